@@ -1,0 +1,2 @@
+name: grid
+batch: 16  # candidates in flight

@@ -1,0 +1,2 @@
+name: random
+batch: 16  # candidates in flight

@@ -1,0 +1,19 @@
+# What every study starts from, under swarm run and under DVC.
+defaults:
+  - _self_
+  - algorithm: auto
+
+budget: 50        # evaluations of one search
+repeats: 3        # seeds for each algorithm: seed, seed + 1, ...
+seed: 0
+baselines: null   # algorithms and the task's own baselines to compare with; null is the usual set
+stop:             # end a search before its budget
+  patience: null  # ... after this many generations without a gain
+  min_gain: 0.0   # ... larger than this
+  target: null    # ... or at this value
+
+workers: auto     # local processes; they change the speed alone
+progress: null    # true or false; null shows a bar on a terminal
+tracking:
+  uri: null       # null is MLFLOW_TRACKING_URI, or else mlflow.db in this folder
+  experiment: swarm

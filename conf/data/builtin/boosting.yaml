@@ -1,0 +1,2 @@
+defaults:
+  - /data/frost@_here_

@@ -1,0 +1,33 @@
+# Your own table. Every other data config starts from these values.
+name: null        # the title in reports; null is the file's or folder's name
+path: null        # a file, a zip archive or a folder
+test_path: null   # test rows in files of their own
+simulate: null    # built-in data only
+encoding: null    # null detects it
+decimal: null     # "." or ","; null takes it from the numbers
+
+target: null
+kind: auto        # classes or numbers; auto is classes for text and for up to 20 whole numbers
+order: []         # text classes from low to high, for the mean level error
+match_case: false # keep labels apart that differ only in letter case
+drop: []          # columns that are no features
+keep: []          # columns to use although they look like IDs, times or constants
+
+group: null       # a column whose rows stay together; null is files, or blocks of rows
+time: null        # a column, or [date, time]: test on the latest rows
+day_first: null   # for dates such as 03/04/2024
+split: groups     # or random, which flatters logs: the report then shows both scores
+test_share: 0.25
+folds: 3          # validation folds; 1 is a single hold-out
+seed: 0           # of the split and the cleaning, so that search seeds share them
+
+min_rows: 0       # leave out shorter files
+dedup:
+  window: 100     # kept rows to compare each row with; 0 turns deduplication off
+  key: null       # the sort key; null is the target
+  passes: []      # more keys, each for another pass
+  tolerance: 0.0  # one number, or {column: number}
+  weigh: true     # a kept row counts for the copies that it replaces
+undersample: 1.0  # the share of the commonest class to keep
+clean_first: false    # clean before splitting, as some papers do; this leaks
+feature_counts: auto  # such as [6, 12, all], each with its own search; auto validates for one

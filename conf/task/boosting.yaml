@@ -1,0 +1,18 @@
+name: boosting
+library: xgboost  # or lightgbm
+# Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
+# Numbers: rmse, mae, r2. auto is the first of each.
+metric: auto
+# Any parameter of the library, by its scikit-learn name. null takes one out.
+space:
+  n_estimators: {type: int, low: 10, high: 500}  # read off each fit, at no cost in budget
+  learning_rate: {type: float, low: 0.02, high: 0.5, log: true}
+  max_depth: {type: int, low: 2, high: 10}
+  min_child_weight: {type: float, low: 0.1, high: 30.0, log: true}
+  subsample: {type: float, low: 0.5, high: 1.0}
+  colsample_bytree: {type: float, low: 0.3, high: 1.0}
+  reg_lambda: {type: float, low: 0.1, high: 30.0, log: true}
+fixed: {}     # parameters to hold, such as +task.fixed.max_depth=6
+patience: 40  # stop a fit after this many trees without a gain; null never does
+bins: 256     # histogram bins a feature
+threads: 1    # threads of one fit

@@ -1,0 +1,93 @@
+budget: 50
+repeats: 3
+seed: 0
+baselines: null
+stop:
+  patience: null
+  min_gain: 0.0
+  target: null
+workers: auto
+progress: null
+tracking:
+  uri: null
+  experiment: swarm
+algorithm:
+  name: auto
+boosting:
+  data:
+    name: simulated frost logs
+    path: null
+    test_path: null
+    simulate:
+      rows: 16000
+      seed: 0
+    encoding: null
+    decimal: null
+    target: level
+    kind: auto
+    order: []
+    match_case: false
+    drop: []
+    keep: []
+    group: null
+    time: null
+    day_first: null
+    split: groups
+    test_share: 0.25
+    folds: 3
+    seed: 0
+    min_rows: 500
+    dedup:
+      window: 100
+      key: null
+      passes: []
+      tolerance: 0.0
+      weigh: false
+    undersample: 0.125
+    clean_first: false
+    feature_counts:
+    - 4
+    - 8
+    - all
+  task:
+    name: boosting
+    library: xgboost
+    metric: auto
+    space:
+      n_estimators:
+        type: int
+        low: 10
+        high: 500
+      learning_rate:
+        type: float
+        low: 0.02
+        high: 0.5
+        log: true
+      max_depth:
+        type: int
+        low: 2
+        high: 10
+      min_child_weight:
+        type: float
+        low: 0.1
+        high: 30.0
+        log: true
+      subsample:
+        type: float
+        low: 0.5
+        high: 1.0
+      colsample_bytree:
+        type: float
+        low: 0.3
+        high: 1.0
+      reg_lambda:
+        type: float
+        low: 0.1
+        high: 30.0
+        log: true
+    fixed: {}
+    patience: 40
+    bins: 256
+    threads: 1
+  budget: 20
+  repeats: 2

@@ -1,0 +1,1 @@
+"""The application: the command line, the stages of a study, and report files."""

@@ -1,0 +1,94 @@
+"""The `swarm` command. Each subcommand imports what it needs, so that help is instant."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import swarm
+from swarm.errors import SwarmError
+
+CONF = Path(__file__).resolve().parent.parent / "conf"
+
+_RUN_HELP = """\
+examples:
+  swarm run task=boosting data.path=logs/ data.target=level out=runs/a
+  swarm run -m task=boosting algorithm=pso,random seed=0,1,2
+  swarm run experiment=frost_paper
+  swarm run task=boosting --cfg job      print the settings and stop
+"""
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def _parser() -> argparse.ArgumentParser:
+    groups = ("task", "algorithm", "data", "experiment")
+    listing = "".join(f"  {group + '=':<13}{', '.join(choices(group))}\n" for group in groups)
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="swarm",
+        description="Tune models with swarm algorithms, on record and against fair baselines.",
+        epilog=f"choices for swarm run:\n{listing}\n{_RUN_HELP}",
+        formatter_class=layout,
+    )
+    parser.add_argument("--version", action="version", version=f"swarmtune {swarm.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(module=module)
+        return subparser
+
+    run = command("run", "run", "run a study, or resume it")
+    run.epilog, run.formatter_class = parser.epilog, layout
+    run.add_argument("overrides", nargs="*", metavar="setting=value")
+    run.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
+    run.add_argument("--config-dir", metavar="DIR", help="a folder with more config groups")
+    run.add_argument("--cfg", choices=["job"], help="print the settings and stop")
+
+    predict = command("predict", "predict", "apply a saved model to new data")
+    predict.add_argument("model", type=Path, help="a run's model folder")
+    predict.add_argument("data", type=Path, help="a table file, or a folder of them")
+    predict.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
+    predict.add_argument("--encoding", help="overrides the detected one")
+    predict.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
+
+    report = command("report", "report.rebuild", "rebuild tables and figures from MLflow alone")
+    report.add_argument("-o", "--output", type=Path, default=Path("swarm-report"), metavar="DIR")
+    report.add_argument("--only", metavar="TEXT", help="only the studies with this in their title")
+
+    ui = command("ui", "ui", "browse the tracked runs, on this machine only")
+    ui.add_argument("--port", type=int, default=5000)
+    for reader in report, ui:
+        reader.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
+        reader.add_argument("--experiment", default="swarm", help="the MLflow experiment")
+
+    stage = command("stage", "dvc_stages", "run one stage of dvc.yaml")
+    stage.add_argument("stage")
+    stage.add_argument("study", nargs="?", help="a key of params.yaml")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    # argparse ends a list of positionals at the first flag, but settings may stand on both sides.
+    arguments, rest = parser.parse_known_args(argv)
+    if rest and (arguments.command != "run" or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.overrides = getattr(arguments, "overrides", []) + rest
+    handler = logging.StreamHandler()
+    for name in {"swarm", __name__.partition(".")[0]}:
+        logger = logging.getLogger(name)
+        logger.handlers, logger.level, logger.propagate = [handler], logging.INFO, False
+    try:
+        importlib.import_module(f".{arguments.module}", __package__).main(arguments)
+    except (SwarmError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("interrupted; the same command carries on from here", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,66 @@
+"""A run's `out` folder: choosing it, and never overwriting what is another's."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from swarm.errors import InputError, require
+from swarm.formats import OUTPUT_MARKER, mark_as_output, read_json, write_json
+from swarm.tasks import Folders
+
+from .study import Study
+
+JOURNAL = "journal.jsonl"
+
+
+def slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text).strip("-")[:60]
+
+
+@contextmanager
+def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
+    """Hold the study's folder. Unless `out` says otherwise its name follows from the settings, so
+    the same command finds it again."""
+    settings, key = study.settings, study.key("budget")
+    name = slug(f"{study.task.subject} {settings.algorithm['name']} seed {settings.seed}")
+    root = Path(settings.out or "runs").expanduser()
+    if in_sweep or not settings.out:
+        root = _numbered_by_budget(root / f"{name}-{key[:8]}", study, in_sweep)
+    is_new = not root.exists()
+    require(
+        is_new or (root.is_dir() and ((root / OUTPUT_MARKER).exists() or not any(root.iterdir()))),
+        f"{root} holds files that are not a run's; choose another out",
+    )
+    mark_as_output(root)
+    try:
+        lock = FileLock(root / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"another run is using {root}") from None
+    with lock:
+        if (root / "metrics.json").exists():
+            require(
+                _carries_on(root, study),
+                f"{root} holds a finished run with other settings or data; choose another out",
+            )
+        write_json(root / "run.json", {"key": key, "budget": settings.budget}, "run")
+        try:
+            yield Folders(root)
+        except InputError:
+            if is_new and not (root / JOURNAL).exists():
+                shutil.rmtree(root, ignore_errors=True)
+            raise
+
+
+def _carries_on(root: Path, study: Study) -> bool:
+    stored = read_json(root / "run.json", "run")
+    return bool(stored["key"] == study.key("budget") and stored["budget"] <= study.settings.budget)
+
+
+def _numbered_by_budget(root: Path, study: Study, in_sweep: bool) -> Path:
+    """A larger budget carries on in place. A smaller one, or one of a sweep, needs its own."""
+    apart = in_sweep or ((root / "metrics.json").exists() and not _carries_on(root, study))
+    return root.with_name(f"{root.name}-{study.settings.budget}") if apart else root

@@ -1,0 +1,33 @@
+"""`swarm predict`."""
+
+import argparse
+import logging
+import sys
+
+from swarm.errors import require
+from swarm.tasks import load_model
+
+from .report.formats import write_csv
+
+_log = logging.getLogger(__name__)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    output = arguments.output
+    if output:
+        require(
+            output.suffix.lower() == ".csv", f"predictions are CSV; {output} should end in .csv"
+        )
+        if output.exists():
+            with output.open("rb") as existing:
+                is_ours = existing.readline(11).rstrip(b",\r\n") in (b"prediction", b"")
+            require(is_ours, f"{output} exists and does not hold predictions; choose another name")
+    model = load_model(arguments.model)
+    predictions = model.predict(
+        arguments.data, encoding=arguments.encoding, decimal=arguments.decimal
+    )
+    if output:
+        output.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(predictions, output or sys.stdout)
+    if output:
+        _log.info("%s: %d predictions", output, len(predictions))

@@ -1,0 +1,102 @@
+"""Writing chapters: a folder of Markdown, tables and figures for each, and one HTML page."""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from swarm.findings import Findings
+from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
+from swarm.reporting.drawing import house_style
+from swarm.reporting.searches import search_sections
+from swarm.search.summary import Run
+from swarm.tasks import task_named
+
+from .formats import latex_table, markdown_table, markdown_text, write_csv
+
+_MOST_ROWS_SHOWN = 60
+_DPI = 130
+
+
+class Chapter(NamedTuple):
+    """Sections are drawn only when they are written, so one chapter is in memory at a time."""
+
+    title: str
+    draw: Callable[[], list[Section]]
+
+
+class Written(NamedTuple):
+    markdown: str
+    page: dict[str, Any]
+
+
+def chapter_of(findings: Findings, runs: Sequence[Run]) -> Chapter:
+    def draw() -> list[Section]:
+        task = findings.facts.get("task")
+        own = task_named(task).sections(findings) if task else []
+        return own + (search_sections(runs) if runs else [])
+
+    return Chapter(findings.facts["title"], draw)
+
+
+def write_report(title: str, chapters: Mapping[Path, Chapter], page: Path) -> None:
+    with house_style():
+        written = [_write_chapter(folder, chapter) for folder, chapter in chapters.items()]
+    source = (Path(__file__).parent / "page.html.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page.write_text(template.render(title=title, chapters=written), encoding="utf-8")
+
+
+def _write_chapter(folder: Path, chapter: Chapter) -> dict[str, Any]:
+    folder.mkdir(parents=True, exist_ok=True)
+    markdown, sections = [f"# {markdown_text(chapter.title)}"], []
+    for section in sorted(chapter.draw(), key=lambda section: section.place):
+        blocks = [_write_block(folder, block) for block in section.blocks]
+        markdown += [f"## {markdown_text(section.title)}", *(block.markdown for block in blocks)]
+        sections.append({"title": section.title, "blocks": [block.page for block in blocks]})
+    (folder / "README.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")
+    return {"title": chapter.title, "sections": sections}
+
+
+def _write_block(folder: Path, block: Block) -> Written:
+    match block:
+        case Table():
+            return _write_table(folder, block)
+        case Picture():
+            return _write_picture(folder, block)
+        case Points(items):
+            return Written("\n".join(f"- {markdown_text(i)}" for i in items), {"points": items})
+        case _:
+            return Written(markdown_text(block), {"text": block})
+
+
+def _write_table(folder: Path, table: Table) -> Written:
+    write_csv(table.data, folder / f"{table.name}.csv")
+    frame = table.data if table.shown is None else table.shown
+    caption = table.caption
+    if len(frame) > _MOST_ROWS_SHOWN:
+        caption += f" The first {_MOST_ROWS_SHOWN} of {len(frame):,} rows; the CSV file has all."
+    body = [list(map(shown, row)) for row in frame[:_MOST_ROWS_SHOWN].itertuples(index=False)]
+    rows = [list(map(str, frame)), *body]
+    numeric = [
+        all(re.fullmatch(r"[-+\d.e ±inf%]*", row[place]) for row in body)
+        for place in range(frame.shape[1])
+    ]
+    (folder / f"{table.name}.tex").write_text(latex_table(rows, caption, numeric), encoding="utf-8")
+    markdown = f"{markdown_text(caption)} ([CSV]({table.name}.csv))\n\n{markdown_table(rows)}"
+    return Written(markdown, {"caption": caption, "rows": rows, "numeric": numeric})
+
+
+def _write_picture(folder: Path, picture: Picture) -> Written:
+    figure, png = picture.figure, folder / f"{picture.name}.png"
+    figure.savefig(png, dpi=_DPI)
+    figure.set_layout_engine("none")  # The layout is settled, and costs more than drawing.
+    figure.savefig(png.with_suffix(".svg"), metadata={"Date": None})
+    figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
+    caption = markdown_text(picture.caption)
+    image = base64.b64encode(png.read_bytes()).decode()
+    page = {"caption": picture.caption, "image": image, "width": round(96 * figure.get_figwidth())}
+    return Written(f"{caption}\n\n![{caption}]({png.name})", page)

@@ -1,0 +1,85 @@
+"""The search stage: every case, by every algorithm, from every seed."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from swarm.formats import read_json, write_json
+from swarm.search.journal import Journal
+from swarm.search.plan import Plan, Stop
+from swarm.search.running import execute
+from swarm.search.summary import Run, Summary, describe_plan, summarise, table_of
+from swarm.tasks import Case, Folders
+from swarm.workers import Workers
+
+from .study import Study
+
+_log = logging.getLogger(__name__)
+
+
+class Job(NamedTuple):
+    case: Case
+    label: str
+    plan: Plan
+
+
+def _jobs(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
+    settings = study.settings
+    stop = None if settings.stop == Stop() else settings.stop
+    for case in cases:
+        entered: dict[str, object] = {}
+        for algorithm, label in study.contestants:
+            plan = replace(case.plan, algorithm=algorithm, budget=settings.budget, stop=stop)
+            about = describe_plan(plan, plan.suited_algorithm())
+            label = label or about["algorithm"]
+            if about["settings"] in entered.values():
+                continue
+            label += f" {len(entered) + 1}" if label in entered else ""
+            entered[label] = about["settings"]
+            for seed in study.seeds:
+                yield Job(case, label, replace(plan, seed=seed))
+
+
+def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
+    # Every plan is made first, so that one that an algorithm refuses wastes no other's time.
+    jobs = list(_jobs(study, study.task.cases(folders)))
+    summaries, tables = [], []
+    with Journal(journal_path) as journal:
+        for number, (case, label, plan) in enumerate(jobs, start=1):
+            labels = {"case": case.name, "measure": case.measure, "algorithm": label}
+            results = execute(
+                case.objective,
+                plan,
+                workers=workers,
+                journal=journal,
+                tracking=study.tracking(**labels),
+                key=case.key,
+                name=f"{label}, seed {plan.seed}, {case.name}",
+                progress=study.settings.progress,
+            )
+            summary = summarise(results, labels)
+            summaries.append(asdict(summary))
+            tables.append(table_of(results, summary.name))
+            best = summary.best_value
+            outcome = summary.outcome if best is None else f"{case.measure} {best:.5g}"
+            _log.info("  %d/%d  %s: %s", number, len(jobs), summary.name, outcome)
+    pd.concat(tables).to_parquet(folders.root / "evaluations.parquet", index=False)
+    write_json(folders.root / "searches.json", {"searches": summaries}, "searches")
+
+
+def load_summaries(folders: Folders) -> list[Summary]:
+    stored = read_json(folders.root / "searches.json", "searches")
+    return [Summary(**entry) for entry in stored["searches"]]
+
+
+def load_runs(folders: Folders) -> list[Run]:
+    evaluations = pd.read_parquet(folders.root / "evaluations.parquet")
+    rows = evaluations.groupby("search").indices
+    return [
+        Run(summary, evaluations.iloc[rows.get(summary.name, [])].reset_index(drop=True))
+        for summary in load_summaries(folders)
+    ]

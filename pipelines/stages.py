@@ -1,0 +1,89 @@
+"""The stages of a study. `swarm run` calls them in turn, and DVC calls each alone."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from swarm.findings import Findings
+from swarm.formats import write_json
+from swarm.reporting.blocks import shown
+from swarm.tasks import Folders
+from swarm.workers import Workers
+
+from . import searching
+from .study import Study
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What every stage is given."""
+
+    study: Study
+    folders: Folders
+    workers: Workers
+    journal: Path
+
+
+def prepare(stage: Stage) -> None:
+    findings = stage.study.task.prepare(stage.folders)
+    findings.save(stage.folders.data)
+    for note in findings.facts.get("notes", []):
+        _log.info("  %s", note)
+
+
+def select(stage: Stage) -> None:
+    stage.study.task.select(stage.folders, stage.workers).save(stage.folders.selection)
+
+
+def search(stage: Stage) -> None:
+    searching.search(stage.study, stage.folders, stage.workers, stage.journal)
+
+
+def evaluate(stage: Stage) -> None:
+    study, folders = stage.study, stage.folders
+    searches = searching.load_summaries(folders)
+    findings = study.task.evaluate(folders, searches, study.own_baselines, stage.workers)
+    findings.save(folders.results)
+    write_json(folders.root / "metrics.json", findings.facts["metrics"])
+
+
+def report(stage: Stage) -> None:
+    from .report.writing import chapter_of, write_report
+
+    study, root = stage.study, stage.folders.root
+    config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
+    (root / "config.yaml").write_text(config, encoding="utf-8")
+    shutil.rmtree(root / "report", ignore_errors=True)
+    chapter = chapter_of(all_findings(study, stage.folders), searching.load_runs(stage.folders))
+    write_report(study.title, {root / "report": chapter}, root / "report.html")
+
+
+STAGES: dict[str, Callable[[Stage], None]] = {
+    stage.__name__: stage for stage in (prepare, select, search, evaluate, report)
+}
+
+
+def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
+    with Workers(study.workers) as workers:
+        for name in names:
+            _log.info("%s: %s", study.title, name)
+            STAGES[name](Stage(study, folders, workers, journal))
+
+
+def all_findings(study: Study, folders: Folders) -> Findings:
+    findings = Findings({"task": study.task_name, "title": study.title})
+    for folder in folders.data, folders.selection, folders.results:
+        findings |= Findings.load(folder)
+    return findings
+
+
+def closing_words(study: Study, folders: Folders) -> str:
+    scores = Findings.load(folders.results).facts["metrics"].get("test", {})
+    listed = ", ".join(f"{name} {shown(score)}" for name, score in scores.items())
+    return f"{study.title}{': test ' * bool(listed)}{listed}\n  {folders.root / 'report.html'}"

@@ -1,0 +1,117 @@
+"""A study: resolved settings, checked and turned into a task and its contestants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from swarm.algorithms import Algorithm, algorithm_named
+from swarm.errors import require, unknown
+from swarm.fingerprint import fingerprint
+from swarm.plugins import plugin_names
+from swarm.search.plan import MAX_BUDGET, Stop
+from swarm.tasks import Task, task_named
+from swarm.tracking import Tracking
+from swarm.validation import validated
+
+# These change how a run goes, but never what it finds.
+_INCIDENTAL = ("workers", "out", "tracking", "progress")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackingSettings:
+    uri: str | None = None
+    experiment: str = "swarm"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    task: dict[str, Any]
+    data: dict[str, Any] = field(default_factory=dict)
+    algorithm: dict[str, Any]
+    baselines: list[str | dict[str, Any]] | None
+    budget: int
+    repeats: int
+    seed: int
+    stop: Stop
+    workers: int | Literal["auto"]
+    tracking: TrackingSettings
+    progress: bool | None
+    out: str | None = None
+
+    def __post_init__(self) -> None:
+        require(1 <= self.budget <= MAX_BUDGET, f"budget must be from 1 to {MAX_BUDGET:,}")
+        require(self.repeats >= 1, "repeats must be 1 or more")
+        require(self.seed >= 0, "seed cannot be negative")
+        require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
+
+
+class Contestant(NamedTuple):
+    """An algorithm, and its name in reports if that is not its own."""
+
+    algorithm: Algorithm
+    label: str | None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Contestant":
+        options = dict(settings)
+        kind, label = algorithm_named(options.pop("name", None)), options.pop("label", None)
+        return cls(validated(kind, options, "algorithm"), label)
+
+
+class Study:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.config = dict(config)
+        self.settings = settings = validated(Settings, config)
+        options = dict(settings.task)
+        self.task_name = options.pop("name")
+        self.task: Task = task_named(self.task_name)(options, settings.data)
+        self.contestants = [Contestant.of(settings.algorithm)]
+        self.own_baselines: list[str] = []
+        known = [*self.task.own_baselines, *plugin_names("algorithm")]
+        for entry in (
+            self.task.usual_baselines if settings.baselines is None else settings.baselines
+        ):
+            if not isinstance(entry, str):
+                self.contestants.append(Contestant.of(entry))
+            elif entry not in known:
+                raise unknown("baseline", entry, known)
+            elif entry not in self.task.own_baselines:
+                self.contestants.append(Contestant.of({"name": entry}))
+            elif entry not in self.own_baselines:
+                self.own_baselines.append(entry)
+
+    @property
+    def title(self) -> str:
+        return f"{self.task_name} on {self.task.subject}"
+
+    @property
+    def seeds(self) -> range:
+        return range(self.settings.seed, self.settings.seed + self.settings.repeats)
+
+    @property
+    def workers(self) -> int:
+        if self.settings.workers != "auto":
+            return self.settings.workers
+        from loky import cpu_count
+
+        threads = self.settings.task.get("threads", 1)
+        return max(1, min(int(cpu_count()) // threads, 8))
+
+    @cached_property
+    def source_key(self) -> str:
+        return self.task.source_key()
+
+    def key(self, *ignored: str) -> str:
+        """A digest of the data and of the settings that matter, apart from `ignored`."""
+        kept = {k: v for k, v in vars(self.settings).items() if k not in (*_INCIDENTAL, *ignored)}
+        # Data is known by its content, wherever it lies.
+        kept["data"] = {k: v for k, v in self.settings.data.items() if not k.endswith("path")}
+        return fingerprint([sorted(kept.items()), self.source_key])
+
+    def tracking(self, **labels: str) -> Tracking:
+        where = self.settings.tracking
+        tags = {"swarm.task": self.task_name, "swarm.title": self.title}
+        # The address may hold a password, and the store has no need of it.
+        config = {name: value for name, value in self.config.items() if name != "tracking"}
+        return Tracking(where.uri, where.experiment, config, tags, labels)

@@ -1,0 +1,69 @@
+"""Tune models and fit curves with swarm algorithms, on record and against fair baselines.
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "algorithms.grid": ["Grid"],
+    "algorithms.pso": ["PSO"],
+    "algorithms.random": ["Random"],
+    "data.deduplication": ["deduplicate"],
+    "data.frost": ["simulate_frost"],
+    "data.table": ["read_table"],
+    "errors": ["InputError", "SearchError", "SwarmError"],
+    "parameters": ["Bits", "Choice", "Float", "Int"],
+    "search.journal": ["read_journal"],
+    "search.loop": ["Search"],
+    "search.outcome": ["Score"],
+    "search.plan": ["Noise", "Penalty", "Plan", "Stop"],
+    "search.result": ["Result"],
+    "search.running": ["execute", "minimize"],
+    "tasks": ["load_model"],
+    "tracking": ["Tracking"],
+    "workers": ["Workers"],
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)  # noqa: PLE0605
+
+if TYPE_CHECKING:
+    from swarm.algorithms.grid import Grid as Grid
+    from swarm.algorithms.pso import PSO as PSO
+    from swarm.algorithms.random import Random as Random
+    from swarm.data.deduplication import deduplicate as deduplicate
+    from swarm.data.frost import simulate_frost as simulate_frost
+    from swarm.data.table import read_table as read_table
+    from swarm.errors import InputError as InputError
+    from swarm.errors import SearchError as SearchError
+    from swarm.errors import SwarmError as SwarmError
+    from swarm.parameters import Bits as Bits
+    from swarm.parameters import Choice as Choice
+    from swarm.parameters import Float as Float
+    from swarm.parameters import Int as Int
+    from swarm.search.journal import read_journal as read_journal
+    from swarm.search.loop import Search as Search
+    from swarm.search.outcome import Score as Score
+    from swarm.search.plan import Noise as Noise
+    from swarm.search.plan import Penalty as Penalty
+    from swarm.search.plan import Plan as Plan
+    from swarm.search.plan import Stop as Stop
+    from swarm.search.result import Result as Result
+    from swarm.search.running import execute as execute
+    from swarm.search.running import minimize as minimize
+    from swarm.tasks import load_model as load_model
+    from swarm.tracking import Tracking as Tracking
+    from swarm.workers import Workers as Workers
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'swarm' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"swarm.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

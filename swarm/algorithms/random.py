@@ -1,0 +1,21 @@
+"""Random search, the baseline that every other algorithm has to beat."""
+
+from dataclasses import dataclass
+
+from swarm.algorithms import Algorithm
+from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.errors import require
+
+
+@dataclass(frozen=True, kw_only=True)
+class Random(Algorithm):
+    """Independent uniform draws, `batch` at a time."""
+
+    batch: int = 16
+
+    def __post_init__(self) -> None:
+        require(self.batch >= 1, "batch must be 1 or more")
+
+    def propose(self, arena: Arena) -> Proposals:
+        while True:
+            yield Proposal(arena.uniform(self.batch), "random")

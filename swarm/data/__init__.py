@@ -1,0 +1,1 @@
+"""Tables: reading, splitting, cleaning, selecting and simulating them."""

@@ -1,0 +1,107 @@
+"""A table made ready for learning: split, encoded and cleaned."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Array, Floats, Ints
+from swarm.data.features import Encoder
+from swarm.data.target import Target
+from swarm.formats import read_json, write_json
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`weight` is zero for a row that cleaning removed: it still validates, but is never fitted."""
+
+    features: Floats
+    labels: Floats
+    weight: Floats
+    group: Ints
+    fold: Ints
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, which: Array) -> "Rows":
+        return Rows(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def columns(self, which: Sequence[int]) -> "Rows":
+        return replace(self, features=self.features[:, which])
+
+    @property
+    def cleaned(self) -> "Rows":
+        return self[self.weight > 0]
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that selection and search may see. With `forward`, a fold is fitted on its past."""
+
+    rows: Rows
+    encoder: Encoder
+    target: Target
+    forward: bool
+
+    def columns(self, which: Sequence[int]) -> "Training":
+        return replace(self, rows=self.rows.columns(which), encoder=self.encoder.subset(which))
+
+    def folds(self) -> Iterator[tuple[Rows, Rows]]:
+        """Cleaned rows to fit, and rows to validate on as they came, like the test rows."""
+        fold = self.rows.fold
+        for index in range(fold.max() + 1):
+            fitted = fold < index if self.forward else fold != index
+            yield self.rows[fitted & (self.rows.weight > 0)], self.rows[fold == index]
+
+    def cleaned_table(self) -> pd.DataFrame:
+        rows = self.rows.cleaned
+        table = {}
+        for feature, values in zip(self.encoder.features, rows.features.T, strict=True):
+            names = dict(enumerate(feature.categories or []))
+            table[feature.name] = pd.Series(values).map(names) if names else pd.Series(values)
+        table[self.target.name] = self.target.decode(rows.labels)
+        weight = "weight" if "weight" not in table else "weight of row"
+        return pd.DataFrame(table | {weight: pd.Series(rows.weight)})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Test labels beyond the target's classes are the `unseen_classes`, in order."""
+
+    training: Training
+    test: Rows
+    unseen_classes: list[str]
+    group_unit: str
+
+    def save(self, folder: Path) -> None:
+        about = {
+            "encoder": self.training.encoder,
+            "target": vars(self.training.target),
+            "forward": self.training.forward,
+            "unseen_classes": self.unseen_classes,
+            "group_unit": self.group_unit,
+        }
+        write_json(folder / "dataset.json", about, "dataset")
+        np.savez(folder / "train.npz", **vars(self.training.rows))
+        np.savez(folder / "test.npz", **vars(self.test))
+        self.training.cleaned_table().to_parquet(folder / "cleaned.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Dataset":
+        about = read_json(folder / "dataset.json", "dataset")
+        test = _load_rows(folder / "test.npz")
+        return cls(load_training(folder), test, about["unseen_classes"], about["group_unit"])
+
+
+def load_training(folder: Path) -> Training:
+    about = read_json(folder / "dataset.json", "dataset")
+    encoder, target = Encoder.from_json(about["encoder"]), Target(**about["target"])
+    return Training(_load_rows(folder / "train.npz"), encoder, target, about["forward"])
+
+
+def _load_rows(path: Path) -> Rows:
+    with np.load(path) as arrays:
+        return Rows(**arrays)

@@ -1,0 +1,192 @@
+"""Finding table files, and turning each into grids of cells."""
+
+import bz2
+import csv
+import gzip
+import hashlib
+import io
+import itertools
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from swarm.data.layout import distinct_names
+from swarm.errors import InputError, one_line, require
+from swarm.fingerprint import fingerprint
+from swarm.formats import OUTPUT_MARKER
+
+MAX_FILE_BYTES = 2**31
+_SAMPLE_LINES, _SAMPLE_FIELDS = 200, 60
+_TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
+_PARQUET = {".parquet", ".pq"}
+_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda stream: pa.input_stream(stream, compression="zstd"),
+}
+# Left to choose among all its code pages, the detector often takes a rare one for a short file.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "big5", "cp932", "cp1252"]
+_NEVER_DATA = re.compile(r"[.~]|__MACOSX|(readme|licen[cs]e)\b", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    name: str
+    file: Path | zipfile.Path
+
+
+class Grid(NamedTuple):
+    """Cells as text, with the header still among the rows unless the format `has_names`.
+
+    `delimiter` is None where the format, and not a spelling, says what is a number.
+    """
+
+    name: str
+    cells: pa.Table
+    delimiter: str | None = None
+    has_names: bool = False
+
+
+def find_sources(path: Path) -> tuple[list[Source], list[str]]:
+    """The table files under `path` in natural order, and the names of the files passed over."""
+    require(path.exists(), f"no such file or folder: {path}")
+    if path.is_file() and path.suffix.lower() != ".zip":
+        return [Source(path.name, path)], []
+    tables, others = [], []
+    for source in _walk(path, "" if path.is_dir() else path.name):
+        known = _suffixes(source.name)[0] in _TEXT | _WORKBOOKS | _PARQUET
+        if known and not _NEVER_DATA.match(source.file.name):
+            tables.append(source)
+        else:
+            others.append(source.name)
+    require(tables, f"{path} holds no CSV, TSV, text, Excel or Parquet file")
+    return sorted(tables, key=lambda source: _natural(source.name)), sorted(others)
+
+
+def _walk(place: Path | zipfile.Path, name: str) -> Iterator[Source]:
+    if isinstance(place, Path) and place.is_file() and place.suffix.lower() == ".zip":
+        require(zipfile.is_zipfile(place), f"{name} is not a zip archive")
+        place = zipfile.Path(place)
+    if not place.is_dir():
+        yield Source(name, place)
+    elif not (name and (place / OUTPUT_MARKER).exists()):
+        for child in place.iterdir():
+            if not (child.is_dir() and _NEVER_DATA.match(child.name)):
+                yield from _walk(child, f"{name}/{child.name}".lstrip("/"))
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name)]
+
+
+def _suffixes(name: str) -> tuple[str, str]:
+    """The format's suffix and the compression's."""
+    path = PurePosixPath(name.lower())
+    if path.suffix in _DECOMPRESSORS:
+        return path.with_suffix("").suffix, path.suffix
+    return path.suffix, ""
+
+
+def digest_of_files(path: Path) -> str:
+    digests = []
+    for source in find_sources(path)[0]:
+        with source.file.open("rb") as stream:
+            digests.append((source.name, hashlib.file_digest(stream, "sha256").digest()))  # type: ignore[arg-type]
+    return fingerprint(digests)
+
+
+def read_grids(source: Source, encoding: str | None) -> list[Grid]:
+    """One grid a file, or one for each sheet of a workbook."""
+    kind, compression = _suffixes(source.name)
+    try:
+        with source.file.open("rb") as stream:
+            unpacked = _DECOMPRESSORS[compression](stream) if compression else stream
+            content = b"".join(itertools.islice(iter(lambda: unpacked.read(2**24), b""), 129))
+        require(len(content) <= MAX_FILE_BYTES, "it is over 2 GiB: split it into smaller files")
+        if kind in _PARQUET:
+            frame = pd.read_parquet(io.BytesIO(content))
+            frame = frame.reset_index(drop=not any(frame.index.names))
+            return [Grid(source.name, arrow_table(frame), has_names=True)]
+        if kind in _WORKBOOKS:
+            sheets = pd.read_excel(
+                io.BytesIO(content),
+                None,
+                header=None,
+                dtype=str,
+                na_filter=False,
+                engine="calamine",
+            )
+            return [
+                Grid(
+                    f"{source.name} [{title}]" if len(sheets) > 1 else source.name,
+                    arrow_table(cells),
+                )
+                for title, cells in sheets.items()
+            ]
+        return [Grid(source.name, *_split_text(_decoded(content, encoding)))]
+    except Exception as error:  # Each format's library has errors of its own.
+        cause = str(error) if isinstance(error, InputError) else one_line(error)
+        raise InputError(f"cannot read {source.name}: {cause}") from error
+
+
+def arrow_table(frame: pd.DataFrame) -> pa.Table:
+    """Numbers as floats, and everything else as text."""
+    columns = [
+        column.to_numpy(float, na_value=np.nan)
+        if column.dtype.kind in "iuf"
+        else pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
+        for _, column in frame.items()
+    ]
+    return pa.table(columns, names=distinct_names(list(frame)))
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    if encoding:
+        return content.decode(encoding).removeprefix("\ufeff")
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    require(match is not None, "it is not text in a known encoding; set data.encoding")
+    return str(match)
+
+
+def _first_fields(line: str) -> str:
+    """The start of a very wide line, which says as much about its dialect as the whole."""
+    for delimiter in "\t;|, ":
+        if line.count(delimiter) > _SAMPLE_FIELDS:
+            return delimiter.join(line.split(delimiter, _SAMPLE_FIELDS)[:-1])
+    return line
+
+
+def _split_text(text: str) -> tuple[pa.Table, str]:
+    from clevercsv import Detector
+
+    stream = io.StringIO(text, newline=None)
+    sample = [line for line in itertools.islice(stream, _SAMPLE_LINES) if line.strip()]
+    if not sample:
+        return pa.table({}), ","
+    # Quoted text and padding are taken out, so that only separators are left to choose among.
+    bare = re.sub(r'"[^"]*"', "x", "".join(sample[:60]))
+    bare = re.sub(r" *([,;\t|]) *|^ +| +$", r"\1", bare, flags=re.MULTILINE)
+    bare = "\n".join(map(_first_fields, re.sub(" +", " ", bare).splitlines()))
+    dialect = Detector().detect(bare, delimiters=list(",;\t| "))
+    delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
+    width = max(map(len, csv.reader(sample, delimiter=delimiter, skipinitialspace=True)))
+    stream.seek(0)
+    cells = pd.read_csv(
+        stream,
+        sep=r"\s+" if delimiter == " " else delimiter,
+        names=range(width),
+        dtype=str,
+        na_filter=False,
+        skipinitialspace=True,
+    )
+    return arrow_table(cells), delimiter

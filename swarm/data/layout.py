@@ -1,0 +1,114 @@
+"""Finding the table inside a grid: past titles, units, blank rows and totals."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swarm.data.cells import name_key
+
+UNNAMED = "column_"
+_HEAD_ROWS = 200
+_NUMBER = r"[-+−($€£]*[\d.,]*\d[\d.,' ]*([eE][+-]?\d+)?[-)%]?"
+_NO_VALUE = r"(?i)|n/?a|nan|null|none|\?|#.*"
+_TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|合計|總計):?"
+
+
+def table_in(grid: pa.Table, expected: Sequence[str]) -> tuple[pa.Table, list[str]]:
+    """The data rows under their column names, and what was passed over.
+
+    A row that holds one of the `expected` names is the header.
+    """
+    # Arrow's calls cost a tenth of pandas', which shows with thousands of columns.
+    columns = [pc.utf8_trim_whitespace(column.fill_null("")) for column in grid.columns]
+    filled = np.array([pc.not_equal(column, "") for column in columns], dtype=bool, ndmin=2)
+    blank = int((~filled.any(axis=0)).sum())
+    if not filled.any():
+        return pa.table({}), []
+    grid = pa.table({str(i): columns[i] for i in np.flatnonzero(filled.any(axis=1))})
+    grid = grid.filter(filled.any(axis=0))
+    head = _as_objects(grid[:_HEAD_ROWS])
+    flat = pd.Series(head.ravel(), dtype="str")
+    is_number = flat.str.fullmatch(_NUMBER).to_numpy().reshape(head.shape)
+    is_word = ~is_number & ~flat.str.fullmatch(_NO_VALUE).to_numpy().reshape(head.shape)
+    lower = slice(len(head) // 2, None)
+    numeric = is_number[lower].sum(axis=0) > is_word[lower].sum(axis=0)
+    header = _header_row(head, is_number, numeric, expected)
+    start = 0 if header is None else header + 1
+    has_units = (
+        start < len(head)
+        and not is_number[start, numeric].any()
+        and 2 * is_word[start, numeric].sum() > numeric.sum() > 1
+    )
+    body = grid[start + has_units :]
+    footer = _footer_rows(body)
+    body = body[: len(body) - footer]
+    names = [""] * head.shape[1] if header is None else list(head[header])
+    repeated = np.all([pc.equal(c, name) for c, name in zip(body.columns, names, strict=True)], 0)
+    skipped = {
+        "rows above the header": header or 0,
+        "rows of units": int(has_units),
+        "blank rows": blank,
+        "repeated headers": int(repeated.sum()),
+        "rows of totals or notes below the table": footer,
+    }
+    remarks = [f"{what} skipped: {count}" for what, count in skipped.items() if count]
+    if header is None:
+        remarks.append(f"no header, so the columns are {UNNAMED}1, {UNNAMED}2 and so on")
+    body = body.filter(~repeated).rename_columns(distinct_names(names))
+    used = [i for i, name in enumerate(names) if name or pc.any(pc.not_equal(body[i], "")).as_py()]
+    return body.select(used), remarks
+
+
+def _as_objects(rows: pa.Table) -> np.ndarray:
+    return np.array([column.to_pylist() for column in rows.columns], dtype=object).T
+
+
+def _header_row(
+    head: np.ndarray, is_number: np.ndarray, numeric: np.ndarray, expected: Sequence[str]
+) -> int | None:
+    filled = (head != "").sum(axis=1)
+    wide = 2 * filled > np.median(filled[len(head) // 2 :])
+    wanted = {name_key(name) for name in expected}
+    any_numeric = any(re.fullmatch(_NUMBER, name) for name in wanted)
+    words = (
+        row[~numbers] for row, numbers in zip(head, is_number & (not any_numeric), strict=True)
+    )
+    hits = [len(wanted & set(map(name_key, row))) for row in words] * wide
+    if hits.any():
+        return int(np.argmax(hits * (head.shape[1] + 1) + filled))
+    is_data = wide & (2 * is_number[:, numeric].sum(axis=1) > numeric.sum())
+    if not is_data.any():
+        return int(wide.argmax())
+    above = np.flatnonzero(wide[: is_data.argmax()]).tolist()
+    return max(above, key=lambda row: len(set(head[row]) - {""}), default=None)
+
+
+def _footer_rows(body: pa.Table) -> int:
+    count = 0
+    for row in _as_objects(body[max(len(body) - 5, 1) :])[::-1]:
+        (filled,) = np.nonzero(row != "")
+        first = row[filled[0]]
+        # "Average" is a label, and no total, in a column that has it elsewhere.
+        unique = pc.sum(pc.equal(body[int(filled[0])], first)).as_py() == 1
+        is_note = len(filled) == 1 < len(row) - 1 and not re.match(r"[-+]?\d", first)
+        if not (unique and (is_note or re.fullmatch(_TOTAL, first))):
+            break
+        count += 1
+    return count
+
+
+def distinct_names(names: Sequence[object]) -> list[str]:
+    """Tidy names. An empty one is numbered by its place, and a repeated one by its turn."""
+    distinct: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        base = " ".join(str(given).split()) or f"{UNNAMED}{position}"
+        name, turn = base, 1
+        while name in distinct:
+            turn += 1
+            name = f"{base} #{turn}"
+        distinct[name] = None
+    return list(distinct)

@@ -1,0 +1,50 @@
+"""Applying a model of encoded features to a user's table."""
+
+import logging
+import os
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats
+from swarm.data.cells import read_cells
+from swarm.data.features import Encoder
+from swarm.data.files import arrow_table
+from swarm.data.table import Table, read_table
+from swarm.data.target import Target
+from swarm.errors import require
+
+_log = logging.getLogger(__name__)
+
+
+def predict_table(
+    predict: Callable[[Floats], Floats],
+    encoder: Encoder,
+    target: Target,
+    data: pd.DataFrame | str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """A row for each row of `data`, in order. Several files are told apart by `file`."""
+    if isinstance(data, pd.DataFrame):
+        require(len(data), "there are no rows to predict")
+        table = Table.of({"": read_cells(arrow_table(data), None, decimal)})
+    else:
+        table = read_table(
+            data, expected=encoder.names, encoding=encoding, decimal=decimal, keep_copies=True
+        )
+    features, notes = encoder.encode(table.frame)
+    for note in [*table.notes, *notes]:
+        _log.warning(note)
+    predicted = predict(features)
+    columns = {
+        "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)
+    }
+    for index, label in enumerate(target.classes or ()):
+        columns[f"probability_{label}"] = pd.Series(predicted[:, index])
+    if len(table.files) > 1:
+        columns["file"] = pd.Series(np.array(table.files)[table.file])
+    result = pd.DataFrame(columns)
+    return result.set_axis(data.index) if isinstance(data, pd.DataFrame) else result

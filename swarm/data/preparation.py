@@ -1,0 +1,199 @@
+"""From files to a dataset: read, split, then learn and clean on the training rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from swarm.arrays import Array, Flags, Floats
+from swarm.data import cells, splitting
+from swarm.data.account import Account
+from swarm.data.cleaning import clean
+from swarm.data.dataset import Dataset, Rows, Training
+from swarm.data.features import Encoder, learn_encoder
+from swarm.data.frost import simulate_frost
+from swarm.data.settings import DataSettings, listed
+from swarm.data.splitting import Groups
+from swarm.data.table import Table, read_table, some
+from swarm.data.target import Target, is_classes, learn_target
+from swarm.errors import InputError, require
+
+FEWEST_ROWS = 8
+
+
+def prepare(settings: DataSettings) -> tuple[Dataset, Account]:
+    """The dataset, and the account of what became of every row and column."""
+    return _Preparation(settings).run()
+
+
+class _Preparation:
+    def __init__(self, settings: DataSettings) -> None:
+        self.settings = settings
+        self.account = Account()
+        # Separate streams, so that the folds do not depend on how the test rows were drawn.
+        self.split_rng, self.clean_rng, self.fold_rng = np.random.default_rng(settings.seed).spawn(
+            3
+        )
+
+    def run(self) -> tuple[Dataset, Account]:
+        settings, account = self.settings, self.account
+        table = self._read(settings.path)
+        account.step("Read", len(table))
+        self._resolve_columns(table)
+        table = self._without_short_files(table)
+        self.classes = is_classes(table.frame[self.target], settings)
+        table = self._labelled(table)
+        account.step("Rows without a target", len(table))
+        require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
+        logs = table
+        if settings.clean_first:
+            table = table.rows(self._learn(table, Account.ignoring_notes(account))[-1] > 0)
+        groups = splitting.find_groups(table, self.group, self.time, settings.day_first)
+        dealt = splitting.single_rows(len(table)) if settings.split == "random" else groups
+        if settings.test_path:
+            held, test = np.zeros(len(table), dtype=bool), self._test_file(settings.test_path)
+            account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
+        else:
+            held = self._hold_out(table, dealt)
+            test = table.rows(held)
+            account.step("Held out for the test", int((~held).sum()))
+        train = table.rows(~held)
+        encoder, target, features, labels, weight = self._learn(
+            train, account, cleaned=settings.clean_first
+        )
+        fold = splitting.assign_folds(
+            dealt.rows(~held), target.strata(labels), settings.folds, self.fold_rng
+        )
+        rows = Rows(features, labels, weight, groups.of_row[~held], fold)
+        training = Training(rows, encoder, target, groups.in_time_order)
+        self._check_folds(training)
+        test_rows, unseen = self._encode_test(test, groups.of_row[held], encoder, target)
+        account.describe(logs if settings.clean_first else train, training, test_rows, unseen)
+        return Dataset(training, test_rows, unseen, groups.unit), account
+
+    def _read(self, path: str | None) -> Table:
+        settings = self.settings
+        if path is None:
+            assert settings.simulate
+            logs = simulate_frost(settings.simulate.rows, settings.simulate.seed)
+            return Table.of({name: log.astype(float) for name, log in logs.items()})
+        table = read_table(
+            path,
+            expected=listed(settings.target),
+            encoding=settings.encoding,
+            decimal=settings.decimal,
+        )
+        self.account.note(*table.notes)
+        return table
+
+    def _resolve_columns(self, table: Table) -> None:
+        def named(setting: str) -> list[str]:
+            return [
+                cells.Names(table.frame).find(name, f"column in data.{setting}")
+                for name in listed(getattr(self.settings, setting))
+            ]
+
+        (self.target,), self.time, self.kept = named("target"), named("time"), named("keep")
+        self.group = next(iter(named("group")), None)
+        dropped = [*named("drop"), *named("group"), *self.time]
+        require(self.target not in dropped, f"the target {self.target!r} has a second role")
+        self.excluded = {self.target, *dropped} - (set(self.kept) - {self.target})
+        if dropped := [name for name in dropped if name in self.excluded]:
+            self.account.note(f"Not features (by the settings): {some(dropped, 20)}.")
+
+    def _without_short_files(self, table: Table) -> Table:
+        least = self.settings.min_rows
+        short = np.bincount(table.file) < least
+        require(not short.all(), f"every file has fewer rows than data.min_rows={least}")
+        if short.any():
+            names = np.array(table.files)[short]
+            self.account.note(f"{len(names)} files have under {least} rows: {some(names, 20)}.")
+            table = table.rows(~short[table.file])
+        if least:
+            self.account.step(f"Files under {least} rows", len(table))
+        return table
+
+    def _labelled(self, table: Table) -> Table:
+        column = table.frame[self.target]
+        require(column.notna().any(), f"the target {self.target!r} is empty")
+        usable = (column if self.classes else cells.as_numbers(column)).notna().to_numpy()
+        require(usable.any(), f"the target {self.target!r} holds no numbers")
+        if not usable.all():
+            self.account.note(f"{(~usable).sum():,} rows have no usable target and are left out.")
+        return table if usable.all() else table.rows(usable)
+
+    def _test_file(self, path: str) -> Table:
+        test = self._read(path)
+        spelt = cells.Names(test.frame).find(self.target)
+        return self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
+
+    def _hold_out(self, table: Table, groups: Groups) -> Flags:
+        column = table.frame[self.target]
+        target, _ = learn_target(column, self.settings, classes=self.classes)
+        strata = target.strata(target.encode(column))
+        held = splitting.hold_out(groups, strata, self.settings.test_share, self.split_rng)
+        how = "the last" if groups.in_time_order else "a stratified draw of"
+        self.account.note(
+            f"Test rows: {held.sum():,}, from {how} {groups.rows(held).count:,}"
+            f" of {groups.count:,} {groups.unit}."
+        )
+        if not target.classes:
+            return held
+        causes = splitting.lone_classes(groups, strata, target.classes)
+        unsound = False
+        for side, rows in ("training", ~held), ("test", held):
+            present = np.unique(strata[rows])
+            unsound |= len(present) < 2
+            absent = [repr(c) for index, c in enumerate(target.classes) if index not in present]
+            causes += [f"the {side} rows have no class {some(absent)}"] if absent else []
+        if unsound:
+            raise InputError(f"no sound split exists: {'; '.join(causes)}")
+        self.account.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
+        return held
+
+    def _learn(
+        self, table: Table, account: Account, *, cleaned: bool = False
+    ) -> tuple[Encoder, Target, Floats, Floats, Floats]:
+        """The encoder, the target, and the features, labels and weights of these rows."""
+        column = table.frame[self.target]
+        target, target_notes = learn_target(column, self.settings, classes=self.classes)
+        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings.match_case)
+        features, cell_notes = encoder.encode(table.frame)
+        account.note(*target_notes, *notes, *cell_notes)
+        labels, weight = target.encode(column), np.ones(len(table))
+        if not cleaned:
+            steps = clean(features, labels, encoder, target, self.settings, self.clean_rng)
+            for name, weight in steps.items():
+                account.step(name, np.count_nonzero(weight))
+        return encoder, target, features, labels, weight
+
+    def _check_folds(self, training: Training) -> None:
+        for fitted, _ in training.folds():
+            require(
+                len(np.unique(fitted.labels)) > 1,
+                f"a validation fold would be fitted on one value of {self.target!r} alone:"
+                " the others occur in too few groups of rows",
+            )
+
+    def _encode_test(
+        self, test: Table, group: Array, encoder: Encoder, target: Target
+    ) -> tuple[Rows, list[str]]:
+        column = test.frame[self.target]
+        unseen = []
+        if target.classes:
+            strangers = column[np.isnan(target.encode(column))]
+            unseen = [
+                usual for usual, *_ in cells.spellings_of(strangers, target.match_case).values()
+            ]
+            target = replace(target, classes=target.classes + unseen)
+        if unseen:
+            self.account.note(
+                f"Test classes that training never saw count as errors: {some(unseen)}."
+            )
+        try:
+            features, notes = encoder.encode(test.frame)
+        except InputError as error:
+            raise InputError(f"the test rows: {error}") from None
+        self.account.note(*(f"Test rows, c{note[1:]}" for note in notes))
+        nothing = np.full(len(test), -1)
+        group = group if len(group) else nothing
+        return Rows(features, target.encode(column), np.ones(len(test)), group, nothing), unseen

@@ -1,0 +1,69 @@
+"""Recursive feature elimination with a linear SVM."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC, LinearSVR
+
+from swarm.arrays import Floats, Ints
+from swarm.data.dataset import Training
+
+MAX_ROWS = 20_000
+_ONE_AT_A_TIME = 50
+_COMMONEST_CATEGORIES = 20
+
+
+def rank_features(training: Training, seed: int = 0) -> list[int]:
+    """Feature indexes, best first. The first n are what elimination down to n would keep.
+
+    Each round drops the feature with the smallest weights, or the smallest tenth while more
+    than fifty remain.
+    """
+    rows = training.rows.cleaned
+    if len(rows) > MAX_ROWS:
+        # Every class keeps a row, so that there is always something to separate.
+        firsts = np.unique(training.target.strata(rows.labels), return_index=True)[1]
+        drawn = np.random.default_rng(seed).choice(len(rows), MAX_ROWS, replace=False)
+        rows = rows[np.union1d(firsts, drawn)]
+    design, owner = _design_matrix(rows.features, training.encoder.categorical)
+    if training.target.classes:
+        svm, labels = LinearSVC(dual=False, tol=1e-3), rows.labels
+    else:
+        svm = LinearSVR(dual=False, loss="squared_epsilon_insensitive", tol=1e-3)
+        labels = _standardised(rows.labels[:, None])[:, 0]
+    remaining, eliminated = np.arange(rows.features.shape[1]), []
+    while len(remaining) > 1:
+        used = np.isin(owner, remaining)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm.fit(design[:, used], labels, sample_weight=rows.weight / rows.weight.mean())
+        squares = (np.atleast_2d(svm.coef_) ** 2).sum(axis=0)
+        weakest_first = remaining[
+            np.bincount(owner[used], squares)[remaining].argsort(kind="stable")
+        ]
+        count = len(remaining) // 10 if len(remaining) > _ONE_AT_A_TIME else 1
+        eliminated += weakest_first[:count].tolist()
+        remaining = np.sort(weakest_first[count:])
+    return [int(remaining[0]), *reversed(eliminated)]
+
+
+def _design_matrix(features: Floats, categorical: list[bool]) -> tuple[Floats, Ints]:
+    """Scaled columns, with one for each common category, and the feature that owns each."""
+    blocks = []
+    for values, is_category in zip(features.T, categorical, strict=True):
+        if is_category:
+            codes, counts = np.unique(values, return_counts=True)
+            common = codes[np.argsort(-counts, kind="stable")[:_COMMONEST_CATEGORIES]]
+            blocks.append((values[:, None] == common).astype(float))
+        else:
+            blocks.append(values[:, None])
+    owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    return _standardised(np.hstack(blocks)), owner
+
+
+def _standardised(columns: Floats) -> Floats:
+    """Zero mean and unit variance; a missing value becomes the mean."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        centred, spread = columns - np.nanmean(columns, axis=0), np.nanstd(columns, axis=0)
+        constant = np.nanmin(columns, axis=0) == np.nanmax(columns, axis=0)
+    return np.nan_to_num(centred / np.where(constant, np.inf, spread))

@@ -1,0 +1,85 @@
+"""The settings of a table study. conf/data/files.yaml explains each."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from swarm.errors import require
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dedup:
+    window: int = 100
+    key: str | list[str] | None = None
+    passes: list[str | list[str]] = field(default_factory=list)
+    tolerance: float | dict[str, float] = 0.0
+    weigh: bool = True
+
+    def __post_init__(self) -> None:
+        require(self.window >= 0, "data.dedup.window cannot be negative")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation:
+    rows: int
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSettings:
+    name: str | None = None
+    path: str | None = None
+    simulate: Simulation | None = None
+    test_path: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    target: str | None = None
+    kind: Literal["auto", "classes", "numbers"] = "auto"
+    order: list[str] = field(default_factory=list)
+    match_case: bool = False
+    drop: list[str] | str = field(default_factory=list)
+    keep: list[str] | str = field(default_factory=list)
+
+    group: str | None = None
+    time: str | list[str] | None = None
+    day_first: bool | None = None
+    split: Literal["groups", "random"] = "groups"
+    test_share: float = 0.25
+    folds: int = 3
+    seed: int = 0
+
+    min_rows: int = 0
+    dedup: Dedup = field(default_factory=Dedup)
+    undersample: float = 1.0
+    clean_first: bool = False
+    feature_counts: Literal["auto"] | list[int | Literal["all"]] = "auto"
+
+    def __post_init__(self) -> None:
+        require(self.path or self.simulate, "data.path is not set: name a file or a folder")
+        require(
+            not (self.path and self.simulate),
+            "this data config is a simulation with its own cleaning; use data=files with a path",
+        )
+        require(self.target, "data.target is not set: name the column to predict")
+        require(0 < self.test_share < 1, "data.test_share must lie between 0 and 1")
+        require(self.folds >= 1, "data.folds must be 1 or more")
+        require(self.seed >= 0, "data.seed cannot be negative")
+        require(0 < self.undersample <= 1, "data.undersample is the share to keep: above 0, to 1")
+        require(
+            not (self.split == "random" and (self.time or self.test_path)),
+            "data.split=random cannot be combined with data.time or data.test_path",
+        )
+        counts = ["all"] if self.feature_counts == "auto" else self.feature_counts
+        require(
+            counts and all(count == "all" or int(count) >= 1 for count in counts),
+            "data.feature_counts needs counts of 1 or more",
+        )
+
+    @property
+    def title(self) -> str:
+        return self.name or Path(self.path or "simulated").resolve().name.split(".")[0]
+
+
+def listed(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])

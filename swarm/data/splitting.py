@@ -1,0 +1,133 @@
+"""Splits that keep neighbouring rows together, since rows of a log are near copies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.data import cells
+from swarm.data.table import Table
+from swarm.errors import require
+
+FEWEST_FILES = 8
+BLOCKS = 50
+ALWAYS_FITTED = -1
+_MAX_DEALS = 500
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The group of each row. Where they are `in_time_order`, a later group has a higher index."""
+
+    of_row: Ints
+    names: Array
+    unit: str
+    in_time_order: bool = False
+
+    def rows(self, which: Array) -> "Groups":
+        return Groups(self.of_row[which], self.names, self.unit, self.in_time_order)
+
+    @property
+    def count(self) -> int:
+        return len(np.unique(self.of_row))
+
+
+def single_rows(count: int) -> Groups:
+    return Groups(np.arange(count), np.arange(1, count + 1), "rows")
+
+
+def find_groups(
+    table: Table, group: str | None, time: Sequence[str], day_first: bool | None
+) -> Groups:
+    """By the group column, else by time, else by file, else in contiguous blocks."""
+    if group:
+        column = table.frame[group]
+        require(column.notna().all(), f"the group column {group!r} has empty cells")
+        of_row, names = pd.factorize(cells.label_keys(column, match_case=False))
+        groups = Groups(of_row, np.asarray(names), f"values of {group}")
+    elif len(np.unique(table.file)) >= FEWEST_FILES:
+        groups = Groups(table.file, np.array(table.files), "files")
+    else:
+        block = np.arange(len(table)) * min(BLOCKS, len(table)) // len(table)
+        names = np.array([f"block {index + 1}" for index in range(BLOCKS)])
+        groups = Groups(block, names, "blocks of rows")
+    if not time:
+        return groups
+    stamps = table.frame[time[0]]
+    for further in time[1:]:
+        stamps = cells.as_text(stamps) + " " + cells.as_text(table.frame[further])
+    moments = cells.as_times(stamps, " ".join(time), day_first)
+    if group:
+        moments = moments.groupby(groups.of_row).transform("min")
+    keys = np.column_stack([moments, groups.of_row if group else np.zeros(len(table))])
+    _, first_row, of_row = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    names = groups.names[groups.of_row[first_row]] if group else stamps.to_numpy()[first_row]
+    return Groups(of_row, names, groups.unit if group else "moments", in_time_order=True)
+
+
+def hold_out(groups: Groups, strata: Ints, share: float, rng: np.random.Generator) -> Flags:
+    """Flag about `share` of the rows, in whole groups."""
+    require(groups.count >= 2, f"a split needs two or more {groups.unit}, and there is one")
+    return np.asarray(_deal(groups, strata, np.array([1 - share, share]), rng) == 1)
+
+
+def assign_folds(groups: Groups, strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """The fold in which each row validates. One fold is a single hold-out of a quarter."""
+    require(groups.count >= 2, f"validation needs three or more {groups.unit} in all")
+    if folds == 1:
+        return np.where(hold_out(groups, strata, 0.25, rng), 0, ALWAYS_FITTED)
+    # In time order, the first part has no past to be predicted from.
+    parts = min(folds + groups.in_time_order, groups.count)
+    return _deal(groups, strata, np.full(parts, 1 / parts), rng) - groups.in_time_order
+
+
+def _deal(groups: Groups, strata: Ints, shares: Floats, rng: np.random.Generator) -> Ints:
+    """Share the groups among parts: of many stratified deals, the best balanced."""
+    _, group = np.unique(groups.of_row, return_inverse=True)
+    sizes = np.bincount(group)
+    if groups.in_time_order:
+        middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+        part = np.searchsorted(shares.cumsum()[:-1], middles)
+        part[0], part[-1] = 0, len(shares) - 1
+        return np.asarray(np.unique(part, return_inverse=True)[1][group])
+    _, stratum = np.unique(strata, return_inverse=True)
+    kinds = stratum.max() + 1
+    pairs, rows = np.unique(group * kinds + stratum, return_counts=True)
+    pair_group, pair_stratum = np.divmod(pairs, kinds)
+    totals = np.bincount(pair_stratum, rows)
+    # Groups are dealt in turn, sorted by the rarest stratum in each, which spreads the rare ones.
+    rarest = np.full(len(sizes), np.inf)
+    np.minimum.at(rarest, pair_group, totals[pair_stratum] + pair_stratum / kinds)
+    quota = np.maximum(np.diff(np.round(shares.cumsum() * len(sizes)), prepend=0), 1).astype(int)
+    turns = np.concatenate([(np.arange(count) + 0.5) / count for count in quota])
+    pattern = np.repeat(np.arange(len(shares)), quota)[np.argsort(turns, kind="stable")]
+
+    def dealt() -> Ints:
+        part = np.empty(len(sizes), dtype=np.int64)
+        order = np.lexsort((rng.random(len(sizes)), rarest))
+        part[order] = np.roll(pattern, rng.integers(len(pattern)))[: len(sizes)]
+        return part
+
+    def imbalance(part: Ints) -> tuple[float, ...]:
+        held = np.zeros((len(shares), kinds))
+        np.add.at(held, (part[pair_group], pair_stratum), rows)
+        absent = held == 0
+        skew = np.abs(held / totals - shares[:, None]).mean()
+        return absent.all(axis=1).sum(), absent[0].sum(), absent.sum(), skew
+
+    deals = (dealt() for _ in range(min(max(1_000_000 // len(pairs), 1), _MAX_DEALS)))
+    return np.asarray(min(deals, key=imbalance)[group])
+
+
+def lone_classes(groups: Groups, strata: Ints, classes: Sequence[str]) -> list[str]:
+    """Name each class that lives in one group alone, and so cannot be on both sides."""
+    homes = pd.Series(groups.of_row).groupby(strata).agg(["min", "max"])
+    return [
+        f"class {classes[index]!r} occurs in one of the {groups.unit} only ({groups.names[home]})"
+        for index, home in zip(
+            homes.index, homes["min"].where(homes["min"] == homes["max"], -1), strict=True
+        )
+        if home >= 0
+    ]

@@ -1,0 +1,125 @@
+"""Reading a file or a folder of files as one table."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Array, Ints
+from swarm.data.cells import Names, as_text, name_key, read_cells
+from swarm.data.files import find_sources, read_grids
+from swarm.data.layout import table_in
+from swarm.errors import InputError, require, unknown
+from swarm.fingerprint import fingerprint
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of floats or text. `file` indexes `files` for each row, and `notes` say what was
+    passed over."""
+
+    frame: pd.DataFrame
+    file: Ints
+    files: list[str]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, frames: Mapping[str, pd.DataFrame], notes: Sequence[str] = ()) -> "Table":
+        """Stack typed frames whose columns may differ in order, case and spacing."""
+        columns: dict[str, None] = {}
+        aligned = {}
+        for file, frame in frames.items():
+            others = Names(name for name in columns if name not in frame)
+            renamed = {n: others.get(n) or n for n in map(str, frame) if n not in columns}
+            aligned[file] = frame.rename(columns=renamed)
+            columns |= dict.fromkeys(renamed.values())
+        text = {name for frame in aligned.values() for name in frame.select_dtypes(exclude=float)}
+        for frame in aligned.values():
+            for name in text.intersection(frame.select_dtypes(float)):
+                frame[name] = as_text(frame[name])
+        absences = [
+            f"Column {name!r} is missing from {some(lacking)}."
+            for name in columns
+            if (lacking := [file for file, frame in aligned.items() if name not in frame])
+        ]
+        file_of = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
+        stacked = pd.concat(aligned.values(), ignore_index=True)
+        return cls(stacked, file_of, list(frames), [*notes, *absences])
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def rows(self, which: Array) -> "Table":
+        frame = self.frame.iloc[which].reset_index(drop=True)
+        return Table(frame, self.file[which], self.files, self.notes)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    expected: Sequence[str] = (),
+    encoding: str | None = None,
+    decimal: str | None = None,
+    keep_copies: bool = False,
+) -> Table:
+    """Read CSV, TSV, space-separated text, Excel or Parquet, compressed or not.
+
+    Args:
+        path: A file, a zip archive, or a folder, which is searched in depth.
+        expected: Columns that every file must have. They also help to find the header.
+        encoding: Overrides the detected one.
+        decimal: "." or ",", for files in which 1,234 could be either.
+        keep_copies: Keep a file that repeats another, which would leak across a split.
+    """
+    sources, others = find_sources(Path(path).expanduser())
+    remarks: dict[str, list[str]] = defaultdict(list)
+    if others:
+        remarks["not a table, so not read"] = others
+    frames: dict[str, pd.DataFrame] = {}
+    seen: dict[str, str] = {}
+    for grid in (grid for source in sources for grid in read_grids(source, encoding)):
+        cells, said = (grid.cells, []) if grid.has_names else table_in(grid.cells, expected)
+        try:
+            frame = read_cells(cells, grid.delimiter, decimal)
+        except InputError as error:
+            raise InputError(f"{grid.name}: {error}") from None
+        original = seen.setdefault(fingerprint(frame), grid.name)
+        if frame.empty:
+            said = ["no data rows"]
+        elif original != grid.name and not keep_copies:
+            said = [f"a copy of {original}, so not used"]
+        else:
+            frames[grid.name] = frame
+        for remark in said:
+            remarks[remark].append(grid.name)
+    require(frames, f"{path} holds no data rows")
+    for name in _strangers(frames, expected):
+        remarks["another kind of table, so not used"].append(name)
+        del frames[name]
+    return Table.of(frames, [f"{some(files)}: {remark}." for remark, files in remarks.items()])
+
+
+def _strangers(frames: Mapping[str, pd.DataFrame], expected: Sequence[str]) -> list[str]:
+    """Files, such as a sheet of notes, that lack the expected columns and most others too."""
+    names = {file: Names(frame) for file, frame in frames.items()}
+    lacking = {file: [n for n in expected if not names[file].get(n)] for file in frames}
+    model = min(lacking, key=lambda file: len(lacking[file]))
+    usual = {name_key(str(name)) for name in frames[model]}
+    for file, frame in frames.items():
+        alike = 2 * len(usual & {name_key(str(name)) for name in frame}) >= len(usual)
+        if lacking[file] and alike:
+            raise InputError(f"{file}: {unknown('column', lacking[file][0], map(str, frame))}")
+        doubled = [name for name in expected if f"{names[file].get(name)} #2" in frame]
+        require(not doubled, f"{file} has two columns named {some(doubled)}")
+    return [file for file in frames if lacking[file]]
+
+
+def some(names: Iterable[object], most: int = 6) -> str:
+    """The first few names, and a count of the rest."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more

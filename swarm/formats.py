@@ -1,0 +1,49 @@
+"""The versions of everything that swarmtune stores, and reading and writing it as JSON."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from swarm.errors import InputError, require
+from swarm.fingerprint import plain
+
+VERSIONS = {"journal": 1, "model": 1, "dataset": 1, "searches": 1, "study": 1, "run": 1}
+# A folder that holds this file is swarmtune's output, and is never read as a user's data.
+OUTPUT_MARKER = ".swarm"
+
+
+def stamp(kind: str) -> dict[str, Any]:
+    return {"format": f"swarmtune-{kind}", "version": VERSIONS[kind]}
+
+
+def check_format(content: Any, kind: str, source: str | os.PathLike[str]) -> dict[str, Any]:
+    if not isinstance(content, dict) or content.get("format") != f"swarmtune-{kind}":
+        raise InputError(f"{source} is not a swarmtune {kind}")
+    require(
+        content["version"] <= VERSIONS[kind],
+        f"{source} is a {kind} of version {content['version']}; upgrade swarmtune to open it",
+    )
+    return content
+
+
+def write_json(path: Path, content: Mapping[str, Any], kind: str | None = None) -> None:
+    stamped = (stamp(kind) if kind else {}) | plain(content)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(stamped, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path.parent} holds no {kind}: {path.name} is missing") from None
+    except ValueError:
+        raise InputError(f"{path} is damaged") from None
+    return check_format(content, kind, path)
+
+
+def mark_as_output(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / OUTPUT_MARKER).touch()

@@ -1,0 +1,141 @@
+"""The kinds of parameter that a search space is made of."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarm.arrays import Array, Floats
+from swarm.errors import InputError, require
+
+
+class Axis(NamedTuple):
+    """The numbers that stand for a parameter's values: its codes."""
+
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter(ABC):
+    """`size` makes a parameter an array. With `when={"kind": "a"}` it exists only under that
+    value (or list of values) of an earlier `Choice`."""
+
+    size: int | None = None
+    when: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        require(self.size is None or self.size >= 1, f"size must be 1 or more, not {self.size}")
+
+    @property
+    @abstractmethod
+    def axis(self) -> Axis: ...
+
+    @abstractmethod
+    def decode(self, codes: Floats) -> Array: ...
+
+    def encode(self, value: Any) -> Floats:
+        return np.asarray(value, dtype=float)
+
+
+@dataclass(frozen=True)
+class _Range(Parameter):
+    low: float
+    high: float
+    log: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ends = f"{self.low!r} to {self.high!r}"
+        numeric = isinstance(self.low, Real) and isinstance(self.high, Real)
+        require(numeric and math.isfinite(self.high - self.low), f"{ends} is not a finite range")
+        require(self.low <= self.high, f"the range {ends} is empty: low is above high")
+        require(not self.log or self.low > 0, f"a log range must be above zero, not {ends}")
+
+
+@dataclass(frozen=True)
+class Float(_Range):
+    """A real number from `low` to `high`, both included."""
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.low, self.high, self.log, whole=False)
+
+    def decode(self, codes: Floats) -> Array:
+        return codes
+
+
+@dataclass(frozen=True)
+class Int(_Range):
+    """A whole number from `low` to `high`, both included."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            all(end == int(end) and abs(end) < 2**53 for end in (self.low, self.high)),
+            f"an integer range needs whole ends below 2**53, not {self.low} to {self.high}",
+        )
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.low, self.high, self.log)
+
+    def decode(self, codes: Floats) -> Array:
+        return codes.astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Choice(Parameter):
+    """One of `options`, which may be any objects."""
+
+    options: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A set has no fixed order, so one seed would not give one result.
+        require(not isinstance(self.options, str | set), "a choice takes a list of options")
+        object.__setattr__(self, "options", tuple(self.options))
+        require(self.options, "a choice needs at least one option")
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(0, len(self.options) - 1)
+
+    @cached_property
+    def _table(self) -> Array:
+        kinds = {type(option) for option in self.options}
+        if len(kinds) == 1 and kinds <= {bool, int, float, str}:
+            return np.array(self.options)
+        return np.fromiter(self.options, dtype=object)
+
+    def decode(self, codes: Floats) -> Array:
+        return self._table[codes.astype(np.intp)]
+
+    def encode(self, value: Any) -> Floats:
+        return np.array([self.index(item) for item in (value if self.size else [value])], float)
+
+    def index(self, option: Any) -> int:
+        if option not in self.options:
+            raise InputError(f"{option!r} is not one of {list(self.options)}")
+        return self.options.index(option)
+
+
+@dataclass(frozen=True)
+class Bits(Parameter):
+    """An array of `size` booleans."""
+
+    size: int = field()
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(0, 1)
+
+    def decode(self, codes: Floats) -> Array:
+        return codes > 0

@@ -1,0 +1,64 @@
+"""The parts that a report is made of. A table's or a figure's `name` is its file's."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Table:
+    """`data` goes into the CSV file unrounded. A page shows `shown` in its place, if given."""
+
+    name: str
+    caption: str
+    data: pd.DataFrame
+    shown: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    figure: "Figure"
+
+
+@dataclass(frozen=True)
+class Points:
+    """A bulleted list."""
+
+    items: Sequence[str]
+
+
+Block = str | Points | Table | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    """Of a report's sections, those with a lower `place` come first."""
+
+    title: str
+    blocks: Sequence[Block]
+    place: int = 50
+
+
+def shown(value: Any) -> str:
+    """A value as a reader wants it: four significant digits, and nothing for a gap."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(shown, value[:16])) + (", ..." if len(value) > 16 else "")
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def with_spread(values: pd.Series) -> str:
+    """The mean, and the standard deviation if there are several values."""
+    spread = f" ± {values.std():.2g}" if values.count() > 1 else ""
+    return shown(float(values.mean())) + spread

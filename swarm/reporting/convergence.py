@@ -1,0 +1,137 @@
+"""How searches progressed, across algorithms and seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats, Ints
+from swarm.reporting import drawing
+from swarm.reporting.blocks import Picture, Table, with_spread
+from swarm.search import pareto
+from swarm.search.summary import Run, Summary
+
+_CURVE_POINTS = 150
+_FRONT_CURVE_POINTS = 25
+_CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The searches of one case. With several objectives, the loss is the hypervolume's shortfall
+    from that of all their fronts together."""
+
+    runs: Sequence[Run]
+
+    @property
+    def about(self) -> Summary:
+        return self.runs[0].summary
+
+    @property
+    def has_front(self) -> bool:
+        return len(self.about.value_names) > 1
+
+    @property
+    def measure(self) -> str:
+        return "hypervolume shortfall" if self.has_front else self.about.measure
+
+    @cached_property
+    def by_algorithm(self) -> dict[str, list[Run]]:
+        names = dict.fromkeys(run.summary.algorithm for run in self.runs)
+        return {name: [r for r in self.runs if r.summary.algorithm == name] for name in names}
+
+    @cached_property
+    def _yardstick(self) -> tuple[Floats, float]:
+        joint = np.concatenate([run.front for run in self.runs])
+        if not len(joint):
+            return np.zeros(joint.shape[1]), 1.0
+        joint = joint[pareto.non_dominated(joint)]
+        spans = np.ptp(joint, axis=0)
+        reference = joint.max(axis=0) + np.where(spans > 0, 0.1 * spans, 1.0)
+        return reference, pareto.hypervolume(joint, reference)
+
+    def _shortfall(self, values: Floats) -> float:
+        reference, whole = self._yardstick
+        values = values[np.isfinite(values[:, 0])]
+        return 1 - pareto.hypervolume(values, reference) / whole if len(values) else np.inf
+
+    def final_loss(self, run: Run) -> float:
+        if self.has_front:
+            return self._shortfall(run.front)
+        return np.inf if run.summary.best_value is None else run.summary.best_value
+
+    def loss_after(self, run: Run, counts: Ints) -> Floats:
+        """The best so far after each count of evaluations. A search that has ended stays put."""
+        if self.has_front:
+            return np.array([self._shortfall(run.values[:count]) for count in counts])
+        best = np.minimum.accumulate(np.append(np.inf, run.values[:, 0]))
+        return best[np.minimum(counts, len(run.values))]
+
+    def curves(self, counts: Ints | None = None) -> pd.DataFrame:
+        if counts is None:
+            longest = max(len(run.table) for run in self.runs)
+            points = _FRONT_CURVE_POINTS if self.has_front else _CURVE_POINTS
+            counts = np.unique(np.linspace(1, max(longest, 1), points).round().astype(np.int64))
+        parts = (
+            pd.DataFrame({"evaluations": counts, "best": self.loss_after(run, counts)}).assign(
+                case=self.about.case, algorithm=run.summary.algorithm, seed=run.summary.seed
+            )
+            for run in self.runs
+        )
+        return pd.concat(parts)[["case", "algorithm", "seed", "evaluations", "best"]]
+
+
+def algorithm_colours(contests: Sequence[Contest]) -> dict[str, str]:
+    names = dict.fromkeys(name for contest in contests for name in contest.by_algorithm)
+    return {name: drawing.colour(index) for index, name in enumerate(names)}
+
+
+def convergence_figure(contests: Sequence[Contest]) -> Picture:
+    figure, grid = drawing.panels([contest.about.case for contest in contests])
+    colours = algorithm_colours(contests)
+    for axes, contest in zip(grid, contests, strict=True):
+        drawn = []
+        for name, rows in contest.curves().groupby("algorithm", sort=False):
+            seeds = rows.groupby("evaluations")["best"]
+            finite = rows["best"].replace(np.inf, np.nan).groupby(rows["evaluations"].to_numpy())
+            median = seeds.median().replace(np.inf, np.nan)
+            style = {"color": colours[str(name)]}
+            axes.plot(median.index, median, label=name, drawstyle="steps-post", **style)
+            axes.fill_between(
+                median.index, finite.min(), finite.max(), step="post", alpha=0.15, lw=0, **style
+            )
+            drawn.append(pd.DataFrame({"low": finite.min(), "median": median}))
+        _frame_the_descent(axes, pd.concat(drawn).dropna())
+        axes.set(xlabel="evaluations", ylabel=contest.measure)
+    drawing.shared_legend(figure, grid)
+    caption = "The best feasible value so far: the median over seeds, and their range."
+    return Picture("convergence", caption, figure)
+
+
+def _frame_the_descent(axes: drawing.Axes, drawn: pd.DataFrame) -> None:
+    """The first few evaluations are often so poor that they would flatten the rest."""
+    if drawn.empty:
+        return
+    low = drawn["low"].min()
+    high = drawn.loc[drawn.index >= 0.05 * drawn.index.max(), "median"].max()
+    if low > 0 and high / low > 30:
+        drawing.log_scale(axes)
+    elif high > low:
+        axes.set_ylim(low - 0.05 * (high - low), high + 0.3 * (high - low))
+
+
+def convergence_table(contests: Sequence[Contest]) -> Table:
+    parts = []
+    for contest in contests:
+        counts = np.ceil(np.array(_CHECKPOINTS) * contest.about.budget).astype(np.int64)
+        shares = np.resize(
+            [f"{share:.0%}" for share in _CHECKPOINTS], len(counts) * len(contest.runs)
+        )
+        parts.append(contest.curves(counts).assign(share=shares))
+    rows = pd.concat(parts).replace(np.inf, np.nan)
+    wide = rows.pivot_table("best", ["case", "algorithm"], "share", with_spread, sort=False)
+    caption = "The best value after each share of the budget: mean ± standard deviation over seeds."
+    everything = pd.concat(contest.curves() for contest in contests).replace(np.inf, np.nan)
+    return Table("convergence", caption, everything, wide.reset_index())

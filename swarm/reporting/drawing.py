@@ -1,0 +1,83 @@
+"""The look of figures. They are made without pyplot, so no global state is touched."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
+_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "SimHei")
+_WIDTH = 9.0
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and save figures inside this."""
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    style: Any = {
+        "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
+        "font.size": 9,
+        "text.parse_math": False,  # A dollar sign in a column's name is text.
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 9,
+        "legend.frameon": False,
+        "svg.hashsalt": "swarm",
+        "pdf.fonttype": 42,
+    }
+    with mpl.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def single(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.subplots()
+
+
+def panels(
+    titles: Sequence[str], *, across: int = 3, height: float = 3.0, **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    """A grid with one titled panel for each title."""
+    columns = min(across, len(titles))
+    rows = math.ceil(len(titles) / columns)
+    figure = Figure(figsize=(_WIDTH if columns > 1 else 6.0, height * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for axes in grid[len(titles) :]:
+        axes.remove()
+    for axes, title in zip(grid, titles, strict=False):
+        axes.set_title(short(title, 44), loc="left")
+    return figure, grid[: len(titles)]
+
+
+def short(text: str, most: int = 30) -> str:
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def log_scale(axes: Axes) -> None:
+    """A logarithmic y axis whose labels need no maths parser."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
+
+
+def shared_legend(figure: Figure, grid: Sequence[Axes]) -> None:
+    entries = {
+        label: handle
+        for axes in grid
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = min(max(len(entries), 1), 5)
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)

@@ -1,0 +1,66 @@
+"""The sections that every report has: its searches, compared."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from swarm.reporting import statistics
+from swarm.reporting.blocks import Block, Section, Table
+from swarm.reporting.convergence import Contest, convergence_figure, convergence_table
+from swarm.search.summary import Run
+
+
+def search_sections(runs: Sequence[Run]) -> list[Section]:
+    """The first run's algorithm is tested against the others."""
+    cases = dict.fromkeys(run.summary.case for run in runs)
+    contests = [Contest([run for run in runs if run.summary.case == case]) for case in cases]
+    finals = _final_losses(contests)
+    measures = {contest.measure for contest in contests}
+    measure = measures.pop() if len(measures) == 1 else "best value"
+    blocks: list[Block] = [
+        convergence_figure(contests),
+        convergence_table(contests),
+        Table(
+            "algorithms", f"The final {measure} over seeds; lower is better.", _standings(finals)
+        ),
+        *statistics.comparison(finals, runs[0].summary.algorithm, measure, "algorithm_tests"),
+    ]
+    return [Section("Search", blocks, place=40)]
+
+
+def _final_losses(contests: Sequence[Contest]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "case": run.summary.case,
+            "method": run.summary.algorithm,
+            "seed": run.summary.seed,
+            "loss": contest.final_loss(run),
+            "evaluations": len(run.table),
+            "failed": int((run.table["status"] == "failed").sum()),
+            "seconds": run.table["seconds"].sum(),
+        }
+        for contest in contests
+        for run in contest.runs
+    )
+
+
+def _standings(finals: pd.DataFrame) -> pd.DataFrame:
+    ranked = finals.assign(
+        rank=finals.groupby(["case", "seed"])["loss"].rank(),
+        loss=finals["loss"].replace(np.inf, np.nan),
+    )
+    columns = {
+        "seeds": ("seed", "count"),
+        "solved": ("loss", "count"),
+        "mean": ("loss", "mean"),
+        "deviation": ("loss", "std"),
+        "best": ("loss", "min"),
+        "mean rank": ("rank", "mean"),
+        "evaluations": ("evaluations", "mean"),
+        "failed": ("failed", "mean"),
+        "seconds in objective": ("seconds", "mean"),
+    }
+    table = ranked.groupby(["case", "method"], sort=False).agg(**columns).reset_index()
+    dull = {"solved": table["solved"].equals(table["seeds"]), "failed": not table["failed"].any()}
+    return table.drop(columns=[name for name, is_dull in dull.items() if is_dull])

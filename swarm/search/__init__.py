@@ -1,0 +1,1 @@
+"""The search core: everything that is the same for every algorithm."""

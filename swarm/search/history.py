@@ -1,0 +1,78 @@
+"""Evaluations as a table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarm.arrays import Array, Floats
+from swarm.search.ledger import Entry, Ledger
+from swarm.search.plan import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BOOKKEEPING = (
+    *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
+    *("value", "violation", "status", "reason", "seconds", "parts"),
+)
+
+
+def column_for(name: str, plan: Plan) -> str:
+    """A parameter's column: its name, unless the table needs that name itself."""
+    return f"param_{name}" if name in BOOKKEEPING or name in plan.value_names else name
+
+
+def parameter_columns(plan: Plan, codes: Floats) -> dict[str, Any]:
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for name, values in plan.domain.columns(codes).items():
+        column = pd.Series(values if values.ndim == 1 else list(values), copy=False)
+        if plan.space[name].when:
+            column = column.where(plan.domain.present(codes, name))
+        columns[column_for(name, plan)] = column
+    return columns
+
+
+def history_table(plan: Plan, ledger: Ledger, entries: Sequence[Entry]) -> "pd.DataFrame":
+    """One row an evaluation. A failed or raced one has no value."""
+    import pandas as pd
+
+    if not entries:
+        numbers = ["problem", "generation", *plan.value_names, "violation", "seconds"]
+        return pd.DataFrame(dict.fromkeys(numbers, np.empty(0)) | {"status": pd.Series(dtype=str)})
+
+    def joined(parts: list[Any]) -> Array:
+        return np.concatenate(parts)
+
+    sizes = [len(entry.ids) for entry in entries]
+    ids = joined([entry.ids for entry in entries])
+    values = joined([entry.outcomes.values for entry in entries])
+    status, reason = np.full(len(ids), "ok", dtype=object), np.full(len(ids), "", dtype=object)
+    extras: dict[str, dict[int, Any]] = {}
+    for entry, offset in zip(entries, np.cumsum([0, *sizes]).tolist(), strict=False):
+        for row, detail in entry.outcomes.details.items():
+            status[offset + row], reason[offset + row] = detail.status, detail.reason
+            for name, note in detail.notes.items():
+                taken = name in plan.space or column_for(name, plan) != name
+                extras.setdefault(f"note_{name}" if taken else name, {})[offset + row] = note
+            if detail.parts:
+                extras.setdefault("parts", {})[offset + row] = np.array(detail.parts)
+    values[status != "ok"] = np.nan
+    moves = [np.full(len(entry.ids), entry.move, dtype=object) for entry in entries]
+    columns = {
+        **({"problem": ledger.problem[ids]} if plan.problems else {}),
+        "generation": np.repeat([entry.generation for entry in entries], sizes),
+        "particle": joined([entry.particle for entry in entries]),
+        "move": joined(moves),
+        **({"candidate": ids} if plan.noise else {}),
+        **parameter_columns(plan, ledger.codes[ids]),
+        **{name: pd.Series(cells) for name, cells in extras.items()},
+        **dict(zip(plan.value_names, values.T, strict=True)),
+        "violation": joined([entry.outcomes.violation for entry in entries]),
+        "status": status,
+        "reason": reason,
+        "seconds": joined([entry.outcomes.seconds for entry in entries]),
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(ids), name="evaluation"), copy=False)

@@ -1,0 +1,163 @@
+"""An append-only file of evaluations, from which searches resume.
+
+A search is a function of its settings and its outcomes. To resume, it is run again from the start
+with the journal answering for the objective, so no optimiser state is ever stored.
+"""
+
+import json
+import logging
+import math
+import os
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from swarm.errors import InputError, require
+from swarm.fingerprint import fingerprint, plain
+from swarm.formats import check_format, stamp
+from swarm.search.ledger import Batch
+from swarm.search.outcome import Detail, Outcome
+from swarm.search.plan import Plan
+
+Record = dict[str, Any]
+_KIND = "journal"
+_log = logging.getLogger(__name__)
+
+
+def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
+    """Every whole record: a header, then searches and their evaluations."""
+    with open(path, "rb") as lines:
+        for number, line in enumerate(lines, start=1):
+            if number > 1 and not line.endswith(b"\n"):
+                return  # Cut short by a kill.
+            try:
+                record = json.loads(line)
+            except ValueError:
+                require(number == 1, f"line {number} of the journal {path} is damaged")
+                record = None
+            yield check_format(record, _KIND, path) if number == 1 else record
+
+
+class Journal:
+    """One writer's hold on a journal, which may serve many searches."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._budgets: dict[str, list[int]] = defaultdict(list)
+        self._names: set[str] = set()
+        self._evaluations: dict[str, list[Record]] = defaultdict(list)
+
+    def __enter__(self) -> Self:
+        from filelock import FileLock, Timeout
+
+        require(not self.path.is_dir(), f"the journal {self.path} must be a file, not a folder")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(f"{self.path}.lock", timeout=0))
+            except Timeout:
+                raise InputError(f"another search is writing to {self.path}") from None
+            self._file = stack.enter_context(self.path.open("a+b"))
+            self._load()
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def _load(self) -> None:
+        records = read_journal(self.path)
+        header = next(records, None)
+        for record in records:
+            self._remember(record)
+        self._file.seek(0)
+        whole = sum(len(line) for line in self._file if line.endswith(b"\n"))
+        self._file.truncate(whole)
+        self.id = header["id"] if header else uuid.uuid4().hex
+        if not whole:
+            self.write(stamp(_KIND) | {"id": self.id})
+
+    def _remember(self, record: Record) -> None:
+        if record["record"] == "search":
+            self._budgets[record["search"]].append(record["budget"])
+            self._names.add(record["name"])
+        else:
+            self._evaluations[record["search"]].append(record)
+
+    def write(self, record: Record) -> None:
+        self._file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
+        self._file.flush()
+
+    def section(self, plan: Plan, objective_key: str, name: str) -> "JournalSection":
+        """The part of the journal for this search: one to carry on, or a new one."""
+        settings = plan.settings()
+        del settings["budget"]
+        family = fingerprint([objective_key, settings])
+        kin = {key: legs for key, legs in self._budgets.items() if key.startswith(family)}
+        same = [key for key, legs in kin.items() if plan.budget in legs]
+        smaller = sorted((legs[-1], key) for key, legs in kin.items() if legs[-1] < plan.budget)
+        key = same[0] if same else smaller[-1][1] if smaller else f"{family}-{plan.budget}"
+        if not kin and name in self._names:
+            _log.warning("%s holds other settings or data for %r: starting anew", self.path, name)
+        if not same:
+            about = {"name": name, "budget": plan.budget, "settings": plain(settings)}
+            record = {"record": "search", "search": key, **about}
+            self.write(record)
+            self._remember(record)
+        earlier = [budget for budget in self._budgets[key] if budget < plan.budget]
+        return JournalSection(self, key, plan, earlier, self._evaluations[key])
+
+
+class JournalSection:
+    """One search's evaluations, looked up by problem, codes and repeat."""
+
+    def __init__(
+        self, journal: Journal, key: str, plan: Plan, earlier: list[int], records: list[Record]
+    ) -> None:
+        self.earlier_budgets = earlier
+        # An edited algorithm may reuse outcomes, but what it makes of them is another search.
+        code = type(plan.suited_algorithm()).propose
+        self.identity = fingerprint([journal.id, key, plan.budget, code])
+        self._journal, self._key, self._plan = journal, key, plan
+        self._stored = {
+            (r["problem"], np.array(r["codes"], dtype=float).tobytes(), r["repeat"]): r
+            for r in records
+        }
+        self._asked: Counter[tuple[int, bytes]] = Counter()
+        self._repeats: list[int] = []
+
+    def recall(self, batch: Batch) -> list[Outcome | None]:
+        outcomes, self._repeats = [], []
+        for problem, codes in zip(batch.problem.tolist(), batch.codes, strict=True):
+            candidate = (problem, codes.tobytes())
+            self._repeats.append(self._asked[candidate])
+            self._asked[candidate] += 1
+            record = self._stored.pop((*candidate, self._repeats[-1]), None)
+            outcomes.append(_outcome(record) if record else None)
+        return outcomes
+
+    def append(self, batch: Batch, row: int, outcome: Outcome) -> None:
+        """Store one outcome of the batch that was last recalled."""
+        record = {
+            "record": "evaluation",
+            "search": self._key,
+            "problem": int(batch.problem[row]),
+            "generation": batch.generation,
+            "particle": int(batch.particle[row]),
+            "repeat": self._repeats[row],
+            "codes": batch.codes[row].tolist(),
+            **outcome._asdict(),
+        }
+        detail = record.pop("detail") or Detail()
+        self._journal.write(plain(record | detail._asdict()))
+
+
+def _outcome(record: Record) -> Outcome:
+    values = [math.inf if value is None else value for value in record["values"]]
+    detail = Detail(*(record[field] for field in Detail._fields))
+    return Outcome(values, record["violation"], record["seconds"], detail)

@@ -1,0 +1,124 @@
+"""What an objective returns, and the form in which the search keeps it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarm.arrays import Floats
+from swarm.errors import InputError
+
+
+@dataclass(frozen=True)
+class Score:
+    """A result that is more than a number.
+
+    `constraints` hold when each is at most zero. `notes` are plain values to keep in the history.
+    A vectorised objective gives an array wherever another gives a number.
+    """
+
+    value: Any
+    constraints: Any = field(default=(), kw_only=True)
+    notes: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+
+
+class Detail(NamedTuple):
+    """The facts that only some evaluations have. `status` is ok, failed or raced."""
+
+    status: str = "ok"
+    reason: str = ""
+    parts: Sequence[float] = ()
+    notes: Mapping[str, Any] = {}
+
+
+class Outcome(NamedTuple):
+    values: Sequence[float]
+    violation: float = 0.0
+    seconds: float = 0.0
+    detail: Detail | None = None
+
+
+class Outcomes(NamedTuple):
+    """The outcomes of a batch as arrays. A failure has infinite values."""
+
+    values: Floats
+    violation: Floats
+    seconds: Floats
+    details: dict[int, Detail]
+
+    @classmethod
+    def gather(cls, outcomes: Sequence[Outcome]) -> "Outcomes":
+        values, violation, seconds, details = zip(*outcomes, strict=True)
+        kept = {row: detail for row, detail in enumerate(details) if detail}
+        return cls(np.array(values, dtype=float), np.array(violation), np.array(seconds), kept)
+
+    def scatter(self) -> list[Outcome]:
+        columns = zip(*(array.tolist() for array in self[:3]), strict=True)
+        return [Outcome(v, g, s, self.details.get(row)) for row, (v, g, s) in enumerate(columns)]
+
+
+def failure(reason: str, objectives: int, seconds: float = 0.0) -> Outcome:
+    return Outcome([math.inf] * objectives, 0.0, seconds, Detail("failed", reason))
+
+
+def total_violation(constraints: Any, count: int) -> Floats:
+    """Sum what exceeds zero, over one row of `count` candidates for each constraint."""
+    amounts = np.asarray(constraints)
+    if amounts.dtype == bool:
+        raise InputError("a constraint is a number that is at most 0 when met, not True or False")
+    return np.asarray(np.maximum(amounts.astype(float).reshape(-1, count), 0).sum(axis=0))
+
+
+def read_one(returned: Any, objectives: int, seconds: float = 0.0) -> Outcome:
+    """Interpret what an objective returned for one candidate."""
+    if isinstance(returned, float) and objectives == 1 and math.isfinite(returned):
+        return Outcome((returned,), 0.0, seconds)
+    score = returned if isinstance(returned, Score) else Score(returned)
+    if score.value is None:
+        return failure("the objective returned None", objectives, seconds)
+    values = np.asarray(score.value, dtype=float).ravel().tolist()
+    violation = float(total_violation(score.constraints, 1)[0])
+    if reason := _unusable(values, violation):
+        return failure(reason, objectives, seconds)
+    if len(values) != objectives:
+        raise InputError(f"the objective returned {len(values)} values, but {objectives=}")
+    notes = {name: np.asarray(note).tolist() for name, note in score.notes.items()}
+    return Outcome(values, violation, seconds, Detail(notes=notes) if notes else None)
+
+
+def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Outcomes:
+    """Interpret what a vectorised objective returned for `count` candidates.
+
+    Several objectives come as a tuple or list with one array each, or as an array with one row
+    a candidate.
+    """
+    is_score = isinstance(returned, Score)
+    value = returned.value if is_score else returned
+    values = np.array(value, dtype=float)
+    if isinstance(value, tuple | list) and values.shape == (objectives, count):
+        values = values.T
+    if values.shape[:1] != (count,) or values.size != count * objectives:
+        raise InputError(
+            f"the objective returned shape {values.shape} for {count} candidates, {objectives=}"
+        )
+    values = values.reshape(count, objectives)
+    violation, details = np.zeros(count), {}
+    if is_score:
+        violation = total_violation(returned.constraints, count)
+        notes = {name: np.asarray(note).tolist() for name, note in returned.notes.items()}
+        for row in range(count if notes else 0):
+            details[row] = Detail(notes={name: note[row] for name, note in notes.items()})
+    if is_score or not np.isfinite(values).all():
+        for row in np.flatnonzero(~np.isfinite(values).all(axis=1) | ~np.isfinite(violation)):
+            details[int(row)] = Detail("failed", _unusable(values[row].tolist(), violation[row]))
+            values[row], violation[row] = np.inf, 0.0
+    return Outcomes(values, violation, np.full(count, seconds / count), details)
+
+
+def _unusable(values: Sequence[float], violation: float) -> str:
+    for value in values:
+        if not math.isfinite(value):
+            return f"the objective returned {value}"
+    return "" if math.isfinite(violation) else f"a constraint returned {violation}"

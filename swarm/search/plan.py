@@ -1,0 +1,136 @@
+"""The settings that decide a search's result. Workers, journals and tracking never do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+from swarm.algorithms import Algorithm, algorithm_named
+from swarm.arrays import Params
+from swarm.errors import require
+from swarm.parameters import Parameter
+from swarm.space import Space
+
+MAX_BUDGET = 100_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop:
+    """End early at `target`, or after `patience` generations that gain no more than `min_gain`."""
+
+    patience: int | None = None
+    min_gain: float = 0.0
+    target: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.patience is None or self.patience >= 1, "patience must be 1 or more")
+        require(self.min_gain >= 0, "min_gain cannot be negative")
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """Rank by `value + weight * violation**2` instead of putting feasibility first.
+
+    Each generation multiplies the weight by `1 + growth * share infeasible`.
+    """
+
+    weight: float = 500.0
+    _: KW_ONLY
+    growth: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.weight > 0 and self.growth >= 0, "a penalty needs weight > 0 and growth >= 0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    """How to spend evaluations on a noisy objective.
+
+    A candidate is scored by the mean of `repeats[0]` draws at first and of `repeats[-1]` at the
+    end. The share `reserve` of the budget then picks a winner and measures it afresh.
+    """
+
+    repeats: tuple[int, ...] = (1, 2, 3)
+    reserve: float = 0.2
+
+    def __post_init__(self) -> None:
+        require(self.repeats and min(self.repeats) >= 1, "repeats must each be 1 or more")
+        require(0 < self.reserve < 1, "reserve must lie between 0 and 1")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A search, described. `swarm.minimize` explains the settings.
+
+    `problems` independent searches advance as one array, each with its own `budget`.
+    """
+
+    space: Mapping[str, Parameter]
+    _: KW_ONLY
+    algorithm: str | Algorithm = "auto"
+    budget: int = 200
+    seed: int = 0
+    stop: Stop | None = None
+    objectives: int | Sequence[str] = 1
+    constraints: Callable[[Params], Any] | None = None
+    penalty: Penalty | None = None
+    repair: Callable[[Params], Params] | None = None
+    noisy: bool | Noise = False
+    start: Sequence[Params] = ()
+    race: float | None = None
+    vectorized: bool = False
+    problems: int | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            isinstance(self.budget, Integral) and 1 <= self.budget <= MAX_BUDGET,
+            f"budget must be a whole number from 1 to {MAX_BUDGET:,}, not {self.budget!r}",
+        )
+        require(
+            isinstance(self.seed, Integral) and int(self.seed) >= 0,
+            f"seed must be a whole number from 0 up, not {self.seed!r}",
+        )
+        require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
+        require(self.value_names, "objectives must be 1 or more")
+        require(self.race is None or self.race >= 0, "race is a margin and cannot be negative")
+        if len(self.value_names) > 1:
+            require(not self.stop, "early stopping needs a single objective")
+            require(self.race is None, "racing needs a single objective")
+            require(self.problems is None, "a batch of problems needs a single objective")
+        require(self.race is None or not self.noisy, "a noisy objective cannot be raced")
+        self.suited_algorithm()
+        for point in self.start:
+            self.domain.encode(point)
+
+    @cached_property
+    def domain(self) -> Space:
+        return Space(self.space)
+
+    @cached_property
+    def optimiser(self) -> Algorithm:
+        given = self.algorithm
+        return given if isinstance(given, Algorithm) else algorithm_named(given)()
+
+    def suited_algorithm(self, budget: int | None = None) -> Algorithm:
+        """The algorithm with every setting filled in."""
+        return self.optimiser.suited_to(self.domain, budget or self.budget, len(self.value_names))
+
+    @cached_property
+    def noise(self) -> Noise | None:
+        return self.noisy if isinstance(self.noisy, Noise) else Noise() if self.noisy else None
+
+    @cached_property
+    def value_names(self) -> list[str]:
+        """The history's column for each objective."""
+        if not isinstance(self.objectives, int):
+            require(not isinstance(self.objectives, str), "objectives is a count or a list")
+            return list(self.objectives) if len(self.objectives) != 1 else ["value"]
+        count = self.objectives
+        return ["value"] if count == 1 else [f"value_{index}" for index in range(count)]
+
+    def settings(self) -> dict[str, Any]:
+        """Every field, spelt one way, so that equal searches compare equal."""
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        space = list(self.space.items())  # The order of the axes changes the result.
+        return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

@@ -1,0 +1,195 @@
+"""What a search found."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from swarm.algorithms import Algorithm
+from swarm.arrays import Array, Ints, Params
+from swarm.errors import SearchError
+from swarm.search import pareto
+from swarm.search.history import history_table, parameter_columns
+from swarm.search.ledger import Ledger
+from swarm.search.noise import ESTIMATE
+from swarm.search.outcome import Detail
+from swarm.search.plan import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Origin(NamedTuple):
+    """Where a search comes from. Only a search in a journal has an `identity`.
+
+    `earlier_budgets` are those of the runs that it carries on from. Their schedules are followed
+    first, so that the same points come up again.
+    """
+
+    name: str = "search"
+    objective_key: str = ""
+    identity: str | None = None
+    earlier_budgets: Sequence[int] = ()
+
+
+class Closest(NamedTuple):
+    params: Params
+    violation: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """`algorithm` has every setting filled in. `stopped_by` is budget, target, patience or
+    exhausted, and empty while the search runs."""
+
+    plan: Plan
+    algorithm: Algorithm
+    origin: Origin
+    stopped_by: str
+    _ledger: Ledger
+    _contenders: Ints
+    _table: Callable[[], "pd.DataFrame"]
+
+    @classmethod
+    def of_each_problem(
+        cls,
+        plan: Plan,
+        algorithm: Algorithm,
+        origin: Origin,
+        ledger: Ledger,
+        reasons: Array,
+        finalists: Mapping[int, Ints],
+    ) -> list["Result"]:
+        entries, owner = list(ledger.entries), ledger.problem[: ledger.count]
+        owned = np.split(
+            np.argsort(owner, kind="stable"), np.bincount(owner, minlength=len(reasons)).cumsum()
+        )
+        whole = cache(lambda: history_table(plan, ledger, entries))
+
+        def table_of(problem: int) -> Callable[[], "pd.DataFrame"]:
+            return (lambda: whole()[whole()["problem"] == problem]) if plan.problems else whole
+
+        return [
+            cls(plan, algorithm, origin, reason, ledger, finalists.get(p, owned[p]), table_of(p))
+            for p, reason in enumerate(reasons)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The table's closure cannot cross to another process, but the table can.
+        return {**self.__dict__, "history": self.history, "_table": None}
+
+    @cached_property
+    def history(self) -> "pd.DataFrame":
+        """Every evaluation, in order."""
+        return self._table()
+
+    @cached_property
+    def _solutions(self) -> Ints:
+        """The feasible and fully scored candidates, best first."""
+        scored = self._ledger.complete(self._contenders)
+        return self._ledger.best_first(scored[self._ledger.violation[scored] == 0])
+
+    @property
+    def feasible(self) -> bool:
+        """Whether there is a solution. If not, `summary` says why."""
+        return len(self._solutions) > 0
+
+    @property
+    def closest(self) -> Closest | None:
+        """The point of least violation when none was feasible. It is not a solution."""
+        violation = self._ledger.violation[self._contenders]
+        if self.feasible or not violation.any():
+            return None
+        least = self._contenders[violation > 0][violation[violation > 0].argmin()]
+        return Closest(self._params([least])[0], float(self._ledger.violation[least]))
+
+    @property
+    def _best(self) -> int:
+        if not self.feasible:
+            raise SearchError(self.summary)
+        if len(self.plan.value_names) > 1:
+            raise SearchError("several objectives have no single best; use result.front")
+        return int(self._solutions[0])
+
+    @property
+    def best_params(self) -> Params:
+        return self._params([self._best])[0]
+
+    @property
+    def best_value(self) -> float:
+        """For a noisy objective, the mean of draws made after the winner was chosen."""
+        return float(self._ledger.values[self._best, 0])
+
+    @property
+    def best_notes(self) -> dict[str, Any]:
+        return dict(self._ledger.details.get(self._best, Detail()).notes)
+
+    @property
+    def standard_error(self) -> float:
+        """Of `best_value`; zero unless the objective is noisy."""
+        if not self.plan.noise:
+            return 0.0
+        draws = self.history.loc[self.history["move"] == ESTIMATE, "value"].dropna()
+        return float(np.std(draws, ddof=1)) / math.sqrt(len(draws)) if len(draws) > 1 else math.nan
+
+    @cached_property
+    def _front(self) -> Ints:
+        if len(self.plan.value_names) == 1:
+            return self._solutions[:1]
+        return self._solutions[pareto.non_dominated(self._ledger.values[self._solutions])]
+
+    @property
+    def front(self) -> "pd.DataFrame":
+        """The feasible candidates that no other beats on every objective."""
+        import pandas as pd
+
+        values = zip(self.plan.value_names, self._ledger.values[self._front].T, strict=True)
+        codes = self._ledger.codes[self._front]
+        return pd.DataFrame(parameter_columns(self.plan, codes) | dict(values))
+
+    def top(self, count: int = 5) -> list[Params]:
+        """The best candidates, or an even sample of the front: a `start` for another search."""
+        if len(self.plan.value_names) == 1:
+            return self._params(self._solutions[:count])
+        picks = np.linspace(0, len(self._front) - 1, min(count, len(self._front))).astype(int)
+        return self._params(self._front[picks])
+
+    def optima(self, count: int = 5, *, radius: float = 0.1) -> list[tuple[Params, float]]:
+        """Distinct optima, best first: candidates with no better one within `radius`.
+
+        Distance is the root mean square over the axes, each scaled to a range of one.
+        """
+        points = self.plan.domain.locate(self._ledger.codes[self._solutions])
+        found: list[int] = []
+        shadowed = np.zeros(len(points), dtype=bool)
+        for rank in range(len(points)):
+            if shadowed[rank]:
+                continue
+            near = np.mean((points - points[rank]) ** 2, axis=1) <= radius**2
+            shadowed |= near
+            if not near[:rank].any():
+                found.append(rank)
+            if len(found) == count:
+                break
+        ids = self._solutions[found]
+        return list(zip(self._params(ids), self._ledger.values[ids, 0].tolist(), strict=True))
+
+    def _params(self, ids: Any) -> list[Params]:
+        return self.plan.domain.rows(self._ledger.codes[ids])
+
+    @property
+    def summary(self) -> str:
+        if closest := self.closest:
+            return f"no feasible point was found; the least violation is {closest.violation:.6g}"
+        if not self.feasible:
+            reasons = self.history.get("reason", ["nothing has been evaluated"])
+            return f"no evaluation succeeded; the first cause: {next(iter(reasons))}"
+        if len(self.plan.value_names) > 1:
+            return f"a front of {len(self._front)} points"
+        return f"best value {self.best_value:.6g} at {self.best_params}"
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.summary}; stopped by {self.stopped_by or 'nothing yet'}>"

@@ -1,0 +1,158 @@
+"""Running a search to its end: `minimize`, and `execute` for a ready plan."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from swarm.algorithms import Algorithm
+from swarm.arrays import Params
+from swarm.errors import SearchError, require
+from swarm.fingerprint import fingerprint
+from swarm.parameters import Parameter
+from swarm.search.evaluation import Evaluator, Objective
+from swarm.search.journal import Journal
+from swarm.search.loop import Search
+from swarm.search.plan import Noise, Penalty, Plan, Stop
+from swarm.search.result import Origin, Result
+from swarm.tracking import Tracking
+from swarm.workers import Workers
+
+Location = str | os.PathLike[str]
+_log = logging.getLogger(__name__)
+
+
+def minimize(
+    objective: Objective,
+    space: Mapping[str, Parameter],
+    algorithm: str | Algorithm = "auto",
+    budget: int = 200,
+    seed: int = 0,
+    workers: int | Workers = 1,
+    journal: Location | Journal | None = None,
+    tracking: Location | bool | Tracking | None = None,
+    vectorized: bool = False,
+    *,
+    stop: Stop | None = None,
+    objectives: int | Sequence[str] = 1,
+    constraints: Callable[[Params], Any] | None = None,
+    penalty: Penalty | None = None,
+    repair: Callable[[Params], Params] | None = None,
+    noisy: bool | Noise = False,
+    start: Sequence[Params] | Result = (),
+    race: float | None = None,
+    key: Any = None,
+    progress: bool | None = None,
+) -> Result:
+    """Find the parameters at which `objective` is lowest.
+
+    >>> import swarm
+    >>> space = {"x": swarm.Float(-5, 5), "n": swarm.Int(1, 9)}
+    >>> result = swarm.minimize(lambda p: (p["x"] - 2) ** 2 + abs(p["n"] - 7), space, budget=400)
+    >>> round(result.best_params["x"], 1), result.best_params["n"]
+    (2.0, 7)
+
+    Args:
+        objective: Takes a dict of values. Returns a number or a `swarm.Score`, or yields one
+            number a fold.
+        space: A `Float`, `Int`, `Choice` or `Bits` for each name.
+        algorithm: A name, or settings such as `swarm.PSO(neighbourhood="ring")`.
+        budget: The number of candidates sent to the objective.
+        seed: The source of all randomness.
+        workers: Local processes. They change the speed alone.
+        journal: A file that keeps each evaluation, so that the same call resumes.
+        tracking: An MLflow URI, a folder or `.db` file for a store, or True for the default.
+        vectorized: The objective and `constraints` take a dict of arrays and return arrays.
+        stop: When to end before the budget is spent.
+        objectives: How many values the objective returns, or their names.
+        constraints: A cheap function whose values must all be at most zero. A candidate that
+            breaks one is not evaluated and costs no budget.
+        penalty: Trade violation against value instead of putting feasibility first.
+        repair: Turns each proposal into the candidate to evaluate.
+        noisy: The objective gives different values at one point.
+        start: Points to evaluate first, or an earlier result to take the best from.
+        race: Abandon a candidate whose folds trail the best one's by more than this.
+        key: What identifies the objective and its data in the journal. By default, its code
+            and the values that it captures.
+        progress: Show a bar. By default one appears on a terminal after a second.
+    """
+    plan = Plan(
+        space,
+        algorithm=algorithm,
+        budget=budget,
+        seed=seed,
+        stop=stop,
+        objectives=objectives,
+        constraints=constraints,
+        penalty=penalty,
+        repair=repair,
+        noisy=noisy,
+        start=start.top() if isinstance(start, Result) else start,
+        race=race,
+        vectorized=vectorized,
+    )
+    (result,) = execute(
+        objective,
+        plan,
+        workers=workers,
+        journal=journal,
+        tracking=tracking,
+        key=key,
+        progress=progress,
+    )
+    if not result.feasible:
+        _log.warning(result.summary)
+    return result
+
+
+def execute(
+    objective: Objective,
+    plan: Plan,
+    *,
+    workers: int | Workers = 1,
+    journal: Location | Journal | None = None,
+    tracking: Location | bool | Tracking | None = None,
+    key: Any = None,
+    name: str | None = None,
+    progress: bool | None = None,
+) -> list[Result]:
+    """Carry out a plan, and return a result for each of its problems.
+
+    With `plan.problems`, the objective's second argument is the problem's index.
+    """
+    require(callable(objective), f"the objective must be a function, not {objective!r}")
+    name = name or str(getattr(objective, "__name__", type(objective).__name__))
+    objective_key = fingerprint(objective if key is None else key) if journal or tracking else ""
+    with ExitStack() as stack:
+        if not isinstance(workers, Workers):
+            workers = stack.enter_context(Workers(workers))
+        if journal and not isinstance(journal, Journal):
+            journal = stack.enter_context(Journal(journal))
+        section = journal.section(plan, objective_key, name) if journal else None
+        resumed = (section.identity, section.earlier_budgets) if section else ()
+        search = Search(plan, Origin(name, objective_key, *resumed))
+        run = None
+        if tracking:
+            from swarm.tracking.searches import tracked
+
+            run = stack.enter_context(tracked(search, Tracking.of(tracking)))
+        advance = stack.enter_context(_bar(name, plan.budget * (plan.problems or 1), progress))
+        evaluate = Evaluator(objective, plan, search.ledger, workers, section, advance)
+        while search.batch:
+            search.record(evaluate(search.batch))
+            if run:
+                run.follow(search)
+        results = search.results()
+        if not any(result.feasible or result.closest for result in results):
+            raise SearchError(results[0].summary)
+    return results
+
+
+@contextmanager
+def _bar(name: str, total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
+    from tqdm import tqdm
+
+    hidden, delay = (None, 1) if shown is None else (not shown, 0)
+    with tqdm(desc=name, total=total, unit="eval", leave=False, disable=hidden, delay=delay) as bar:
+        yield bar.update

@@ -1,0 +1,62 @@
+"""Deciding when each problem of a search is over, and why."""
+
+import numpy as np
+
+from swarm.arrays import Flags, Ints
+from swarm.search.ledger import Ledger
+from swarm.search.plan import Plan
+
+_MIN_BARREN_PROPOSALS = 20_000
+
+
+class Stopping:
+    """Counts evaluations. A problem's reason is budget, target, patience or exhausted."""
+
+    def __init__(self, plan: Plan, ledger: Ledger, allowance: int) -> None:
+        problems = plan.problems or 1
+        self.reasons = np.full(problems, "", dtype=object)
+        self.room = np.full(problems, allowance)
+        self.running = True
+        self._allowance = allowance
+        self._ledger = ledger
+        self._rule = plan.stop
+        self._space_size = np.inf if plan.noise else plan.domain.size
+        self._barren = np.zeros(problems, dtype=np.int64)
+        self._stalled = np.zeros(problems, dtype=np.int64)
+        self._record = np.full((2, problems), np.inf)
+
+    def after_generation(self, sent: Ints, proposed: int) -> None:
+        """`sent` is how many evaluations each problem made of its `proposed` points."""
+        self.room -= sent
+        if self._rule:
+            self._apply_rule(sent > 0)
+        if self._space_size <= self._allowance:
+            full = (self._allowance - self.room >= self._space_size) & (self.room > 0)
+            self._end(full, "exhausted")
+        if self.room.min() == 0:
+            self._end(self.room == 0, "budget")
+        if sent.min() > 0:
+            self._barren[:] = 0
+            return
+        # Conditions, repairs and constraints shrink a space by an amount that cannot be counted.
+        self._barren = np.where(sent > 0, 0, self._barren + proposed)
+        limit = _MIN_BARREN_PROPOSALS + 20 * (self._allowance - self.room)
+        self._end(self._barren > limit, "exhausted")
+
+    def _apply_rule(self, evaluated: Flags) -> None:
+        rule, best = self._rule, self._ledger.incumbents()
+        assert rule
+        violation = np.where(best >= 0, self._ledger.violation[best], np.inf)
+        value = np.where(best >= 0, self._ledger.values[best, 0], np.inf)
+        gained = (violation < self._record[0]) | (value < self._record[1] - rule.min_gain)
+        self._record = np.where(gained, [violation, value], self._record)
+        self._stalled = np.where(gained, 0, self._stalled + evaluated)
+        if rule.target is not None:
+            self._end((violation == 0) & (value <= rule.target), "target")
+        if rule.patience:
+            self._end((self._stalled >= rule.patience) & (self.room > 0), "patience")
+
+    def _end(self, ending: Flags, reason: str) -> None:
+        self.reasons[ending & (self.reasons == "")] = reason
+        self.room[ending] = 0
+        self.running = bool(self.room.any())

@@ -1,0 +1,175 @@
+"""A search space: the map between the unit cube, codes and the values that an objective sees.
+
+Algorithms move *points* in the unit cube. A point snaps to a row of *codes*, one number an axis:
+the value itself, a choice's index, or NaN where a parameter does not exist. Two points with the
+same codes are the same candidate.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Array, Flags, Floats, Params
+from swarm.errors import InputError, require, unknown
+from swarm.parameters import Bits, Choice, Float, Int, Parameter
+
+MAX_DIMENSIONS = 100_000
+_KINDS: dict[str, type[Parameter]] = {"float": Float, "int": Int, "choice": Choice, "bits": Bits}
+
+
+class Space:
+    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
+        require(isinstance(parameters, Mapping), "a search space is a dict of parameters by name")
+        require(parameters, "the search space is empty")
+        for name, parameter in parameters.items():
+            require(
+                isinstance(name, str) and isinstance(parameter, Parameter),
+                f"{name!r} must name a swarm.Float, Int, Choice or Bits, not {parameter!r}",
+            )
+        self.parameters = dict(parameters)
+        widths = [parameter.size or 1 for parameter in parameters.values()]
+        self.dimensions = sum(widths)
+        require(
+            self.dimensions <= MAX_DIMENSIONS,
+            f"the space has {self.dimensions:,} dimensions; the limit is {MAX_DIMENSIONS:,}",
+        )
+        self._columns: dict[str, int | slice] = {
+            name: slice(end - width, end) if parameters[name].size else end - 1
+            for name, width, end in zip(
+                parameters, widths, itertools.accumulate(widths), strict=True
+            )
+        }
+        self._conditions = {name: self._condition(name) for name in parameters}
+        self._conditions = {name: needs for name, needs in self._conditions.items() if needs}
+        self._only_floats = all(type(p) is Float and not p.size for p in parameters.values())
+        self._lay_out_axes(widths)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "Space":
+        """Read `{name: {type: float, low: 0, high: 1}}`, the form that YAML files use."""
+        parameters = {}
+        for name, entry in settings.items():
+            try:
+                require(isinstance(entry, Mapping), "write it as {type: float, low: 0, high: 1}")
+                options = dict(entry)
+                kind = options.pop("type", None)
+                if kind not in _KINDS:
+                    raise unknown("type", kind, _KINDS)
+                parameters[name] = _KINDS[kind](**options)
+            except (InputError, TypeError) as error:
+                raise InputError(f"search space, {name}: {error}") from None
+        return cls(parameters)
+
+    def _lay_out_axes(self, widths: list[int]) -> None:
+        axes = np.repeat([p.axis for p in self.parameters.values()], widths, axis=0).astype(float)
+        self.low, self.high = axes[:, 0].copy(), axes[:, 1].copy()
+        self.log, self.whole = axes[:, 2] > 0, axes[:, 3] > 0
+        self.unordered = np.repeat(
+            [isinstance(p, Choice | Bits) for p in self.parameters.values()], widths
+        )
+        self.levels = np.where(
+            self.whole | (self.low == self.high), self.high - self.low + 1, np.inf
+        )
+        self._has_log, self._has_whole = self.log.any(), self.whole.any()
+        # Each whole number owns a cell of equal width, so the two ends are as likely as the rest.
+        start, end = self._warp(self.low), self._warp(self.high + self.whole)
+        # Overshooting by a rounding error lets 0 and 1 clip to exactly the bounds.
+        slack = 4 * np.spacing(np.maximum(np.maximum(abs(start), abs(end)), self.log))
+        self._origin, self._span = start - slack, end - start + 2 * slack
+
+    def _warp(self, codes: Floats) -> Floats:
+        return np.log(codes, out=codes.copy(), where=self.log)
+
+    def _condition(self, name: str) -> dict[str, list[int]]:
+        """The option indexes of each choice under which `name` exists."""
+        needs = {}
+        for parent, wanted in (self.parameters[name].when or {}).items():
+            choice = self.parameters.get(parent)
+            order = list(self.parameters)
+            if not isinstance(choice, Choice) or choice.size:
+                raise InputError(f"{name} depends on {parent!r}, which is not a single choice")
+            require(order.index(parent) < order.index(name), f"list {parent} before {name}")
+            needs[parent] = [
+                choice.index(o) for o in (wanted if isinstance(wanted, list) else [wanted])
+            ]
+        return needs
+
+    @property
+    def size(self) -> float:
+        """The number of distinct candidates, or an upper bound where some are conditional."""
+        return math.prod(self.levels.tolist())
+
+    def snap(self, points: Floats) -> Floats:
+        """Codes for points of shape (n, dimensions)."""
+        codes = points * self._span
+        codes += self._origin
+        if self._has_log:
+            np.exp(codes, out=codes, where=self.log)
+        if self._has_whole:
+            np.floor(codes, out=codes, where=self.whole)
+        np.maximum(codes, self.low, out=codes)
+        np.minimum(codes, self.high, out=codes)
+        return self._blank_absent(codes)
+
+    def _blank_absent(self, codes: Floats) -> Floats:
+        for name, needs in self._conditions.items():
+            for parent, indexes in needs.items():
+                absent = ~np.isin(codes[:, self._columns[parent]], indexes)
+                codes[absent, self._columns[name]] = np.nan
+        return codes
+
+    def locate(self, codes: Floats) -> Floats:
+        """Points that snap to `codes`, up to rounding."""
+        points = (self._warp(codes + self.whole / 2) - self._origin) / self._span
+        return np.clip(np.nan_to_num(points, nan=0.5), 0, 1)
+
+    def encode(self, params: Mapping[str, Any]) -> Floats:
+        """The codes of one dict of values."""
+        codes = self.snap(np.full((1, self.dimensions), 0.5))
+        codes = np.where(np.isnan(codes), self.low, codes)
+        for name, value in params.items():
+            if name not in self.parameters:
+                raise unknown("parameter", name, self.parameters)
+            column = self._columns[name]
+            try:
+                code = self.parameters[name].encode(value).reshape(self.low[column].shape)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{name}={value!r} does not fit the space: {error}") from None
+            inside = (self.low[column] <= code) & (code <= self.high[column])
+            whole = ~self.whole[column] | (code == np.floor(code))
+            require(np.all(inside & whole), f"{name}={value!r} lies outside the search space")
+            codes[0, column] = code
+        self._blank_absent(codes)
+        missing = [n for n in self.parameters if n not in params and self.present(codes, n)[0]]
+        require(not missing, f"the point gives no value for {', '.join(missing)}")
+        return np.asarray(codes[0])
+
+    def present(self, codes: Floats, name: str) -> Flags:
+        return ~np.isnan(codes[:, self._columns[name]].reshape(len(codes), -1)[:, 0])
+
+    def columns(self, codes: Floats) -> dict[str, Array]:
+        """One array a parameter. An absent parameter holds its lowest value."""
+        codes = np.where(np.isnan(codes), self.low, codes) if self._conditions else codes
+        # A copy, so that an objective that works in place cannot alter the record.
+        by_axis = codes.T.copy()
+        if self._only_floats:
+            return dict(zip(self.parameters, by_axis, strict=False))
+        return {
+            name: parameter.decode(by_axis[self._columns[name]].T)
+            for name, parameter in self.parameters.items()
+        }
+
+    def rows(self, codes: Floats) -> list[Params]:
+        """One dict of plain values a candidate. An absent parameter is left out."""
+        values = [
+            column.tolist() if column.ndim == 1 else list(column)
+            for column in self.columns(codes).values()
+        ]
+        rows = [dict(zip(self.parameters, row, strict=False)) for row in zip(*values, strict=False)]
+        for name in self._conditions:
+            for index in np.flatnonzero(~self.present(codes, name)):
+                del rows[index][name]
+        return rows

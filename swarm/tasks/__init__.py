@@ -1,0 +1,125 @@
+"""The studies. A module or package here that defines a `Task` is available under its own name."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import pandas as pd
+
+from swarm.errors import InputError
+from swarm.findings import Findings
+from swarm.formats import read_json
+from swarm.plugins import plugin_named
+from swarm.search.evaluation import Objective
+from swarm.search.plan import Plan
+from swarm.search.summary import Summary
+from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from swarm.reporting.blocks import Section
+
+
+@dataclass(frozen=True)
+class Case:
+    """One problem of a study. The study fills the plan's algorithm, budget and seed in.
+
+    `key` changes whenever the objective's values could. `measure` says what they are.
+    """
+
+    name: str
+    objective: Objective
+    plan: Plan
+    key: str
+    measure: str = "value"
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where each stage of a run writes."""
+
+    root: Path
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def selection(self) -> Path:
+        return self.root / "selection"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def model(self) -> Path:
+        return self.root / "model"
+
+
+class Model(Protocol):
+    def predict(self, data: Any, **reading: Any) -> pd.DataFrame: ...
+
+
+class Task(ABC):
+    """A study's own part of each stage. Stages meet only through files, so DVC can run each alone.
+
+    The constructor checks the `task` and `data` settings.
+    """
+
+    usual_baselines: ClassVar[Sequence[str]] = ("random",)
+    own_baselines: ClassVar[Sequence[str]] = ()
+
+    @abstractmethod
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None: ...
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """What is studied, in a word or two."""
+
+    @abstractmethod
+    def source_key(self) -> str:
+        """A digest of the files that the study reads."""
+
+    def prepare(self, folders: Folders) -> Findings:
+        return Findings()
+
+    def select(self, folders: Folders, workers: Workers) -> Findings:
+        return Findings()
+
+    @abstractmethod
+    def cases(self, folders: Folders) -> list[Case]: ...
+
+    @abstractmethod
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> Findings:
+        """Give the fact `metrics`. In each case, the study's own algorithm and seed come first."""
+
+    @staticmethod
+    @abstractmethod
+    def sections(findings: Findings) -> list["Section"]:
+        """The task's part of a report, from stored findings alone."""
+
+    @staticmethod
+    def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
+        raise InputError(f"the task {stored['task']} makes no model")
+
+
+def task_named(name: str) -> type[Task]:
+    return plugin_named("task", name, Task)  # type: ignore[type-abstract]
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    """Open a run's `model` folder, or the run's own. No code in it is run."""
+    path = Path(folder)
+    path = Folders(path).model if Folders(path).model.is_dir() else path
+    stored = read_json(path / "model.json", "model")
+    return task_named(stored["task"]).load_model(path, stored)

@@ -1,0 +1,139 @@
+"""Gradient boosting tuned by a swarm, on a table of sensor logs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from swarm.data.dataset import Dataset, Training, load_training
+from swarm.data.files import digest_of_files
+from swarm.data.settings import DataSettings
+from swarm.errors import InputError, one_line
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.metrics import metric_for
+from swarm.search.plan import Plan
+from swarm.search.summary import Summary
+from swarm.tasks import Case, Folders, Task
+from swarm.tasks.boosting import evaluation
+from swarm.tasks.boosting.fitting import BASELINES
+from swarm.tasks.boosting.model import BoostedModel
+from swarm.tasks.boosting.objective import CrossValidation, library_for
+from swarm.tasks.boosting.settings import TREES, BoostingSettings
+from swarm.validation import validated
+from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from swarm.reporting.blocks import Section
+
+_SCREENED_SHARES = (0.25, 0.5, 0.75, 1.0)
+
+
+class Boosting(Task):
+    usual_baselines = ("gbdt", "lightgbm", "xgboost", "random")
+    own_baselines = tuple(BASELINES)
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        self.settings = validated(BoostingSettings, settings, "task")
+        self.data = validated(DataSettings, data, "data")
+
+    @property
+    def subject(self) -> str:
+        return self.data.title
+
+    def source_key(self) -> str:
+        paths = filter(None, [self.data.path, self.data.test_path])
+        return fingerprint([digest_of_files(Path(path).expanduser()) for path in paths])
+
+    def prepare(self, folders: Folders) -> Findings:
+        from swarm.data.preparation import prepare
+
+        dataset, account = prepare(self.data)
+        self._check_against(dataset.training)
+        dataset.save(folders.data)
+        facts = {
+            "notes": account.notes,
+            "target": dataset.training.target.name,
+            "data_fingerprint": fingerprint(dataset),
+        }
+        return Findings(facts, account.tables)
+
+    def _check_against(self, training: Training) -> None:
+        metric_for(self.settings.metric, training.target)
+        names = [*self.settings.searched, *self.settings.fixed]
+        library_for(training, self.settings.library).check_names([n for n in names if n != TREES])
+
+    def select(self, folders: Folders, workers: Workers) -> Findings:
+        from swarm.data.selection import rank_features
+
+        training = load_training(folders.data)
+        self._check_against(training)
+        ranking = rank_features(training, self.data.seed)
+        names = [training.encoder.names[column] for column in ranking]
+        tables = {"ranking": pd.DataFrame({"rank": range(1, len(names) + 1), "feature": names})}
+        if self.data.feature_counts == "auto":
+            counts, tables["screen"] = self._screen(training, ranking, workers)
+        else:
+            wanted = (len(ranking) if n == "all" else n for n in self.data.feature_counts)
+            counts = sorted({min(count, len(ranking)) for count in wanted})
+        subsets = {f"{n} feature{'s' * (n > 1)}": sorted(ranking[:n]) for n in counts}
+        return Findings({"subsets": subsets}, tables)
+
+    def _screen(
+        self, training: Training, ranking: list[int], workers: Workers
+    ) -> tuple[list[int], pd.DataFrame]:
+        """The subset size at which an untuned booster validates best; of equals, the smallest."""
+        settings, metric = self.settings, metric_for(self.settings.metric, training.target)
+        sizes = sorted({math.ceil(share * len(ranking)) for share in _SCREENED_SHARES})
+
+        def loss(size: int) -> float:
+            objective = CrossValidation(training.columns(sorted(ranking[:size])), settings)
+            try:
+                return float(objective({"learning_rate": 0.3}).value)
+            except Exception as error:
+                raise InputError(f"{settings.library} failed: {one_line(error)[:200]}") from error
+
+        losses = workers.map(loss, [(size,) for size in sizes])
+        screen = {"features": sizes, f"validation {metric.name}": map(metric.loss, losses)}
+        return [sizes[losses.index(min(losses))]], pd.DataFrame(screen)
+
+    def cases(self, folders: Folders) -> list[Case]:
+        training = load_training(folders.data)
+        cases = []
+        for name, columns in Findings.load(folders.selection).facts["subsets"].items():
+            objective = CrossValidation(training.columns(columns), self.settings)
+            measure = f"validation {objective.metric.loss_name}"
+            cases.append(
+                Case(name, objective, Plan(self.settings.searched), objective.key, measure)
+            )
+        return cases
+
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> Findings:
+        model, findings = evaluation.evaluate(
+            evaluation.Examiner(Dataset.load(folders.data), self.settings),
+            Findings.load(folders.selection).facts["subsets"],
+            searches,
+            baselines,
+            workers,
+            random_split=self.data.split == "random",
+        )
+        model.save(folders.model)
+        return findings
+
+    @staticmethod
+    def sections(findings: Findings) -> list["Section"]:
+        from swarm.tasks.boosting.report import sections
+
+        return sections(findings)
+
+    @staticmethod
+    def load_model(folder: Path, stored: Mapping[str, Any]) -> BoostedModel:
+        return BoostedModel.load(folder, stored)

@@ -1,0 +1,154 @@
+"""The one use of the test rows: scoring each search's winner and each baseline."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm import metrics
+from swarm.arrays import Floats, Params
+from swarm.data import splitting
+from swarm.data.dataset import Dataset, Training
+from swarm.findings import Findings
+from swarm.search.summary import Summary
+from swarm.tasks.boosting.fitting import BASELINES, Predictor, fit_baseline, fit_booster
+from swarm.tasks.boosting.model import BoostedModel
+from swarm.tasks.boosting.objective import library_for
+from swarm.tasks.boosting.settings import BoostingSettings
+from swarm.workers import Workers
+
+LATENCY = "latency_ms"
+_LATENCY_CALLS = 50
+_SHAP_ROWS = 500
+_SCATTER_ROWS = 2000
+_GROUPED_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Examiner:
+    dataset: Dataset
+    settings: BoostingSettings
+
+    def fit(self, training: Training, params: Params) -> BoostedModel:
+        settings = self.settings
+        library = library_for(training, settings.library, settings.bins, settings.threads)
+        return fit_booster(training, library, settings.fixed | params)
+
+    def __call__(self, columns: Sequence[int], model: Params | str) -> dict[str, float]:
+        """The test scores of a booster with these parameters, or of the named baseline."""
+        training = self.dataset.training.columns(columns)
+        if isinstance(model, str):
+            return self.score(columns, fit_baseline(training, model, self.settings.threads))
+        return self.score(columns, self.fit(training, model).predict_encoded)
+
+    def score(self, columns: Sequence[int], predict: Predictor) -> dict[str, float]:
+        test = self.dataset.test.columns(columns)
+        scores = metrics.all_scores(
+            test.labels, predict(test.features), self.dataset.training.target
+        )
+        return scores | {LATENCY: _latency_ms(predict, test.features)}
+
+    def score_unseen_groups(self, columns: Sequence[int], params: Params) -> dict[str, float]:
+        """The same test rows, each predicted by a model that saw no row of its group."""
+        training, test = self.dataset.training.columns(columns), self.dataset.test.columns(columns)
+        group = np.concatenate([training.rows.group, test.group])
+        strata = training.target.strata(np.concatenate([training.rows.labels, test.labels]))
+        groups = splitting.Groups(group, np.arange(group.max() + 1), self.dataset.group_unit)
+        fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
+        train_fold, test_fold = np.split(fold, [len(training.rows)])
+        truth, predicted = [], []
+        for index in np.unique(test_fold):
+            model = self.fit(replace(training, rows=training.rows[train_fold != index]), params)
+            predicted.append(model.predict_encoded(test.features[test_fold == index]))
+            truth.append(test.labels[test_fold == index])
+        return metrics.all_scores(np.concatenate(truth), np.concatenate(predicted), training.target)
+
+
+def _latency_ms(predict: Predictor, features: Floats) -> float:
+    seconds = []
+    for row in np.resize(np.arange(len(features)), _LATENCY_CALLS):
+        sample = np.ascontiguousarray(features[row : row + 1])
+        started = time.perf_counter()
+        predict(sample)
+        seconds.append(time.perf_counter() - started)
+    return 1000 * float(np.median(seconds))
+
+
+def _tuned(search: Summary) -> Params:
+    return (search.best_params or {}) | search.best_notes
+
+
+def evaluate(
+    examiner: Examiner,
+    subsets: Mapping[str, Sequence[int]],
+    searches: Sequence[Summary],
+    baselines: Sequence[str],
+    workers: Workers,
+    *,
+    random_split: bool,
+) -> tuple[BoostedModel, Findings]:
+    """The final model, chosen on validation among the study's own searches, and the findings."""
+    dataset, first = examiner.dataset, searches[0]
+    metric = metrics.metric_for(examiner.settings.metric, dataset.training.target)
+    own = [s for s in searches if (s.algorithm, s.seed) == (first.algorithm, first.seed)]
+    chosen = min(own, key=lambda search: (search.best_value, len(subsets[search.case])))
+    columns = subsets[chosen.case]
+    model = examiner.fit(dataset.training.columns(columns), _tuned(chosen))
+    final = examiner.score(columns, model.predict_encoded)
+
+    def validation(search: Summary) -> float:
+        assert search.best_value is not None
+        return metric.loss(search.best_value)
+
+    untuned = [(case, name) for name in baselines for case in subsets]
+    others = [search for search in searches if search is not chosen]
+    jobs: list[tuple[Any, ...]] = [(subsets[case], name) for case, name in untuned]
+    scores = iter(workers.map(examiner, jobs + [(subsets[s.case], _tuned(s)) for s in others]))
+    rows: list[dict[str, Any]] = [
+        {"method": BASELINES[name], "case": case, **next(scores)} for case, name in untuned
+    ]
+    rows += [
+        {"method": s.algorithm, "case": s.case, "seed": s.seed, "search": s.identity}
+        | {"validation": validation(s), **(final if s is chosen else next(scores))}
+        for s in searches
+    ]
+    table = pd.DataFrame(rows)
+    table["features"] = [len(subsets[case]) for case in table["case"]]
+    summary = {
+        "best_params": _tuned(chosen),
+        "test": {name: score for name, score in final.items() if name != LATENCY},
+        "validation": {metric.name: validation(chosen)},
+        "features": len(columns),
+    }
+    if random_split:
+        summary["test_on_unseen_groups"] = examiner.score_unseen_groups(columns, _tuned(chosen))
+    facts = {
+        "metrics": summary,
+        "metric": metric.name,
+        "library": model.library.name,
+        "final": {"method": chosen.algorithm, "seed": chosen.seed, "features": model.encoder.names},
+        "group_unit": dataset.group_unit,
+    }
+    return model, Findings(facts, {"scores": table, **_details(model, dataset, columns)})
+
+
+def _details(
+    model: BoostedModel, dataset: Dataset, columns: Sequence[int]
+) -> dict[str, pd.DataFrame]:
+    test = dataset.test.columns(columns)
+    predicted = model.predict_encoded(test.features)
+    sample = test.features[:: 1 + len(test) // _SHAP_ROWS]
+    sizes = model.library.contributions(model.booster, sample)
+    tables = {"contributions": pd.DataFrame({"feature": model.encoder.names, "mean |SHAP|": sizes})}
+    if not model.target.classes:
+        pairs = pd.DataFrame({"true": test.labels, "predicted": predicted})
+        return tables | {"predictions": pairs.iloc[:: 1 + len(test) // _SCATTER_ROWS]}
+    classes = model.target.classes + dataset.unseen_classes
+    counts = metrics.confusion(test.labels, predicted)
+    scores = {"class": classes, "rows": counts.sum(axis=1), **metrics.per_class(counts)}
+    matrix = pd.DataFrame(counts, columns=[f"predicted {label}" for label in classes])
+    matrix.insert(0, "true", classes)
+    return tables | {"per_class": pd.DataFrame(scores), "confusion": matrix}

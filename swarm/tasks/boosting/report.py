@@ -1,0 +1,150 @@
+"""The boosting study's sections."""
+
+import numpy as np
+import pandas as pd
+
+from swarm.findings import Findings
+from swarm.metrics import METRICS
+from swarm.reporting import drawing, statistics
+from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
+from swarm.reporting.data import data_section
+from swarm.tasks.boosting.evaluation import LATENCY
+
+_MOST_BARS = 25
+_MOST_CLASSES_WITH_COUNTS = 20
+
+
+def sections(findings: Findings) -> list[Section]:
+    return [
+        Section("Result", _result(findings), place=10),
+        Section("Against the baselines", _baselines(findings), place=30),
+        Section("The final model on the test rows", _final_model(findings), place=60),
+        data_section(findings),
+        Section("Feature selection", _selection(findings), place=80),
+    ]
+
+
+def _result(findings: Findings) -> list[Block]:
+    facts = findings.facts
+    metrics, final, metric = facts["metrics"], facts["final"], facts["metric"]
+    scores = pd.DataFrame({"metric": list(metrics["test"]), "test": list(metrics["test"].values())})
+    blocks: list[Block] = [
+        f"The final model is {facts['library']} on {metrics['features']} features, tuned by"
+        f" {final['method']} (seed {final['seed']}) and chosen on validation, where its {metric} is"
+        f" {shown(metrics['validation'][metric])}. On the test rows it is"
+        f" {shown(metrics['test'][metric])}."
+    ]
+    if grouped := metrics.get("test_on_unseen_groups"):
+        scores[f"test, on unseen {facts['group_unit']}"] = list(grouped.values())
+        blocks.append(
+            "The split is random, so a test row may have near copies among the training rows."
+            f" When whole {facts['group_unit']} are left out of training, the same settings score"
+            f" {shown(grouped[metric])} on the same test rows."
+        )
+    params = pd.DataFrame(
+        metrics["best_params"].items(), columns=["parameter", "value"], dtype=object
+    )
+    return [
+        *blocks,
+        Table("test_scores", "Scores of the final model.", scores),
+        Table("best_params", "Its tuned parameters.", params),
+    ]
+
+
+def _baselines(findings: Findings) -> list[Block]:
+    scores, metric = findings.tables["scores"], METRICS[findings.facts["metric"]]
+    scores = scores.sort_values("features", kind="stable")
+    names = [metric.name, *(name for name in METRICS if name in scores and name != metric.name)]
+    names = [name for name in names if name == metric.name or name != "balanced_accuracy"]
+    grouped = scores.groupby(["features", "method"], sort=False)
+    table = grouped[names].agg(with_spread)
+    table["ms a sample"] = grouped[LATENCY].median().map("{:.2g}".format)
+    caption = (
+        "Test scores, and the time to predict one sample, at each feature count. Each count has its"
+        " own searches; ± is the standard deviation over their seeds."
+    )
+    losses = scores.assign(loss=scores[metric.name].map(metric.loss))
+    method = findings.facts["final"]["method"]
+    return [
+        Table("baselines", caption, scores.drop(columns=["case", "search"]), table.reset_index()),
+        _score_figure(scores, metric.name),
+        *statistics.comparison(losses, method, f"test {metric.name}", "baseline_tests"),
+    ]
+
+
+def _score_figure(scores: pd.DataFrame, metric: str) -> Picture:
+    methods = list(dict.fromkeys(scores.sort_values("seed", kind="stable")["method"]))
+    cases = dict(iter(scores.groupby("case", sort=False)))
+    height = 1.0 + 0.32 * len(methods)
+    figure, grid = drawing.panels(list(map(str, cases)), height=height, sharex=True, sharey=True)
+    for axes, rows in zip(grid, cases.values(), strict=True):
+        for place, method in enumerate(methods):
+            values = rows.loc[rows["method"] == method, metric]
+            axes.plot(values, [place] * len(values), "o", color=drawing.colour(place), alpha=0.55)
+            axes.plot(values.mean(), place, "|", color="black", markersize=14)
+        axes.set_yticks(range(len(methods)), methods)
+        axes.set(xlabel=f"test {metric}", ylim=(len(methods) - 0.5, -0.5))
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(axis="x", alpha=0.3)
+    return Picture(
+        "baselines", f"Test {metric}: a dot for each seed, and a bar at their mean.", figure
+    )
+
+
+def _final_model(findings: Findings) -> list[Block]:
+    tables = findings.tables
+    blocks: list[Block] = []
+    if "confusion" in tables:
+        blocks += [
+            _confusion(tables["confusion"]),
+            Table("confusion", "Test rows by true and predicted class.", tables["confusion"]),
+            Table("per_class", "Scores of each class.", tables["per_class"]),
+        ]
+    else:
+        figure, axes = drawing.single(4.4, 4.2)
+        axes.plot(*tables["predictions"].to_numpy().T, ".", markersize=3, alpha=0.5)
+        axes.axline((tables["predictions"]["true"].mean(),) * 2, slope=1, color="black", lw=0.8)
+        axes.set(xlabel="true", ylabel="predicted")
+        blocks.append(Picture("predictions", "Predicted against true values.", figure))
+    sizes = tables["contributions"].sort_values("mean |SHAP|", ascending=False)
+    top = sizes.iloc[:_MOST_BARS]
+    figure, axes = drawing.single(6, 0.9 + 0.22 * len(top))
+    axes.barh(
+        range(len(top)), top["mean |SHAP|"], tick_label=list(map(drawing.short, top["feature"]))
+    )
+    axes.set(xlabel="mean |SHAP value|", ylim=(len(top) - 0.4, -0.6))
+    caption = "Each feature's contribution: the booster's own SHAP values, on up to 500 test rows."
+    return [
+        *blocks,
+        Picture("contributions", caption, figure),
+        Table("contributions", caption, sizes),
+    ]
+
+
+def _confusion(table: pd.DataFrame) -> Picture:
+    classes, counts = list(map(drawing.short, table["true"])), table.iloc[:, 1:].to_numpy()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = min(3.0 + 0.28 * len(classes), 12)
+    figure, axes = drawing.single(side + 1.0, side)
+    figure.colorbar(axes.imshow(shares, "Blues", vmin=0, vmax=1), label="share of the true class")
+    axes.set_xticks(range(len(classes)), classes, rotation=90 * (len("".join(classes)) > 30))
+    axes.set_yticks(range(len(classes)), classes)
+    axes.set(xlabel="predicted", ylabel="true")
+    for row, column in np.argwhere(counts * (len(classes) <= _MOST_CLASSES_WITH_COUNTS)):
+        ink = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, size=7.5)
+    return Picture("confusion", "The confusion matrix.", figure)
+
+
+def _selection(findings: Findings) -> list[Block]:
+    tables, final = findings.tables, findings.facts["final"]["features"]
+    ranking = tables["ranking"].assign(
+        **{"in the final model": np.where(tables["ranking"]["feature"].isin(final), "yes", "")}
+    )
+    blocks: list[Block] = [
+        Table("ranking", "Features ranked by recursive elimination with a linear SVM.", ranking)
+    ]
+    if "screen" in tables:
+        caption = "An untuned booster on the best features. The best count was then searched."
+        blocks.append(Table("screen", caption, tables["screen"]))
+    return blocks

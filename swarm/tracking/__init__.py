@@ -1,0 +1,71 @@
+"""Keeping searches and studies on record in MLflow, which loads only when a store is opened."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+DATABASE = "mlflow.db"
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """Where runs go, and what is stored with them.
+
+    Args:
+        uri: An MLflow URI, a `.db` file, or a folder to hold one. By default
+            `MLFLOW_TRACKING_URI`, or else `mlflow.db` in the DVC project or the current folder.
+        experiment: The MLflow experiment.
+        config: Settings to store with each run.
+        tags: Further MLflow tags.
+        labels: What reports call the search: its `case`, `measure` and `algorithm`.
+    """
+
+    uri: str | os.PathLike[str] | None = None
+    experiment: str = "swarm"
+    config: Mapping[str, Any] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, given: "str | os.PathLike[str] | bool | Tracking") -> "Tracking":
+        if isinstance(given, Tracking):
+            return given
+        return cls() if isinstance(given, bool) else cls(given)
+
+    @property
+    def address(self) -> str:
+        """The full MLflow URI."""
+        given = os.fspath(
+            self.uri or os.environ.get("MLFLOW_TRACKING_URI") or os.environ.get("DVC_ROOT") or "."
+        )
+        if given.startswith("sqlite:///"):
+            return f"sqlite:///{Path(given.removeprefix('sqlite:///')).resolve()}"
+        if "://" in given or given.startswith(("databricks", "file:")):
+            return given
+        path = Path(given).expanduser().resolve()
+        return f"sqlite:///{path if path.suffix in ('.db', '.sqlite') else path / DATABASE}"
+
+    @property
+    def shown(self) -> str:
+        """The address without any password in it."""
+        return re.sub(r"//[^/]*@", "//", self.address)
+
+    @property
+    def database(self) -> Path | None:
+        """The SQLite file, unless the store is a server's."""
+        address = self.address
+        return Path(address.removeprefix("sqlite:///")) if address.startswith("sqlite:") else None
+
+
+def keep_mlflow_offline() -> None:
+    """Call before importing MLflow, which otherwise reports its use and fetches a catalogue."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    # MLflow's own seven retries take four minutes to report a wrong address.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
