@@ -4,7 +4,8 @@ import argparse
 import importlib
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import swarm
@@ -84,8 +85,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name in {"swarm", __name__.partition(".")[0]}:
         logger = logging.getLogger(name)
         logger.handlers, logger.level, logger.propagate = [handler], logging.INFO, False
-    try:
+    with one_line_errors():
         importlib.import_module(f".{arguments.module}", __package__).main(arguments)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
     except (SwarmError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from .cli import CONF
+from .cli import CONF, one_line_errors
 from .overrides import explained, for_hydra
 
 
@@ -29,6 +29,7 @@ def compose(name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
         return resolved(hydra.compose(name, list(overrides)))
 
 
+@one_line_errors()  # Here, or Hydra would add a line of its own.
 def _job(config: DictConfig) -> None:
     from . import stages
     from .folder import JOURNAL, claimed

@@ -33,19 +33,23 @@ class Stage:
 def prepare(stage: Stage) -> None:
     findings = stage.study.task.prepare(stage.folders)
     findings.save(stage.folders.data)
+    _log.info(stage.study.title)
     for note in findings.facts.get("notes", []):
         _log.info("  %s", note)
 
 
 def select(stage: Stage) -> None:
+    _log.info("Selecting")
     stage.study.task.select(stage.folders, stage.workers).save(stage.folders.selection)
 
 
 def search(stage: Stage) -> None:
+    _log.info("Searching")
     searching.search(stage.study, stage.folders, stage.workers, stage.journal)
 
 
 def evaluate(stage: Stage) -> None:
+    _log.info("Evaluating")
     study, folders = stage.study, stage.folders
     searches = searching.load_summaries(folders)
     findings = study.task.evaluate(folders, searches, study.own_baselines, stage.workers)
@@ -56,6 +60,7 @@ def evaluate(stage: Stage) -> None:
 def report(stage: Stage) -> None:
     from .report.writing import chapter_of, write_report
 
+    _log.info("Reporting")
     study, root = stage.study, stage.folders.root
     config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
     (root / "config.yaml").write_text(config, encoding="utf-8")
@@ -72,7 +77,6 @@ STAGES: dict[str, Callable[[Stage], None]] = {
 def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
     with Workers(study.workers) as workers:
         for name in names:
-            _log.info("%s: %s", study.title, name)
             STAGES[name](Stage(study, folders, workers, journal))
 
 

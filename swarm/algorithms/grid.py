@@ -41,8 +41,8 @@ def _levels_within(space: Space, budget: int) -> Ints:
     levels = np.where(space.unordered, space.levels, np.minimum(space.levels, 2)).astype(np.int64)
     while True:
         nodes = math.prod(levels.tolist())
-        growable = np.flatnonzero(levels < space.levels) if nodes < budget else []
-        fitting = [axis for axis in growable if nodes + nodes // levels[axis] <= budget]
+        growable = np.flatnonzero((levels < space.levels) & (nodes < budget))
+        fitting = [axis for axis in growable if nodes + nodes // int(levels[axis]) <= budget]
         if not fitting:
             return levels
         levels[min(fitting, key=lambda axis: levels[axis])] += 1

@@ -19,10 +19,6 @@ class Account:
     rows_after: dict[str, int] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-    @classmethod
-    def ignoring_notes(cls, other: "Account") -> "Account":
-        return cls(rows_after=other.rows_after)
-
     def note(self, *notes: str) -> None:
         self.notes += notes
 

@@ -203,7 +203,9 @@ def as_times(column: pd.Series, name: str, day_first: bool | None) -> pd.Series:
         return column
     first = column.iloc[0]
     year_first = re.match(r"\d{4}", first)
-    orders = [False] if year_first else [False, True] if day_first is None else [day_first]
+    leading = column.str.extract(r"^(\d\d?)\D(\d\d?)\D").astype(float).max()
+    orders = [order for order in (False, True) if not leading[int(order)] > 12]
+    orders = [False] if year_first else [day_first] if day_first is not None else orders or [False]
     with warnings.catch_warnings(action="ignore"):
         layouts = dict.fromkeys(guess_datetime_format(first, dayfirst=order) for order in orders)
         readings = [

@@ -5,47 +5,36 @@ import pandas as pd
 
 from swarm.arrays import Floats
 from swarm.data.cells import Names
-from swarm.data.features import Encoder
-from swarm.data.settings import DataSettings, listed
-from swarm.data.target import Target
-from swarm.errors import require
+from swarm.data.dataset import Training
+from swarm.data.settings import DataSettings, Dedup, listed
+from swarm.errors import InputError
 
 
 def clean(
-    features: Floats,
-    labels: Floats,
-    encoder: Encoder,
-    target: Target,
-    settings: DataSettings,
-    rng: np.random.Generator,
+    training: Training, settings: DataSettings, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """The weight of each row after each step, by the step's name. A removed row weighs zero."""
     steps = {}
-    weights = np.ones(len(labels))
+    labels, weights, classes = training.rows.labels, training.rows.weight, training.target.classes
     if settings.dedup.window:
-        weights = steps["Duplicates"] = _merge_duplicates(
-            features, labels, encoder, target, settings
-        )
+        weights = steps["Duplicates"] = _merge_duplicates(training, settings.dedup)
     if settings.undersample < 1:
-        require(target.classes, "data.undersample needs a target with classes")
-        assert target.classes
+        if not classes:
+            raise InputError("data.undersample needs a target with classes")
         dominant = np.bincount(labels.astype(int), weights).argmax()
         rows = np.flatnonzero((labels == dominant) & (weights > 0))
         surplus = len(rows) - max(1, round(len(rows) * settings.undersample))
-        weights = steps[f"Undersampling of class {target.classes[dominant]}"] = weights.copy()
+        weights = steps[f"Undersampling of class {classes[dominant]}"] = weights.copy()
         weights[rng.choice(rows, surplus, replace=False)] = 0
     return steps
 
 
-def _merge_duplicates(
-    features: Floats, labels: Floats, encoder: Encoder, target: Target, settings: DataSettings
-) -> Floats:
+def _merge_duplicates(training: Training, rule: Dedup) -> Floats:
     from swarm.data.deduplication import representatives
 
-    rule = settings.dedup
-    frame = pd.DataFrame(features, columns=encoder.names, copy=False).assign(
-        **{target.name: labels}
-    )
+    rows, encoder, target = training.rows, training.encoder, training.target
+    frame = pd.DataFrame(rows.features, columns=encoder.names, copy=False)
+    frame = frame.assign(**{target.name: rows.labels})
     columns = Names(frame)
     keys = [
         [columns.find(name, "deduplication key") for name in listed(key)]
@@ -59,6 +48,10 @@ def _merge_duplicates(
         else dict.fromkeys(numeric, given)
     )
     twin = representatives(frame, keys, rule.window, tolerance)
-    copies = np.bincount(twin, minlength=len(twin)).astype(float)
-    # How often a row occurs is evidence about its label, which a weight preserves.
-    return copies if rule.weigh else np.minimum(copies, 1)
+    if not rule.weigh:
+        return np.asarray(twin == np.arange(len(twin)), dtype=float)
+    # How often a row occurs is evidence about its label, which a weight preserves. Each fold keeps
+    # a copy of its own, or its evidence would vanish whenever another fold is held out.
+    pair = twin + len(twin) * (rows.fold - rows.fold.min())
+    _, first, copies = np.unique(pair, return_index=True, return_counts=True)
+    return np.bincount(first, copies, minlength=len(twin)).astype(float)

@@ -89,7 +89,7 @@ def _comparable(column: pd.Series) -> Floats:
 
 
 def _sortable(column: pd.Series) -> np.ndarray:
-    """Ranks, with missing values last, in the narrowest type: short integers sort in linear time."""
+    """Ranks, missing values last, in the narrowest type: short integers sort in linear time."""
     ranks, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
     return ranks.astype(np.min_scalar_type(len(distinct)))
 

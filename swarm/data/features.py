@@ -84,12 +84,13 @@ def learn_encoder(
     features = []
     left_out: dict[str, list[str]] = defaultdict(list)
     names = [str(name) for name in table.frame if name not in excluded]
+    has_header = 2 * sum(str(n).startswith(UNNAMED) for n in table.frame) < table.frame.shape[1]
     for name in sorted(names, key=lambda name: (cells.name_key(name), name)):
         column = table.frame[name]
         if holds_numbers(column):
             column = cells.as_numbers(column)
-        unnamed_first = name == f"{UNNAMED}1" and f"{UNNAMED}2" not in table.frame
-        reason = "row numbers" if unnamed_first else _reason_to_leave_out(name, column, table.file)
+        unnamed = has_header and name.startswith(UNNAMED)
+        reason = "unnamed" if unnamed else _reason_to_leave_out(name, column, table.file)
         if reason and name not in forced:
             left_out[reason].append(name)
         elif pd.api.types.is_float_dtype(column):

@@ -9,7 +9,7 @@ import itertools
 import lzma
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -46,12 +46,14 @@ class Source(NamedTuple):
 class Grid(NamedTuple):
     """Cells as text, with the header still among the rows unless the format `has_names`.
 
-    `delimiter` is None where the format, and not a spelling, says what is a number.
+    `delimiter` is None where the format, and not a spelling, says what is a number. `widths`
+    count the cells of the first lines, before short ones were padded.
     """
 
     name: str
     cells: pa.Table
     delimiter: str | None = None
+    widths: Sequence[int] = ()
     has_names: bool = False
 
 
@@ -99,7 +101,7 @@ def digest_of_files(path: Path) -> str:
     digests = []
     for source in find_sources(path)[0]:
         with source.file.open("rb") as stream:
-            digests.append((source.name, hashlib.file_digest(stream, "sha256").digest()))  # type: ignore[arg-type]
+            digests.append((source.name, hashlib.file_digest(stream, "sha256").digest()))  # type: ignore[call-overload]
     return fingerprint(digests)
 
 
@@ -153,7 +155,9 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         return content.decode(encoding).removeprefix("\ufeff")
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5)
+    # Bytes are valid UTF-8 by design and not by chance, whichever reading looks more like prose.
+    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     require(match is not None, "it is not text in a known encoding; set data.encoding")
     return str(match)
 
@@ -166,27 +170,29 @@ def _first_fields(line: str) -> str:
     return line
 
 
-def _split_text(text: str) -> tuple[pa.Table, str]:
+def _split_text(text: str) -> tuple[pa.Table, str, list[int]]:
     from clevercsv import Detector
 
     stream = io.StringIO(text, newline=None)
-    sample = [line for line in itertools.islice(stream, _SAMPLE_LINES) if line.strip()]
+    lines = list(itertools.islice(stream, _SAMPLE_LINES))
+    sample = [line for line in lines if line.strip()]
     if not sample:
-        return pa.table({}), ","
+        return pa.table({}), ",", []
     # Quoted text and padding are taken out, so that only separators are left to choose among.
     bare = re.sub(r'"[^"]*"', "x", "".join(sample[:60]))
     bare = re.sub(r" *([,;\t|]) *|^ +| +$", r"\1", bare, flags=re.MULTILINE)
     bare = "\n".join(map(_first_fields, re.sub(" +", " ", bare).splitlines()))
     dialect = Detector().detect(bare, delimiters=list(",;\t| "))
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
-    width = max(map(len, csv.reader(sample, delimiter=delimiter, skipinitialspace=True)))
+    widths = list(map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
     stream.seek(0)
     cells = pd.read_csv(
         stream,
         sep=r"\s+" if delimiter == " " else delimiter,
-        names=range(width),
+        names=range(max(widths)),
         dtype=str,
         na_filter=False,
         skipinitialspace=True,
+        skip_blank_lines=False,
     )
-    return arrow_table(cells), delimiter
+    return arrow_table(cells), delimiter, widths

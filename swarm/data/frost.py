@@ -80,7 +80,7 @@ def _experiment(length: int, rng: np.random.Generator) -> pd.DataFrame:
             "room_temp": sensor(rng.uniform(18, 22), 0.2, 0.5),
             "line_voltage": sensor(220, 2, 1),
             "board_temp": sensor(rng.uniform(30, 40), 0.5, 1),
-            "louvre_step": sensor(rng.integers(1, 4), 0.2, 1),
+            "louvre_step": sensor(float(rng.integers(1, 4)), 0.2, 1),
             **dict(zip(CONSTANT_SENSORS, (30, 3, 0, 90), strict=True)),
         }
     )

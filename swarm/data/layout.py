@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarm.data.cells import name_key
+from swarm.errors import InputError
 
 UNNAMED = "column_"
 _HEAD_ROWS = 200
@@ -17,7 +18,9 @@ _NO_VALUE = r"(?i)|n/?a|nan|null|none|\?|#.*"
 _TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|合計|總計):?"
 
 
-def table_in(grid: pa.Table, expected: Sequence[str]) -> tuple[pa.Table, list[str]]:
+def table_in(
+    grid: pa.Table, expected: Sequence[str], widths: Sequence[int] = ()
+) -> tuple[pa.Table, list[str]]:
     """The data rows under their column names, and what was passed over.
 
     A row that holds one of the `expected` names is the header.
@@ -37,6 +40,10 @@ def table_in(grid: pa.Table, expected: Sequence[str]) -> tuple[pa.Table, list[st
     lower = slice(len(head) // 2, None)
     numeric = is_number[lower].sum(axis=0) > is_word[lower].sum(axis=0)
     header = _header_row(head, is_number, numeric, expected)
+    if header is not None and (line := np.flatnonzero(filled.any(axis=0))[header]) < len(widths):
+        # Such a row has a separator inside a value, so its cells lie under the wrong names.
+        for longer in np.flatnonzero(filled[widths[line] :, line:].any(axis=0))[:1]:
+            raise InputError(f"line {line + longer + 1} has more cells than the header")
     start = 0 if header is None else header + 1
     has_units = (
         start < len(head)

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarm.arrays import Array, Flags, Floats
+from swarm.arrays import Array, Flags
 from swarm.data import cells, splitting
 from swarm.data.account import Account
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
-from swarm.data.features import Encoder, learn_encoder
+from swarm.data.features import learn_encoder
 from swarm.data.frost import simulate_frost
 from swarm.data.settings import DataSettings, listed
 from swarm.data.splitting import Groups
 from swarm.data.table import Table, read_table, some
-from swarm.data.target import Target, is_classes, learn_target
+from swarm.data.target import is_classes, learn_target
 from swarm.errors import InputError, require
 
 FEWEST_ROWS = 8
@@ -46,7 +46,7 @@ class _Preparation:
         require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
         logs = table
         if settings.clean_first:
-            table = table.rows(self._learn(table, Account.ignoring_notes(account))[-1] > 0)
+            table = table.rows(self._cleaned(self._encoded(table)[0]).rows.weight > 0)
         groups = splitting.find_groups(table, self.group, self.time, settings.day_first)
         dealt = splitting.single_rows(len(table)) if settings.split == "random" else groups
         if settings.test_path:
@@ -57,16 +57,15 @@ class _Preparation:
             test = table.rows(held)
             account.step("Held out for the test", int((~held).sum()))
         train = table.rows(~held)
-        encoder, target, features, labels, weight = self._learn(
-            train, account, cleaned=settings.clean_first
-        )
-        fold = splitting.assign_folds(
-            dealt.rows(~held), target.strata(labels), settings.folds, self.fold_rng
-        )
-        rows = Rows(features, labels, weight, groups.of_row[~held], fold)
-        training = Training(rows, encoder, target, groups.in_time_order)
+        training, notes = self._encoded(train)
+        account.note(*notes)
+        strata = training.target.strata(training.rows.labels)
+        fold = splitting.assign_folds(dealt.rows(~held), strata, settings.folds, self.fold_rng)
+        rows = replace(training.rows, group=groups.of_row[~held], fold=fold)
+        training = replace(training, rows=rows, forward=groups.in_time_order)
+        training = training if settings.clean_first else self._cleaned(training)
         self._check_folds(training)
-        test_rows, unseen = self._encode_test(test, groups.of_row[held], encoder, target)
+        test_rows, unseen = self._encode_test(test, groups.of_row[held], training)
         account.describe(logs if settings.clean_first else train, training, test_rows, unseen)
         return Dataset(training, test_rows, unseen, groups.unit), account
 
@@ -130,7 +129,8 @@ class _Preparation:
         column = table.frame[self.target]
         target, _ = learn_target(column, self.settings, classes=self.classes)
         strata = target.strata(target.encode(column))
-        held = splitting.hold_out(groups, strata, self.settings.test_share, self.split_rng)
+        share, classes = self.settings.test_share, len(target.classes or ())
+        held = splitting.hold_out(groups, strata, share, self.split_rng, classes)
         how = "the last" if groups.in_time_order else "a stratified draw of"
         self.account.note(
             f"Test rows: {held.sum():,}, from {how} {groups.rows(held).count:,}"
@@ -150,21 +150,21 @@ class _Preparation:
         self.account.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
         return held
 
-    def _learn(
-        self, table: Table, account: Account, *, cleaned: bool = False
-    ) -> tuple[Encoder, Target, Floats, Floats, Floats]:
-        """The encoder, the target, and the features, labels and weights of these rows."""
+    def _encoded(self, table: Table) -> tuple[Training, list[str]]:
+        """These rows as numbers, all in one group and fold, and notes on how they were read."""
         column = table.frame[self.target]
         target, target_notes = learn_target(column, self.settings, classes=self.classes)
         encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings.match_case)
         features, cell_notes = encoder.encode(table.frame)
-        account.note(*target_notes, *notes, *cell_notes)
-        labels, weight = target.encode(column), np.ones(len(table))
-        if not cleaned:
-            steps = clean(features, labels, encoder, target, self.settings, self.clean_rng)
-            for name, weight in steps.items():
-                account.step(name, np.count_nonzero(weight))
-        return encoder, target, features, labels, weight
+        zeros = np.zeros(len(table), dtype=np.int64)
+        rows = Rows(features, target.encode(column), np.ones(len(table)), zeros, zeros)
+        return Training(rows, encoder, target, forward=False), target_notes + notes + cell_notes
+
+    def _cleaned(self, training: Training) -> Training:
+        for name, weight in clean(training, self.settings, self.clean_rng).items():
+            self.account.step(name, int(np.count_nonzero(weight)))
+            training = replace(training, rows=replace(training.rows, weight=weight))
+        return training
 
     def _check_folds(self, training: Training) -> None:
         for fitted, _ in training.folds():
@@ -174,9 +174,8 @@ class _Preparation:
                 " the others occur in too few groups of rows",
             )
 
-    def _encode_test(
-        self, test: Table, group: Array, encoder: Encoder, target: Target
-    ) -> tuple[Rows, list[str]]:
+    def _encode_test(self, test: Table, group: Array, training: Training) -> tuple[Rows, list[str]]:
+        encoder, target = training.encoder, training.target
         column = test.frame[self.target]
         unseen = []
         if target.classes:

@@ -45,8 +45,8 @@ def find_groups(
     if group:
         column = table.frame[group]
         require(column.notna().all(), f"the group column {group!r} has empty cells")
-        of_row, names = pd.factorize(cells.label_keys(column, match_case=False))
-        groups = Groups(of_row, np.asarray(names), f"values of {group}")
+        of_row, values = pd.factorize(cells.label_keys(column, match_case=False))
+        groups = Groups(of_row, np.asarray(values), f"values of {group}")
     elif len(np.unique(table.file)) >= FEWEST_FILES:
         groups = Groups(table.file, np.array(table.files), "files")
     else:
@@ -67,10 +67,21 @@ def find_groups(
     return Groups(of_row, names, groups.unit if group else "moments", in_time_order=True)
 
 
-def hold_out(groups: Groups, strata: Ints, share: float, rng: np.random.Generator) -> Flags:
-    """Flag about `share` of the rows, in whole groups."""
+def hold_out(
+    groups: Groups, strata: Ints, share: float, rng: np.random.Generator, classes: int = 0
+) -> Flags:
+    """Flag about `share` of the rows, in whole groups; more, if that puts more `classes` there."""
     require(groups.count >= 2, f"a split needs two or more {groups.unit}, and there is one")
-    return np.asarray(_deal(groups, strata, np.array([1 - share, share]), rng) == 1)
+    count, best = groups.count, np.zeros(0, dtype=bool)
+    usual = max(round(share * count), 1)
+    for taken in range(usual, max(usual, min(classes, count // 2)) + 1):
+        part = share if taken == usual else taken / count
+        held = np.asarray(_deal(groups, strata, np.array([1 - part, part]), rng) == 1)
+        if not len(best) or len(np.unique(strata[held])) > len(np.unique(strata[best])):
+            best = held
+        if groups.in_time_order or len(np.unique(strata[best])) >= classes:
+            break
+    return best
 
 
 def assign_folds(groups: Groups, strata: Ints, folds: int, rng: np.random.Generator) -> Ints:

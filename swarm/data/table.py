@@ -82,8 +82,10 @@ def read_table(
     frames: dict[str, pd.DataFrame] = {}
     seen: dict[str, str] = {}
     for grid in (grid for source in sources for grid in read_grids(source, encoding)):
-        cells, said = (grid.cells, []) if grid.has_names else table_in(grid.cells, expected)
         try:
+            cells, said = (
+                (grid.cells, []) if grid.has_names else table_in(grid.cells, expected, grid.widths)
+            )
             frame = read_cells(cells, grid.delimiter, decimal)
         except InputError as error:
             raise InputError(f"{grid.name}: {error}") from None

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from swarm.arrays import Floats, Ints
 from swarm.reporting import drawing
@@ -97,10 +98,10 @@ def convergence_figure(contests: Sequence[Contest]) -> Picture:
             seeds = rows.groupby("evaluations")["best"]
             finite = rows["best"].replace(np.inf, np.nan).groupby(rows["evaluations"].to_numpy())
             median = seeds.median().replace(np.inf, np.nan)
-            style = {"color": colours[str(name)]}
-            axes.plot(median.index, median, label=name, drawstyle="steps-post", **style)
+            ink = colours[str(name)]
+            axes.plot(median.index, median, label=name, drawstyle="steps-post", color=ink)
             axes.fill_between(
-                median.index, finite.min(), finite.max(), step="post", alpha=0.15, lw=0, **style
+                median.index, finite.min(), finite.max(), step="post", alpha=0.15, lw=0, color=ink
             )
             drawn.append(pd.DataFrame({"low": finite.min(), "median": median}))
         _frame_the_descent(axes, pd.concat(drawn).dropna())
@@ -110,7 +111,7 @@ def convergence_figure(contests: Sequence[Contest]) -> Picture:
     return Picture("convergence", caption, figure)
 
 
-def _frame_the_descent(axes: drawing.Axes, drawn: pd.DataFrame) -> None:
+def _frame_the_descent(axes: Axes, drawn: pd.DataFrame) -> None:
     """The first few evaluations are often so poor that they would flatten the rest."""
     if drawn.empty:
         return

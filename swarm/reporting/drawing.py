@@ -10,6 +10,7 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
@@ -25,7 +26,7 @@ def house_style() -> Iterator[None]:
         "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
         "font.size": 9,
         "text.parse_math": False,  # A dollar sign in a column's name is text.
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlesize": 9,

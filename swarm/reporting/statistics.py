@@ -71,7 +71,8 @@ def comparison(losses: pd.DataFrame, method: str, measure: str, name: str) -> li
         f"loses to {lost}." if lost else "loses to nothing here."
     )
     if seeds < FEWEST_SEEDS:
-        text += f" With {seeds} seed{'s' * (seeds > 1)}, no difference can reach p < {LEVEL}: use repeats=10."
+        text += f" With {seeds} seed{'s' * (seeds > 1)}, no difference can reach p < {LEVEL}:"
+        text += " use repeats=10."
     else:
         text += f" {proven} of {len(tests)} differences reach p < {LEVEL} after correction."
     caption = (

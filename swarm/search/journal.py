@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Every whole record: a header, then searches and their evaluations."""
-    with open(path, "rb") as lines:
+    with Path(path).open("rb") as lines:
         for number, line in enumerate(lines, start=1):
             if number > 1 and not line.endswith(b"\n"):
                 return  # Cut short by a kill.

@@ -111,8 +111,10 @@ def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Out
         for row in range(count if notes else 0):
             details[row] = Detail(notes={name: note[row] for name, note in notes.items()})
     if is_score or not np.isfinite(values).all():
-        for row in np.flatnonzero(~np.isfinite(values).all(axis=1) | ~np.isfinite(violation)):
-            details[int(row)] = Detail("failed", _unusable(values[row].tolist(), violation[row]))
+        for row in np.flatnonzero(
+            ~np.isfinite(values).all(axis=1) | ~np.isfinite(violation)
+        ).tolist():
+            details[row] = Detail("failed", _unusable(values[row].tolist(), violation[row]))
             values[row], violation[row] = np.inf, 0.0
     return Outcomes(values, violation, np.full(count, seconds / count), details)
 

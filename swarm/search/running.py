@@ -127,7 +127,7 @@ def execute(
     with ExitStack() as stack:
         if not isinstance(workers, Workers):
             workers = stack.enter_context(Workers(workers))
-        if journal and not isinstance(journal, Journal):
+        if isinstance(journal, str | os.PathLike):
             journal = stack.enter_context(Journal(journal))
         section = journal.section(plan, objective_key, name) if journal else None
         resumed = (section.identity, section.earlier_budgets) if section else ()

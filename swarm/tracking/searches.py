@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,10 @@ from swarm.search.history import history_table
 from swarm.search.loop import Search
 from swarm.search.summary import Summary, summarise, table_of
 from swarm.tracking import Tracking
-from swarm.tracking.store import Run, Store, safe_keys
+from swarm.tracking.store import Store, safe_keys
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 # A step metric costs ten thousand times what a Parquet cell does.
 DETAILED_STEPS = 2000
@@ -58,7 +62,10 @@ class SearchRun:
         if not self.run_id:
             return
         self._log_steps(table.iloc[self._logged_rows :])
-        totals = {"evaluations": len(table), "failures": (table["status"] == "failed").sum()}
+        totals: dict[str, float] = {
+            "evaluations": len(table),
+            "failures": (table["status"] == "failed").sum(),
+        }
         if summary.best_value is not None:
             totals |= {"best": self._best, "best_value": summary.best_value}
         last = max(len(table) - 1, 0)
@@ -110,7 +117,7 @@ def tracked(search: Search, tracking: Tracking) -> Iterator[SearchRun]:
         run.finish(summary, table_of(results, summary.name), status)
 
 
-def load_search(store: Store, run: Run) -> tuple[Summary, pd.DataFrame]:
+def load_search(store: Store, run: "Run") -> tuple[Summary, pd.DataFrame]:
     with store.downloaded(run) as folder:
         (stored,) = read_json(folder / "searches.json", "searches")["searches"]
         return Summary(**stored), pd.read_parquet(folder / "evaluations.parquet")

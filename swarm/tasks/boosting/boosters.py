@@ -43,10 +43,6 @@ class Library(ABC):
             if name not in self._known_names():
                 raise unknown(f"{self.name} parameter", name, sorted(self._known_names()))
 
-    def completed(self, params: Mapping[str, Any]) -> Params:
-        """`params`, and what must go with them to have their usual effect."""
-        return dict(params)
-
     def fit(self, rows: Rows, params: Mapping[str, Any], trees: int) -> Any:
         booster = self.start(params, self.binned(rows))
         self.grow(booster, trees)
@@ -63,6 +59,10 @@ class Library(ABC):
         """The mean size of each feature's SHAP value, over rows and classes."""
         values = self._shap(model, features).reshape(-1, features.shape[1] + 1)
         return np.asarray(np.abs(values[:, :-1]).mean(axis=0, dtype=float))
+
+    @abstractmethod
+    def completed(self, params: Mapping[str, Any]) -> Params:
+        """`params`, and what must go with them to have their usual effect."""
 
     @abstractmethod
     def binned(self, rows: Rows, like: Any = None) -> Any: ...
@@ -107,6 +107,10 @@ class XGBoost(Library):
         kinds = ["c" if is_category else "q" for is_category in self.categorical]
         return {"feature_types": kinds, "enable_categorical": True, "nthread": self.threads}
 
+    def completed(self, params: Mapping[str, Any]) -> Params:
+        # Boosters share one generator, so folds that grow in turn would alter each other's draws.
+        return {"seed_per_iteration": True, **params}
+
     def binned(self, rows: Rows, like: Any = None) -> Any:
         if like is not None:  # Prediction is several times faster from the raw values.
             return self.module.DMatrix(rows.features, **self._options())
@@ -118,9 +122,9 @@ class XGBoost(Library):
         goal = {"objective": "binary:logistic" if self.classes else "reg:squarederror"}
         if self.classes > 2:
             goal = {"objective": "multi:softprob", "num_class": str(self.classes)}
-        settings = goal | {"max_bin": self.bins, "nthread": self.threads, "verbosity": 0, **params}
+        settings = goal | {"max_bin": self.bins, "nthread": self.threads, "verbosity": 0}
         cached = [fitted] if held is None else [fitted, held]
-        return Growing(self.module.Booster(settings, cached), fitted, held)
+        return Growing(self.module.Booster(settings | self.completed(params), cached), fitted, held)
 
     def grow(self, booster: Growing, trees: int) -> None:
         for iteration in range(booster.trees, trees):

@@ -1,0 +1,1 @@
+"""Comparisons with other tools. Run one as `python -m benchmarks.NAME`."""

@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from swarm.tracking import Tracking
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_store(monkeypatch):
+    for name in "MLFLOW_TRACKING_URI", "DVC_ROOT":
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """MLflow's migrations take seconds, so they run once."""
+    import sqlite3
+    from contextlib import closing
+
+    from swarm.tracking.store import MlflowClient
+
+    path = tmp_path_factory.mktemp("template") / "mlflow.db"
+    MlflowClient(Tracking(path).address).search_experiments()
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return path
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, empty_database):
+    """An empty current folder with a ready MLflow store."""
+    shutil.copy(empty_database, tmp_path / "mlflow.db")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

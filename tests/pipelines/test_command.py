@@ -1,0 +1,145 @@
+import dataclasses
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+from filelock import FileLock
+from pandas.testing import assert_frame_equal
+from samples import QUICK, class_log
+
+from pipelines.cli import CONF, choices
+from pipelines.overrides import for_hydra
+from pipelines.run import compose
+from pipelines.study import Study
+from swarm.algorithms import algorithm_named
+from swarm.data.settings import DataSettings
+from swarm.fingerprint import plain
+from swarm.plugins import plugin_names
+from swarm.tracking import Tracking
+from swarm.tracking.store import Store
+
+LOG = ["data.path=log.csv", "data.target=state", *QUICK]
+
+
+@pytest.fixture
+def log(project):
+    class_log(120).to_csv("log.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        f"{group}={name}"
+        for group in ("task", "algorithm", "data", "experiment")
+        for name in choices(group)
+    ],
+)
+def test_every_config_composes_into_a_study(choice):
+    needs = ["data.path=log.csv", "data.target=state"] * (choice == "data=files")
+    assert Study(compose("config", [choice, *needs])).task.subject
+
+
+@pytest.mark.parametrize("name", plugin_names("algorithm"))
+def test_an_algorithm_has_the_same_defaults_in_yaml_and_python(name):
+    defaults = plain(dataclasses.asdict(algorithm_named(name)()))
+    assert yaml.safe_load((CONF / f"algorithm/{name}.yaml").read_text()) == {
+        "name": name,
+        **defaults,
+    }
+
+
+def test_params_yaml_is_up_to_date():
+    assert yaml.safe_load((CONF.parent / "params.yaml").read_text()) == compose("studies")
+
+
+def test_nothing_of_the_built_in_data_reaches_a_users_file():
+    config = compose("config", for_hydra(["data.path=logs", "data.target=y"], multirun=False))
+    assert Study(config).task.data == DataSettings(path="logs", target="y")
+
+
+@pytest.mark.parametrize(
+    "text", ["2024_01", "温度 (℃)", "a, b", "Temp(C)", "it's", "x=1", r"C:\logs", "true"]
+)
+def test_names_and_paths_need_no_quoting(text):
+    overrides = for_hydra([f"data.path={text}", f"data.target={text}"], multirun=False)
+    data = compose("config", overrides)["data"]
+    assert data["path"] == data["target"] == text
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        (["data.path=nowhere.csv"], "no such file or folder: nowhere.csv"),
+        (["data.target=null"], "data.target is not set"),
+        (["data.target=stat"], "did you mean 'state'"),
+        (["data.path=flat.csv"], "one class only"),
+        (["budgett=3"], "unknown setting 'budgett'; did you mean 'budget'"),
+        (["data.taget=x"], "did you mean 'data.target'"),
+        (["+data.colour=red"], "unknown setting 'data.colour'"),
+        (["algorithm=psoo"], "did you mean 'pso'"),
+        (["task=bosting"], "did you mean 'boosting'"),
+        (["baselines=[randon]"], "did you mean 'random'"),
+        (["budget=0"], "budget must be"),
+        (["budget=many"], "budget='many'"),
+        (["algorithm=pso", "algorithm.neighbourhood=star"], "algorithm.neighbourhood='star'"),
+        (["task.space.max_depth.low=11"], "max_depth: the range 11 to 10 is empty"),
+        (["+task.space.gama={type:float,low:0,high:1}"], "did you mean 'gamma'"),
+        (["task.metric=rmse"], "rmse needs numbers"),
+        (["seed"], "name=value"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(swarm_command, project, log, overrides, cause):
+    class_log(120).assign(state="ok").to_csv("flat.csv", index=False)
+    code, _, errors = swarm_command("run", *LOG, *overrides, "out=out")
+    assert code == 1 and errors.count("\n") == 1 and cause in errors
+    assert not (project / "out").exists()
+
+
+def test_the_same_command_resumes_and_a_larger_budget_carries_on(study, log):
+    study(*LOG)
+    first = pd.read_parquet("out/evaluations.parquet")
+    study(*LOG)
+    assert len(Store(Tracking()).runs()) == 2
+    study(*LOG, "budget=9")
+    longer = pd.read_parquet("out/evaluations.parquet")
+    assert len(longer) == 9
+    assert_frame_equal(longer[:6], first)
+
+
+def test_what_is_anothers_is_never_overwritten(study, swarm_command, project, log):
+    metrics = study(*LOG)
+    (project / "mine").mkdir()
+    (project / "mine/report.html").write_text("mine")
+    assert "other settings" in swarm_command("run", *LOG, "seed=1", "out=out")[2]
+    assert "not a run's" in swarm_command("run", *LOG, "out=mine")[2]
+    with FileLock("out/.lock"):
+        assert "another run is using" in swarm_command("run", *LOG, "out=out")[2]
+    assert study(*LOG) == metrics
+    class_log(120, seed=1).to_csv("log.csv", index=False)
+    assert "other settings or data" in swarm_command("run", *LOG, "out=out")[2]
+    assert (project / "mine/report.html").read_text() == "mine"
+
+
+def test_output_inside_the_data_folder_is_not_read_as_data(study, log):
+    here = [*LOG, "data.path=."]
+    assert study(*here, out="runs/a") == study(*here, out="runs/b")
+
+
+def test_a_sweep_is_reported_as_one_comparison(swarm_command, project, log, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    assert swarm_command("run", "-m", *LOG, "algorithm=pso,random", "seed=0,1")[0] == 0
+    assert swarm_command("run", *LOG, "algorithm=random", "algorithm.batch=2")[0] == 0
+    assert len(list(project.glob("runs/*/metrics.json"))) == 5
+    shutil.rmtree("runs")
+    assert swarm_command("report")[0] == 0
+    table = pd.read_csv("swarm-report/boosting-on-log/algorithms.csv")
+    seeds = dict(zip(table["method"], table["seeds"], strict=True))
+    assert seeds == {"pso": 2, "random (batch 16)": 2, "random (batch 2)": 1}
+
+
+def test_report_and_ui_need_a_store(swarm_command, project):
+    for command in "report", "ui":
+        code, _, errors = swarm_command(command, "--tracking", "elsewhere")
+        assert code == 1 and "no MLflow store" in errors
+    assert not (project / "elsewhere").exists()
