@@ -44,10 +44,10 @@ class SearchRun:
         )
         columns = [entry["column"] for entry in summary.space.values()][:DETAILED_PARAMETERS]
         keys = {name: f"param.{key}" for name, key in safe_keys(columns).items()}
-        own = [*summary.value_names, "generation", "particle", "seconds"]
+        own = [*summary.value_names, "seconds"]
         self._keys = safe_keys(own) | keys
         self._logged_rows = self._logged_entries = 0
-        self._best = math.inf
+        self._best, self._generation = math.inf, -1
         self._flushed_at = time.monotonic()
 
     def follow(self, search: Search) -> None:
@@ -86,10 +86,13 @@ class SearchRun:
             for step, value in enumerate(detailed[name].astype(float).tolist(), first)
             if not math.isnan(value)
         ]
-        # These two are logged only at the steps where there is something to say.
-        for step, (status, violation) in enumerate(detailed[["status", "violation"]].values, first):
+        # These are logged only at the steps where there is something to say.
+        sparse = detailed[["generation", "status", "violation"]].itertuples(index=False)
+        for step, (generation, status, violation) in enumerate(sparse, first):
+            metrics += [("generation", generation, step)] if generation > self._generation else []
             metrics += [(status, 1.0, step)] if status != "ok" else []
             metrics += [("violation", violation, step)] if violation else []
+            self._generation = generation
         if "value" in rows and len(rows):
             values = rows["value"].where(rows["violation"] == 0).to_numpy(float)
             best = np.fmin.accumulate(np.append(self._best, values))

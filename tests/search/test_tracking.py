@@ -28,8 +28,9 @@ def test_every_evaluation_is_on_record(project, monkeypatch, flush_seconds):
     assert run.data.params["algorithm"] == "pso" and run.data.params["seed"] == "2"
     assert run.data.tags["swarm.code_version"].startswith(swarm.__version__)
     assert run.data.tags["swarm.data_fingerprint"]
-    for column in "value", "generation", "particle", "seconds":
+    for column in "value", "seconds":
         assert steps(store, run, column) == history[column].dropna().to_dict()
+    assert steps(store, run, "generation") == history["generation"].drop_duplicates().to_dict()
     assert steps(store, run, "param.x __C_") == history["x (°C)"].to_dict()
     assert list(steps(store, run, "failed")) == list(history.index[history["status"] == "failed"])
     assert min(steps(store, run, "best").values()) == result.best_value
@@ -45,7 +46,7 @@ def test_step_metrics_are_capped_but_the_table_is_whole(project, monkeypatch):
     swarm.minimize(objective, SPACE, budget=90, tracking=project)
     store = Store(Tracking())
     (run,) = store.finished("search")
-    assert len(steps(store, run, "generation")) == 25
+    assert len(steps(store, run, "seconds")) == 25
     assert len(load_search(store, run)[1]) == 90
 
 
@@ -66,7 +67,7 @@ def test_a_resumed_search_is_held_once(project):
     for _ in range(2):
         swarm.minimize(interrupted_once, SPACE, **options)
     (run,) = store.runs(kind="search")
-    assert list(steps(store, run, "generation")) == list(range(30))
+    assert list(steps(store, run, "seconds")) == list(range(30))
 
 
 def test_many_problems_share_one_run(project):
