@@ -41,7 +41,7 @@ stages:
       - swarm/metrics.py
       - swarm/search
       - swarm/tasks/boosting
-    params: &search-settings [algorithm, baselines, budget, repeats, seed, stop, boosting]
+    params: &search-settings [algorithm, baselines, budget, repeats, seed, start, stop, boosting]
     outs:
       - ${boosting_out}/evaluations.parquet
       - ${boosting_out}/searches.json
@@ -78,12 +78,41 @@ stages:
       - ${boosting_out}/report
       - ${boosting_out}/report.html
 
+  function:
+    foreach: [drains, wind_farm, spray_cooling, antenna]
+    do:
+      desc: Search a worked engineering problem, and report on it.
+      cmd: python -m pipelines stage all ${item}
+      deps:
+        - runs/dvc/sources/${item}
+        - pipelines/report
+        - swarm/algorithms
+        - swarm/reporting
+        - swarm/search
+        - swarm/tasks/function
+      params: [algorithm, baselines, budget, repeats, seed, start, stop, "${item}"]
+      outs:
+        - runs/dvc/${item}/data
+        - runs/dvc/${item}/selection
+        - runs/dvc/${item}/evaluations.parquet
+        - runs/dvc/${item}/searches.json
+        - runs/dvc/${item}/results
+        - runs/dvc/${item}/config.yaml
+        - runs/dvc/${item}/report
+        - runs/dvc/${item}/report.html
+      metrics:
+        - runs/dvc/${item}/metrics.json
+
   publish:
     desc: Put into MLflow whatever it lacks, and say where to look.
     cmd: python -m pipelines stage publish
     always_changed: true
     deps:
       - ${boosting_out}/report.html
+      - runs/dvc/drains/report.html
+      - runs/dvc/wind_farm/report.html
+      - runs/dvc/spray_cooling/report.html
+      - runs/dvc/antenna/report.html
 
 plots:
   - ${boosting_out}/report/convergence.csv:
@@ -94,3 +123,7 @@ plots:
   - ${boosting_out}/report/convergence.png
   - ${boosting_out}/report/baselines.png
   - ${boosting_out}/report/confusion.png
+  - runs/dvc/drains/report/fronts.png
+  - runs/dvc/wind_farm/report/convergence.png
+  - runs/dvc/spray_cooling/report/convergence.png
+  - runs/dvc/antenna/report/convergence.png

@@ -1,7 +1,9 @@
-budget: 50
+budget: null
 repeats: 3
 seed: 0
 baselines: null
+start: []
+warm_start: null
 stop:
   patience: null
   min_gain: 0.0
@@ -91,3 +93,95 @@ boosting:
     threads: 1
   budget: 20
   repeats: 2
+drains:
+  task:
+    name: function
+    problem: drains
+    objective: null
+    space: {}
+    arguments: {}
+    inputs: null
+    objectives: null
+    constraints: null
+    repair: null
+    handling: null
+    penalty: null
+    noisy: null
+    vectorized: null
+  algorithm:
+    name: cuckoo
+    form: scaled
+    nests: null
+    discovery: 0.25
+    beta: 1.5
+    layers: 0
+  workers: 1
+wind_farm:
+  task:
+    name: function
+    problem: wind_farm
+    objective: null
+    space: {}
+    arguments: {}
+    inputs: null
+    objectives: null
+    constraints: null
+    repair: null
+    handling: null
+    penalty: null
+    noisy: null
+    vectorized: null
+  baselines:
+  - cuckoo
+  - cascade
+  - pso
+  - random
+  workers: 1
+spray_cooling:
+  task:
+    name: function
+    problem: spray_cooling
+    objective: null
+    space: {}
+    arguments: {}
+    inputs: null
+    objectives: null
+    constraints: null
+    repair: null
+    handling: null
+    penalty: null
+    noisy: null
+    vectorized: null
+  baselines:
+  - cuckoo
+  - cascade
+  - pso
+  - random
+  workers: 1
+antenna:
+  task:
+    name: function
+    problem: antenna
+    objective: null
+    space: {}
+    arguments: {}
+    inputs: null
+    objectives: null
+    constraints: null
+    repair: null
+    handling: null
+    penalty: null
+    noisy: null
+    vectorized: null
+  algorithm:
+    name: cuckoo
+    form: scaled
+    nests: null
+    discovery: 0.25
+    beta: 1.5
+    layers: 4
+  baselines:
+  - pso
+  - cascade
+  - random
+  workers: 1

@@ -3,10 +3,12 @@ defaults:
   - _self_
   - algorithm: auto
 
-budget: 50        # evaluations of one search
+budget: null      # evaluations of one search; null is the task's own, such as 50 for boosting
 repeats: 3        # seeds for each algorithm: seed, seed + 1, ...
 seed: 0
 baselines: null   # algorithms and the task's own baselines to compare with; null is the usual set
+start: []         # points for every search to evaluate first
+warm_start: null  # an earlier run's folder, to start from its best points
 stop:             # end a search before its budget
   patience: null  # ... after this many generations without a gain
   min_gain: 0.0   # ... larger than this

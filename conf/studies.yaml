@@ -4,8 +4,35 @@ defaults:
   - common
   - data@boosting.data: frost
   - task@boosting.task: boosting
+  - task@drains.task: function
+  - task@wind_farm.task: function
+  - task@spray_cooling.task: function
+  - task@antenna.task: function
+  - algorithm@drains.algorithm: cuckoo
+  - algorithm@antenna.algorithm: cuckoo
   - _self_
 
 boosting:
   budget: 20
   repeats: 2
+
+# These objectives cost less than sending them to a worker would.
+drains:
+  task: {problem: drains}
+  workers: 1
+
+wind_farm:
+  task: {problem: wind_farm}
+  baselines: [cuckoo, cascade, pso, random]
+  workers: 1
+
+spray_cooling:
+  task: {problem: spray_cooling}
+  baselines: [cuckoo, cascade, pso, random]
+  workers: 1
+
+antenna:
+  task: {problem: antenna}
+  algorithm: {layers: 4}
+  baselines: [pso, cascade, random]
+  workers: 1

@@ -17,6 +17,7 @@ _RUN_HELP = """\
 examples:
   swarm run task=boosting data.path=logs/ data.target=level out=runs/a
   swarm run -m task=boosting algorithm=pso,random seed=0,1,2
+  swarm run task=function task.problem=my_design.yaml algorithm=cuckoo
   swarm run experiment=frost_paper
   swarm run task=boosting --cfg job      print the settings and stop
 """
@@ -45,11 +46,14 @@ def _parser() -> argparse.ArgumentParser:
         return subparser
 
     run = command("run", "run", "run a study, or resume it")
-    run.epilog, run.formatter_class = parser.epilog, layout
-    run.add_argument("overrides", nargs="*", metavar="setting=value")
     run.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
-    run.add_argument("--config-dir", metavar="DIR", help="a folder with more config groups")
-    run.add_argument("--cfg", choices=["job"], help="print the settings and stop")
+    trial = command("trial", "run", "try a study briefly and get advice; nothing is stored")
+    trial.set_defaults(multirun=False)
+    for study in run, trial:
+        study.epilog, study.formatter_class = parser.epilog, layout
+        study.add_argument("overrides", nargs="*", metavar="setting=value")
+        study.add_argument("--config-dir", metavar="DIR", help="a folder with more config groups")
+        study.add_argument("--cfg", choices=["job"], help="print the settings and stop")
 
     predict = command("predict", "predict", "apply a saved model to new data")
     predict.add_argument("model", type=Path, help="a run's model folder")
@@ -78,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = _parser()
     # argparse ends a list of positionals at the first flag, but settings may stand on both sides.
     arguments, rest = parser.parse_known_args(argv)
-    if rest and (arguments.command != "run" or any(word.startswith("-") for word in rest)):
+    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.overrides = getattr(arguments, "overrides", []) + rest
     handler = logging.StreamHandler()

@@ -56,11 +56,12 @@ def main(arguments: argparse.Namespace) -> None:
     from . import stages
 
     known = studies()
-    if arguments.stage not in stages.STAGES:
-        raise unknown("stage", arguments.stage, ["configure", *stages.STAGES, "publish"])
+    if arguments.stage not in ("all", *stages.STAGES):
+        raise unknown("stage", arguments.stage, ["configure", *stages.STAGES, "all", "publish"])
+    names = list(stages.STAGES) if arguments.stage == "all" else [arguments.stage]
     if arguments.study not in known:
         raise unknown("study", arguments.study, known)
     study, folders = known[arguments.study], Folders(ROOT / arguments.study)
     # A journal for each budget: a stage's result must not depend on what ran before it.
-    journal = folders.root / f"journal-{study.settings.budget}.jsonl"
-    return stages.run(study, folders, [arguments.stage], journal)
+    journal = folders.root / f"journal-{study.budget}.jsonl"
+    return stages.run(study, folders, names, journal)

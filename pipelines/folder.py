@@ -46,7 +46,7 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
                 _carries_on(root, study),
                 f"{root} holds a finished run with other settings or data; choose another out",
             )
-        write_json(root / "run.json", {"key": key, "budget": settings.budget}, "run")
+        write_json(root / "run.json", {"key": key, "budget": study.budget}, "run")
         try:
             yield Folders(root)
         except InputError:
@@ -57,10 +57,10 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
 
 def _carries_on(root: Path, study: Study) -> bool:
     stored = read_json(root / "run.json", "run")
-    return bool(stored["key"] == study.key("budget") and stored["budget"] <= study.settings.budget)
+    return bool(stored["key"] == study.key("budget") and stored["budget"] <= study.budget)
 
 
 def _numbered_by_budget(root: Path, study: Study, in_sweep: bool) -> Path:
     """A larger budget carries on in place. A smaller one, or one of a sweep, needs its own."""
     apart = in_sweep or ((root / "metrics.json").exists() and not _carries_on(root, study))
-    return root.with_name(f"{root.name}-{study.settings.budget}") if apart else root
+    return root.with_name(f"{root.name}-{study.budget}") if apart else root

@@ -11,7 +11,17 @@ from hydra.errors import HydraException, MissingConfigException
 from swarm.errors import InputError, require, unknown
 
 # Hydra would read the folder 2024_01 as the number 202401.
-_ALWAYS_TEXT = {"data.path", "data.test_path", "data.target", "data.group", "data.decimal", "out"}
+_ALWAYS_TEXT = {
+    "data.path",
+    "data.test_path",
+    "data.target",
+    "data.group",
+    "data.decimal",
+    "out",
+    "warm_start",
+    "task.problem",
+    "task.objective",
+}
 
 
 def for_hydra(overrides: Sequence[str], *, multirun: bool) -> list[str]:

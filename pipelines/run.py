@@ -44,8 +44,17 @@ def _job(config: DictConfig) -> None:
     print(stages.closing_words(study, folders))
 
 
+@one_line_errors()
+def _trial(config: DictConfig) -> None:
+    from .study import Study
+    from .trial import trial
+
+    print("\n".join(trial(Study(resolved(config)))))
+
+
 def main(arguments: argparse.Namespace) -> None:
     overrides = for_hydra(arguments.overrides, multirun=arguments.multirun)
+    job = _trial if arguments.command == "trial" else _job
     flags = ["--multirun"] * arguments.multirun
     flags += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
     flags += ["--cfg", arguments.cfg] if arguments.cfg else []
@@ -53,7 +62,7 @@ def main(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         sys.argv = ["swarm run", *flags, *overrides, f"hydra.sweep.dir='{scratch}'"]
         try:
-            hydra.main(str(CONF), "config", version_base="1.3")(_job)()
+            hydra.main(str(CONF), "config", version_base="1.3")(job)()
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
             groups = [
                 o for o in overrides if (CONF / o.replace("=", "/")).with_suffix(".yaml").is_file()

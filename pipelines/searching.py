@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +13,7 @@ from swarm.search.journal import Journal
 from swarm.search.plan import Plan, Stop
 from swarm.search.running import execute
 from swarm.search.summary import Run, Summary, describe_plan, summarise, table_of
+from swarm.search.warm import start_points
 from swarm.tasks import Case, Folders
 from swarm.workers import Workers
 
@@ -27,17 +28,28 @@ class Job(NamedTuple):
     plan: Plan
 
 
-def _jobs(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
+def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
+    """Within a case, the study's own algorithm comes first."""
     settings = study.settings
-    stop = None if settings.stop == Stop() else settings.stop
+    shared: dict[str, Any] = {"budget": study.budget}
+    if settings.stop != Stop():
+        shared["stop"] = settings.stop
     for case in cases:
+        warm = start_points(settings.warm_start or (), case.plan.space)
+        shared["start"] = [*settings.start, *warm, *case.plan.start]
+        own, *baselines = study.contestants
+        entries = [
+            (own, variant, plan) for variant, plan in (case.variants or {"": case.plan}).items()
+        ]
         entered: dict[str, object] = {}
-        for algorithm, label in study.contestants:
-            plan = replace(case.plan, algorithm=algorithm, budget=settings.budget, stop=stop)
+        for contestant, variant, plan in entries + [(other, "", case.plan) for other in baselines]:
+            plan = replace(plan, algorithm=contestant.algorithm, **shared)
             about = describe_plan(plan, plan.suited_algorithm())
-            label = label or about["algorithm"]
             if about["settings"] in entered.values():
                 continue
+            label = (contestant.label or about["algorithm"]) + (
+                f" with {variant}" if variant else ""
+            )
             label += f" {len(entered) + 1}" if label in entered else ""
             entered[label] = about["settings"]
             for seed in study.seeds:
@@ -46,7 +58,7 @@ def _jobs(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
     # Every plan is made first, so that one that an algorithm refuses wastes no other's time.
-    jobs = list(_jobs(study, study.task.cases(folders)))
+    jobs = list(jobs_of(study, study.task.cases(folders)))
     summaries, tables = [], []
     with Journal(journal_path) as journal:
         for number, (case, label, plan) in enumerate(jobs, start=1):

@@ -10,7 +10,6 @@ import yaml
 
 from swarm.findings import Findings
 from swarm.formats import write_json
-from swarm.reporting.blocks import shown
 from swarm.tasks import Folders
 from swarm.workers import Workers
 
@@ -39,7 +38,6 @@ def prepare(stage: Stage) -> None:
 
 
 def select(stage: Stage) -> None:
-    _log.info("Selecting")
     stage.study.task.select(stage.folders, stage.workers).save(stage.folders.selection)
 
 
@@ -88,6 +86,5 @@ def all_findings(study: Study, folders: Folders) -> Findings:
 
 
 def closing_words(study: Study, folders: Folders) -> str:
-    scores = Findings.load(folders.results).facts["metrics"].get("test", {})
-    listed = ", ".join(f"{name} {shown(score)}" for name, score in scores.items())
-    return f"{study.title}{': test ' * bool(listed)}{listed}\n  {folders.root / 'report.html'}"
+    headline = Findings.load(folders.results).facts["headline"]
+    return f"{study.title}: {headline}\n  {folders.root / 'report.html'}"

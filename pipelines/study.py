@@ -10,6 +10,7 @@ from swarm.errors import require, unknown
 from swarm.fingerprint import fingerprint
 from swarm.plugins import plugin_names
 from swarm.search.plan import MAX_BUDGET, Stop
+from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
 from swarm.tracking import Tracking
 from swarm.validation import validated
@@ -30,9 +31,11 @@ class Settings:
     data: dict[str, Any] = field(default_factory=dict)
     algorithm: dict[str, Any]
     baselines: list[str | dict[str, Any]] | None
-    budget: int
+    budget: int | None
     repeats: int
     seed: int
+    start: list[dict[str, Any]]
+    warm_start: str | None
     stop: Stop
     workers: int | Literal["auto"]
     tracking: TrackingSettings
@@ -40,7 +43,10 @@ class Settings:
     out: str | None = None
 
     def __post_init__(self) -> None:
-        require(1 <= self.budget <= MAX_BUDGET, f"budget must be from 1 to {MAX_BUDGET:,}")
+        require(
+            self.budget is None or 1 <= self.budget <= MAX_BUDGET,
+            f"budget must be from 1 to {MAX_BUDGET:,}",
+        )
         require(self.repeats >= 1, "repeats must be 1 or more")
         require(self.seed >= 0, "seed cannot be negative")
         require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
@@ -61,11 +67,12 @@ class Contestant(NamedTuple):
 
 class Study:
     def __init__(self, config: Mapping[str, Any]) -> None:
-        self.config = dict(config)
         self.settings = settings = validated(Settings, config)
         options = dict(settings.task)
         self.task_name = options.pop("name")
         self.task: Task = task_named(self.task_name)(options, settings.data)
+        self.budget = settings.budget or self.task.usual_budget
+        self.config = {**config, "budget": self.budget}
         self.contestants = [Contestant.of(settings.algorithm)]
         self.own_baselines: list[str] = []
         known = [*self.task.own_baselines, *plugin_names("algorithm")]
@@ -100,11 +107,13 @@ class Study:
 
     @cached_property
     def source_key(self) -> str:
-        return self.task.source_key()
+        earlier = self.settings.warm_start
+        return fingerprint([self.task.source_key(), best_of_run(earlier) if earlier else None])
 
     def key(self, *ignored: str) -> str:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
-        kept = {k: v for k, v in vars(self.settings).items() if k not in (*_INCIDENTAL, *ignored)}
+        settings = vars(self.settings) | {"budget": self.budget}
+        kept = {k: v for k, v in settings.items() if k not in (*_INCIDENTAL, *ignored)}
         # Data is known by its content, wherever it lies.
         kept["data"] = {k: v for k, v in self.settings.data.items() if not k.endswith("path")}
         return fingerprint([sorted(kept.items()), self.source_key])

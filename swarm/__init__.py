@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "algorithms.cascade": ["Cascade"],
+    "algorithms.cmaes": ["CMAES"],
+    "algorithms.cuckoo": ["Cuckoo"],
+    "algorithms.tpe": ["TPE"],
     "algorithms.grid": ["Grid"],
     "algorithms.pso": ["PSO"],
     "algorithms.random": ["Random"],
@@ -17,6 +21,7 @@ _HOMES = {
     "data.table": ["read_table"],
     "errors": ["InputError", "SearchError", "SwarmError"],
     "parameters": ["Bits", "Choice", "Float", "Int"],
+    "search.advice": ["advise"],
     "search.journal": ["read_journal"],
     "search.loop": ["Search"],
     "search.outcome": ["Score"],
@@ -31,9 +36,13 @@ _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)  # noqa: PLE0605
 
 if TYPE_CHECKING:
+    from swarm.algorithms.cascade import Cascade as Cascade
+    from swarm.algorithms.cmaes import CMAES as CMAES
+    from swarm.algorithms.cuckoo import Cuckoo as Cuckoo
     from swarm.algorithms.grid import Grid as Grid
     from swarm.algorithms.pso import PSO as PSO
     from swarm.algorithms.random import Random as Random
+    from swarm.algorithms.tpe import TPE as TPE
     from swarm.data.deduplication import deduplicate as deduplicate
     from swarm.data.frost import simulate_frost as simulate_frost
     from swarm.data.table import read_table as read_table
@@ -44,6 +53,7 @@ if TYPE_CHECKING:
     from swarm.parameters import Choice as Choice
     from swarm.parameters import Float as Float
     from swarm.parameters import Int as Int
+    from swarm.search.advice import advise as advise
     from swarm.search.journal import read_journal as read_journal
     from swarm.search.loop import Search as Search
     from swarm.search.outcome import Score as Score

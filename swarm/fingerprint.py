@@ -31,7 +31,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if dataclasses.is_dataclass(value) and not callable(value):
         fields = {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
         return {"type": type(value).__name__.lower(), **fields}
     if isinstance(value, os.PathLike):
@@ -70,6 +70,8 @@ def _pieces(value: Any, seen: set[int]) -> Iterator[object]:
 def _parts(value: Any) -> list[Any]:
     if isinstance(value, list | tuple | np.ndarray):
         return list(value)
+    if hasattr(type(value), "swarm_key"):
+        return [value.swarm_key]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, FunctionType):

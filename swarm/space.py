@@ -42,6 +42,10 @@ class Space:
                 parameters, widths, itertools.accumulate(widths), strict=True
             )
         }
+        every_axis = range(self.dimensions)
+        self.axes = {
+            name: np.atleast_1d(every_axis[at]).tolist() for name, at in self._columns.items()
+        }
         self._conditions = {name: self._condition(name) for name in parameters}
         self._conditions = {name: needs for name, needs in self._conditions.items() if needs}
         self._only_floats = all(type(p) is Float and not p.size for p in parameters.values())
@@ -58,8 +62,12 @@ class Space:
                 kind = options.pop("type", None)
                 if kind not in _KINDS:
                     raise unknown("type", kind, _KINDS)
+                # YAML reads 1e-4 as text.
+                options |= {
+                    k: float(v) for k in ("low", "high") if isinstance(v := options.get(k), str)
+                }
                 parameters[name] = _KINDS[kind](**options)
-            except (InputError, TypeError) as error:
+            except (ValueError, TypeError) as error:
                 raise InputError(f"search space, {name}: {error}") from None
         return cls(parameters)
 
@@ -146,6 +154,17 @@ class Space:
         missing = [n for n in self.parameters if n not in params and self.present(codes, n)[0]]
         require(not missing, f"the point gives no value for {', '.join(missing)}")
         return np.asarray(codes[0])
+
+    def holds(self, params: Mapping[str, Any]) -> bool:
+        try:
+            self.encode(params)
+        except InputError:
+            return False
+        return True
+
+    def exists(self, codes: Floats, name: str) -> bool:
+        """Whether the choices in one row of codes call for this parameter."""
+        return bool(self.present(self._blank_absent(codes[None].copy()), name)[0])
 
     def present(self, codes: Floats, name: str) -> Flags:
         return ~np.isnan(codes[:, self._columns[name]].reshape(len(codes), -1)[:, 0])

@@ -27,7 +27,7 @@ task:
     colsample_bytree: null
     reg_lambda: null
 
-algorithm: {particles: 10, inertia: 0.8, cognitive: 1.5, social: 1.5}
+algorithm: {particles: 10, inertia: 0.8, cognitive: 1.5, social: 1.5, neighbourhood: global, aligned: 0}
 budget: 100
 repeats: 1
 baselines: [gbdt, lightgbm, xgboost]

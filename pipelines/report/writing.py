@@ -76,6 +76,8 @@ def _write_block(folder: Path, block: Block) -> Written:
 def _write_table(folder: Path, table: Table) -> Written:
     write_csv(table.data, folder / f"{table.name}.csv")
     frame = table.data if table.shown is None else table.shown
+    if "case" in frame and frame["case"].nunique() == 1:
+        frame = frame.drop(columns="case")
     caption = table.caption
     if len(frame) > _MOST_ROWS_SHOWN:
         caption += f" The first {_MOST_ROWS_SHOWN} of {len(frame):,} rows; the CSV file has all."

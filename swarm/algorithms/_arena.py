@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from swarm.algorithms._moves import clip, few_axes, levy, pick, switch, switch_chance
 from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.errors import require
+from swarm.search.peaks import distinct_optima, shortlist
 from swarm.space import Space
 
 if TYPE_CHECKING:
@@ -21,13 +24,33 @@ class Proposal(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """Points as they were scored, and the ids under which the ranking knows them."""
+    """Points as they were scored, and the ids under which the ranking knows them.
+
+    `replaced` flags the proposals that made way for a start point or a fresh random one.
+    """
 
     points: Floats
     ids: Ints
+    replaced: Flags | None = None
 
 
+Schedule = float | tuple[float, float]
+Sizes = int | tuple[int, int]
 Proposals = Generator[Proposal, Scored, None]
+
+
+def dwindling_sizes(budget: int, per_root: float, least: int) -> Sizes:
+    """A swarm that grows with the root of the budget, and shrinks to a fifth as that is spent."""
+    first = min(max(round(per_root * budget**0.5), least), 200)
+    return first, max(first // 5, least)
+
+
+def check_sizes(particles: Sizes | None, least: int) -> None:
+    sizes = np.ravel(least if particles is None else particles)
+    require(
+        len(sizes) in (1, 2) and sizes.dtype.kind == "i" and sizes[0] >= sizes[-1] >= least,
+        f"particles must be a count of {least} or more, or two counts to fall from and to",
+    )
 
 
 @dataclass
@@ -40,6 +63,17 @@ class Arena:
     rng: np.random.Generator
     ranking: "Ranking"
     progress: float = 0.0
+    noisy: bool = False
+
+    @property
+    def objectives(self) -> int:
+        return int(self.ranking.ledger.values.shape[1])
+
+    def scheduled(self, setting: Schedule) -> float:
+        """A setting's value now: one number, or a straight line from a first to a last."""
+        if not isinstance(setting, tuple | list):
+            return setting
+        return setting[0] + (setting[1] - setting[0]) * self.progress
 
     def uniform(self, count: int) -> Floats:
         return self.rng.random((self.problems, count, self.space.dimensions))
@@ -49,12 +83,23 @@ class Arena:
         slices = self.uniform(count).argsort(axis=1)
         return Proposal((slices + self.uniform(count)) / count, "scatter")
 
+    def peaks(self, count: int, radius: float) -> Floats:
+        """The best distinct optima so far, and random points where there are too few."""
+        centres, ledger = self.uniform(count), self.ranking.ledger
+        scored = ledger.complete(np.arange(ledger.count))
+        for problem in range(self.problems):
+            ids = shortlist(ledger.best_first(scored[ledger.problem[scored] == problem]))
+            points = self.space.locate(ledger.codes[ids])
+            found = distinct_optima(points, count, radius)
+            centres[problem, : len(found)] = points[found]
+        return centres
+
 
 class Memory:
     """The best point that each particle has found."""
 
     def __init__(self, arena: Arena, first: Scored) -> None:
-        self._ranking = arena.ranking
+        self._arena, self._ranking = arena, arena.ranking
         self.points, self.ids = first.points.copy(), first.ids.copy()
 
     def offer(self, scored: Scored) -> Flags:
@@ -65,6 +110,40 @@ class Memory:
         np.copyto(self.points, scored.points, where=kept[..., None])
         np.copyto(self.ids, scored.ids, where=kept)
         return new < old
+
+    def replace_worst(self, scored: Scored) -> None:
+        """Put these points in place of the worst, however they score. The best always stays."""
+        count = min(scored.ids.shape[1], self.ids.shape[1] - 1)
+        worst = (
+            np.arange(len(self.ids))[:, None],
+            self.merit().argsort(axis=1, kind="stable")[:, -count:],
+        )
+        self.points[worst], self.ids[worst] = scored.points[:, :count], scored.ids[:, :count]
+
+    def dwindle(self, count: int, *alongside: Array) -> list[Array]:
+        """Keep the best `count` particles in their order, here and in each array `alongside`."""
+        if count >= self.ids.shape[1]:
+            return list(alongside)
+        kept = np.sort(self.merit().argsort(axis=1, kind="stable")[:, :count], axis=1)
+        self.points, self.ids = pick(self.points, kept), pick(self.ids, kept)
+        return [pick(array, kept) for array in alongside]
+
+    def along_front(self, proposal: Proposal) -> Proposal:
+        """With several objectives, make half the proposals from two points of the front instead.
+
+        A swarm left to itself gathers at whichever end of the front it finds first.
+        """
+        rng, points = self._arena.rng, proposal.points
+        if self._arena.objectives == 1:
+            return proposal
+        space = self._arena.space
+        crossed = np.where(rng.random(points.shape) < 0.5, self.leaders(), self.leaders())
+        varied = clip(crossed + few_axes(rng, points.shape) * 0.05 * levy(rng, points.shape))
+        varied = switch(rng, varied, space, switch_chance(space))
+        chosen = rng.random(self.ids.shape) < 0.5
+        return Proposal(
+            np.where(chosen[..., None], varied, points), np.where(chosen, "front", proposal.move)
+        )
 
     def merit(self) -> Floats:
         return self._ranking.merit(self.ids)

@@ -16,5 +16,4 @@ class Auto(Algorithm):
         return PSO().suited_to(space, budget, objectives)
 
     def propose(self, arena: Arena) -> Proposals:
-        objectives = arena.ranking.ledger.values.shape[1]
-        return self.suited_to(arena.space, arena.budget, objectives).propose(arena)
+        return self.suited_to(arena.space, arena.budget, arena.objectives).propose(arena)

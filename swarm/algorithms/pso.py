@@ -2,16 +2,29 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Memory, Proposal, Proposals
+from swarm.algorithms._arena import (
+    Arena,
+    Memory,
+    Proposal,
+    Proposals,
+    Schedule,
+    Sizes,
+    check_sizes,
+    dwindling_sizes,
+)
 from swarm.algorithms._moves import clip, pick
-from swarm.arrays import Floats
+from swarm.arrays import Floats, Ints
 from swarm.errors import require
 from swarm.space import Space
+
+# The share of the budget for which particles follow their two neighbours, and not the best of all.
+_RING_UNTIL = {"global": 0.0, "widening": 0.4, "ring": math.inf}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,32 +34,38 @@ class PSO(Algorithm):
         v <- w v + c1 r1 (p - x) + c2 r2 (g - x),    x <- x + v
 
     >>> import swarm
-    >>> ring = swarm.PSO(particles=10, inertia=(0.9, 0.4), neighbourhood="ring")
-    >>> swarm.minimize(lambda p: p["x"] ** 2, {"x": swarm.Float(-1, 3)}, ring).best_value < 1e-3
+    >>> textbook = swarm.PSO(particles=10, inertia=(0.9, 0.4), neighbourhood="global", aligned=0)
+    >>> swarm.minimize(lambda p: p["x"] ** 2, {"x": swarm.Float(-1, 3)}, textbook).best_value < 1e-3
     True
 
     Args:
-        particles: The swarm's size; by default it grows with the budget.
+        particles: The swarm's size, or the sizes that it falls from and to as the worst leave.
+            By default it suits the budget, and falls.
         inertia: w, or the values that it falls from and to.
         cognitive: c1.
         social: c2.
         constriction: Multiply the whole update by Clerc's factor, in place of inertia. This
             needs c1 + c2 above 4; 2.05 each is usual.
-        neighbourhood: The whole swarm, or a particle and the two beside it.
+        neighbourhood: The whole swarm (global), a particle and the two beside it (ring), or the
+            ring for the first 40% of the budget and then the whole swarm (widening).
+        aligned: The share of particles that draw one r1 and r2 for all axes. They move straight
+            towards p and g, and so can follow a valley that lies across the axes.
         max_speed: The longest step along an axis, as a share of its range.
     """
 
-    particles: int | None = None
-    inertia: float | tuple[float, float] = (0.7, 0.4)
-    cognitive: float = 1.5
-    social: float = 1.5
+    particles: Sizes | None = None
+    inertia: Schedule = 0.65
+    cognitive: float = 1.6
+    social: float = 1.6
     constriction: bool = False
-    neighbourhood: Literal["global", "ring"] = "global"
+    neighbourhood: Literal["global", "ring", "widening"] = "widening"
+    aligned: float = 0.3
     max_speed: float = 0.5
 
     def __post_init__(self) -> None:
-        require(self.particles is None or self.particles >= 1, "particles must be 1 or more")
-        require(self.neighbourhood in ("global", "ring"), "neighbourhood is global or ring")
+        check_sizes(self.particles, least=1)
+        require(self.neighbourhood in _RING_UNTIL, "neighbourhood is global, ring or widening")
+        require(0 <= self.aligned <= 1, "aligned is a share, from 0 to 1")
         require(self.max_speed > 0, "max_speed must be above zero")
         require(
             np.size(self.inertia) in (1, 2)
@@ -59,31 +78,31 @@ class PSO(Algorithm):
         )
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "PSO":
-        return replace(self, particles=self.particles or min(max(round(budget**0.5 / 1.5), 4), 60))
+        return replace(self, particles=self.particles or dwindling_sizes(budget, 0.6, least=5))
 
     def propose(self, arena: Arena) -> Proposals:
         assert self.particles
         chi = self._constriction_factor()
-        first, last = np.resize(1.0 if self.constriction else self.inertia, 2).tolist()
-        scored = yield arena.scatter(self.particles)
+        scored = yield arena.scatter(round(arena.scheduled(self.particles)))
         best = Memory(arena, scored)
-        v = (arena.uniform(self.particles) - scored.points) / 2
+        v = (arena.rng.random(scored.points.shape) - scored.points) / 2
         while True:
-            x = scored.points
-            w = first + (last - first) * arena.progress
-            r1, r2 = arena.rng.random((2, *x.shape))
-            g = best.leaders() if self.neighbourhood == "global" else _ring_leaders(best)
-            v = (
-                chi * w * v
-                + chi * self.cognitive * r1 * (best.points - x)
-                + chi * self.social * r2 * (g - x)
-            )
+            x, v = best.dwindle(round(arena.scheduled(self.particles)), scored.points, v)
+            in_ring = arena.progress < _RING_UNTIL[self.neighbourhood]
+            g = _ring_leaders(best) if in_ring else best.leaders()
+            r = arena.rng.random((2, *x.shape))
+            if self.aligned:
+                same = arena.rng.random(x.shape[1]) < self.aligned
+                r[:, :, same] = r[:, :, same, :1]
+            v *= chi if self.constriction else arena.scheduled(self.inertia)
+            v += chi * self.cognitive * r[0] * (best.points - x)
+            v += chi * self.social * r[1] * (g - x)
             v = np.minimum(np.maximum(v, -self.max_speed), self.max_speed)
             unbounded = x + v
             moved = clip(unbounded)
             # A particle that meets a wall is scored on it, and then bounces back.
-            np.multiply(v, -0.5, out=v, where=moved != unbounded)
-            scored = yield Proposal(moved, "pso")
+            v[moved != unbounded] *= -0.5
+            scored = yield best.along_front(Proposal(moved, "pso"))
             best.offer(scored)
 
     def _constriction_factor(self) -> float:
@@ -91,8 +110,12 @@ class PSO(Algorithm):
         return 2 / (phi - 2 + math.sqrt(phi**2 - 4 * phi)) if self.constriction else 1.0
 
 
-def _ring_leaders(best: Memory) -> Floats:
-    count = best.ids.shape[1]
+@cache
+def _ring(count: int) -> tuple[Ints, Ints]:
     own = np.arange(count)
-    neighbours = (own[:, None] + [-1, 0, 1]) % count
+    return own, (own[:, None] + np.arange(-1, 2)) % count
+
+
+def _ring_leaders(best: Memory) -> Floats:
+    own, neighbours = _ring(best.ids.shape[1])
     return pick(best.points, neighbours[own, best.merit()[:, neighbours].argmin(axis=2)])

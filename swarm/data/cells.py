@@ -5,6 +5,7 @@ Once read, a column is either floats or text, and numbers inside a text column a
 
 import itertools
 import re
+import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -39,7 +40,7 @@ _DATE = (
 
 
 def name_key(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 class Names:
@@ -172,8 +173,14 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def label_keys(column: pd.Series, match_case: bool) -> pd.Series:
     """Text in which two spellings of one label are equal."""
-    keys = as_text(column).str.replace(r"\s+", " ", regex=True)
-    return keys if match_case else keys.str.lower()
+    text = as_text(column)
+    key_of = {label: _label_key(label, match_case) for label in text.dropna().unique()}
+    return text.map(key_of).astype("str")
+
+
+def _label_key(label: str, match_case: bool) -> str:
+    key = re.sub(r"(?<=\w)\.$", "", " ".join(unicodedata.normalize("NFKC", label).split()))
+    return key if match_case else key.casefold()
 
 
 def spellings_of(column: pd.Series, match_case: bool) -> dict[str, list[str]]:

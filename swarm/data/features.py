@@ -19,11 +19,12 @@ MAX_CATEGORIES = 1000
 _ID_NAME = re.compile(
     r"(?i:^id\b|\b(id|uuid|guid)$|^(index|idx|row( n.*)?|no\.?|#|序号|编号)$)|[a-z]I[dD]$"
 )
-_CLOCK_NAME = re.compile(r"(?i)\b(timestamp|datetime|date|unix ?time)\b|时间戳|日期")
+_CLOCK_NAME = re.compile(r"(?i)\b((time ?)?stamp|datetime|date|unix ?time)\b|时间戳|日期")
 _COUNTER_NAME = re.compile(
     r"(?i)\b(time|t|ts|epoch|elapsed|seconds?|sample|step|record)\b|时间|^unnamed"
 )
-_FIRST_EPOCH_SECOND = 6e8  # 1989
+# From 1989 to 2064, in Unix seconds (or finer) and in a spreadsheet's days.
+_FIRST_EPOCH_SECOND, _SERIAL_DAYS = 6e8, (32_500, 60_000)
 
 
 @dataclass(frozen=True)
@@ -137,5 +138,9 @@ def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None
     # Held-out rows leave gaps in a count, so only most of its steps are one.
     if ((steps > 0).all() or (steps < 0).all()) and np.mean(np.abs(steps) == 1) > 0.5:
         return "row numbers"
-    is_clock = _COUNTER_NAME.search(words) or column.min() > _FIRST_EPOCH_SECOND
+    is_clock = (
+        _COUNTER_NAME.search(words)
+        or column.min() > _FIRST_EPOCH_SECOND
+        or column.dropna().between(*_SERIAL_DAYS).all()
+    )
     return "dates or times" if is_clock and np.mean(steps != 0) > 0.05 else None

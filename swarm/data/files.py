@@ -118,25 +118,32 @@ def read_grids(source: Source, encoding: str | None) -> list[Grid]:
             frame = frame.reset_index(drop=not any(frame.index.names))
             return [Grid(source.name, arrow_table(frame), has_names=True)]
         if kind in _WORKBOOKS:
-            sheets = pd.read_excel(
-                io.BytesIO(content),
-                None,
-                header=None,
-                dtype=str,
-                na_filter=False,
-                engine="calamine",
-            )
-            return [
-                Grid(
-                    f"{source.name} [{title}]" if len(sheets) > 1 else source.name,
-                    arrow_table(cells),
-                )
-                for title, cells in sheets.items()
-            ]
+            return list(_sheets(source.name, content))
         return [Grid(source.name, *_split_text(_decoded(content, encoding)))]
     except Exception as error:  # Each format's library has errors of its own.
         cause = str(error) if isinstance(error, InputError) else one_line(error)
         raise InputError(f"cannot read {source.name}: {cause}") from error
+
+
+def _sheets(name: str, content: bytes) -> Iterator[Grid]:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    for title in book.sheet_names:
+        rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+        columns = [list(map(_spelt, column)) for column in zip(*rows, strict=True)]
+        cells = pa.table(columns, names=list(map(str, range(len(columns)))))
+        yield Grid(
+            f"{name} [{title}]" if len(book.sheet_names) > 1 else name, cells, delimiter="\t"
+        )
+
+
+def _spelt(cell: object) -> str:
+    """A cell as text. A true number is spelt so that it cannot be taken for 1.234 thousand."""
+    if not isinstance(cell, float):
+        return str(cell)
+    text = str(cell).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text
 
 
 def arrow_table(frame: pd.DataFrame) -> pa.Table:

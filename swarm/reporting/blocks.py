@@ -60,5 +60,5 @@ def shown(value: Any) -> str:
 
 def with_spread(values: pd.Series) -> str:
     """The mean, and the standard deviation if there are several values."""
-    spread = f" ± {values.std():.2g}" if values.count() > 1 else ""
+    spread = f" ± {shown(float(f'{values.std():.2g}'))}" if values.count() > 1 else ""
     return shown(float(values.mean())) + spread

@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
+# First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
+COLOURS += ["#F0E442", "#BBBBBB", "#5E3C99", "#A6D854"]
 _CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "SimHei")
 _WIDTH = 9.0
 
@@ -80,5 +81,6 @@ def shared_legend(figure: Figure, grid: Sequence[Axes]) -> None:
         for axes in grid
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = min(max(len(entries), 1), 5)
+    inches = 0.6 + 0.07 * max(map(len, entries), default=0)
+    columns = max(min(len(entries), int(figure.get_figwidth() / inches)), 1)
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)

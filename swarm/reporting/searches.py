@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from swarm.reporting import statistics
-from swarm.reporting.blocks import Block, Section, Table
+from swarm.reporting.blocks import Block, Points, Section, Table
 from swarm.reporting.convergence import Contest, convergence_figure, convergence_table
+from swarm.reporting.importance import importance_blocks
+from swarm.reporting.insides import constraint_blocks, front_blocks, move_blocks
+from swarm.search.advice import NOTHING_TO_ADVISE, advice_on
 from swarm.search.summary import Run
 
 
@@ -26,7 +29,23 @@ def search_sections(runs: Sequence[Run]) -> list[Section]:
         ),
         *statistics.comparison(finals, runs[0].summary.algorithm, measure, "algorithm_tests"),
     ]
-    return [Section("Search", blocks, place=40)]
+    own = [next(iter(contest.by_algorithm.values())) for contest in contests]
+    advice = [
+        f"{group[0].summary.case}: {sentence}" if len(own) > 1 else sentence
+        for group in own
+        for sentence in advice_on(group)
+    ]
+    details = [
+        *front_blocks(contests),
+        *constraint_blocks(runs),
+        *importance_blocks(contests),
+        *move_blocks(contests),
+    ]
+    return [
+        Section("Advice", [Points(advice or [NOTHING_TO_ADVISE])], place=20),
+        Section("Search", blocks, place=40),
+        *([Section("Inside the search", details, place=45)] if details else []),
+    ]
 
 
 def _final_losses(contests: Sequence[Contest]) -> pd.DataFrame:

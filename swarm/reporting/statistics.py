@@ -62,7 +62,7 @@ def comparison(losses: pd.DataFrame, method: str, measure: str, name: str) -> li
         return []
     behind = tests[tests["mean gain"] < 0]
     lost = "; ".join(
-        f"{rival} ({', '.join(rows['case'])})"
+        f"{rival} ({', '.join(rows['case'])})" if tests["case"].nunique() > 1 else str(rival)
         for rival, rows in behind.groupby("against", sort=False)
     )
     proven = int((tests["verdict"] != "not shown to differ").sum())

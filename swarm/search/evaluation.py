@@ -8,6 +8,8 @@ from time import perf_counter
 from types import GeneratorType
 from typing import Any
 
+import numpy as np
+
 from swarm.arrays import Floats, Ints
 from swarm.errors import one_line
 from swarm.search.journal import JournalSection
@@ -68,31 +70,44 @@ class Evaluator:
         self._objective, self._plan, self._ledger = objective, plan, ledger
         self._workers, self._journal, self._on_progress = workers, journal, on_progress
         self._call = PointCall(objective, len(plan.value_names), plan.race)
+        self._evaluations = 0
 
     def __call__(self, batch: Batch) -> Outcomes:
+        first, self._evaluations = self._evaluations, self._evaluations + len(batch.ids)
         if self._plan.vectorized and not self._journal:
             self._on_progress(len(batch.ids))
-            return self._whole_generation(batch.codes, batch.problem)
+            return self._whole_generation(batch.codes, batch.problem, first)
         known: list[Any] = self._journal.recall(batch) if self._journal else [None] * len(batch.ids)
         due = [row for row, outcome in enumerate(known) if outcome is None]
         self._on_progress(len(known) - len(due))
-        if due:
-            for index, outcome in self._as_finished(batch.codes[due], batch.problem[due]):
-                known[due[index]] = outcome
-                if self._journal:
-                    self._journal.append(batch, due[index], outcome)
-                self._on_progress(1)
+        for index, outcome in self._as_finished(batch, due, first) if due else ():
+            known[due[index]] = outcome
+            if self._journal:
+                self._journal.append(batch, due[index], outcome)
+            self._on_progress(1)
         return Outcomes.gather(known)
 
-    def _as_finished(self, codes: Floats, problem: Ints) -> Iterator[tuple[int, Outcome]]:
+    def _as_finished(
+        self, batch: Batch, due: list[int], first: int
+    ) -> Iterator[tuple[int, Outcome]]:
+        codes, problem = batch.codes[due], batch.problem[due]
         if self._plan.vectorized:
-            return enumerate(self._whole_generation(codes, problem).scatter())
+            return enumerate(self._whole_generation(codes, problem, first + due[0]).scatter())
         rivals, owners = self._rivals(), problem.tolist()
-        calls = [
-            ((params, owner) if self._plan.problems else (params,), rivals.get(owner, ()))
-            for params, owner in zip(self._plan.domain.rows(codes), owners, strict=True)
-        ]
+        arguments = self._arguments(self._plan.domain.rows(codes), owners, [first + r for r in due])
+        calls = [(own, rivals.get(owner, ())) for own, owner in zip(arguments, owners, strict=True)]
         return self._workers.completed(self._call, calls)
+
+    def _arguments(
+        self, params: Sequence[Any], problems: Sequence[Any], numbers: Sequence[int]
+    ) -> Iterator[tuple[Any, ...]]:
+        """For each call: the values, and then the problem and a generator if the plan has them."""
+        plan, columns = self._plan, [params]
+        if plan.problems:
+            columns.append(problems)
+        if plan.noise and plan.noise.seeded:
+            columns.append([np.random.default_rng([plan.seed, 1 + number]) for number in numbers])
+        return zip(*columns, strict=True)
 
     def _rivals(self) -> dict[int, Sequence[float]]:
         """The fold scores to beat. They are fixed for a batch, so workers cannot change them."""
@@ -102,9 +117,9 @@ class Evaluator:
         best = enumerate(self._ledger.incumbents().tolist())
         return {problem: details[id_].parts for problem, id_ in best if id_ in details}
 
-    def _whole_generation(self, codes: Floats, problem: Ints) -> Outcomes:
+    def _whole_generation(self, codes: Floats, problem: Ints, number: int) -> Outcomes:
         columns, count = self._plan.domain.columns(codes), len(codes)
-        arguments = (columns, problem.copy()) if self._plan.problems else (columns,)
+        (arguments,) = self._arguments([columns], [problem.copy()], [number])
         objectives, started = self._call.objectives, perf_counter()
         try:
             returned = self._objective(*arguments)

@@ -43,7 +43,9 @@ class Search:
             if objectives == 1
             else FrontRanking(self.ledger, plan.penalty, self._space, rng)
         )
-        self._arena = Arena(self._space, self._problems, budgets[0], rng, self._ranking)
+        self._arena = Arena(
+            self._space, self._problems, budgets[0], rng, self._ranking, noisy=bool(plan.noise)
+        )
         self.algorithm = plan.suited_algorithm(budgets[0])
         self._stopping = Stopping(plan, self.ledger, self._horizons[-1])
         self._generation = 0
@@ -118,7 +120,8 @@ class Search:
             if len(fresh) < len(ids):
                 idle = np.bincount(problem[fresh], minlength=self._problems) == 0
             self._advance_schedule()
-            proposal = proposals.send(Scored(points, ids.reshape(-1, size)))
+            replaced = None if move is proposal.move else np.asarray(move != proposal.move)
+            proposal = proposals.send(Scored(points, ids.reshape(-1, size), replaced))
         self.ledger.close()
         if self.plan.noise:
             yield from self._confirm()

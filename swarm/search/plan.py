@@ -49,10 +49,13 @@ class Noise:
 
     A candidate is scored by the mean of `repeats[0]` draws at first and of `repeats[-1]` at the
     end. The share `reserve` of the budget then picks a winner and measures it afresh.
+
+    With `seeded`, the objective's last argument is a generator that follows from the seed.
     """
 
     repeats: tuple[int, ...] = (1, 2, 3)
     reserve: float = 0.2
+    seeded: bool = False
 
     def __post_init__(self) -> None:
         require(self.repeats and min(self.repeats) >= 1, "repeats must each be 1 or more")

@@ -16,6 +16,7 @@ from swarm.search.history import history_table, parameter_columns
 from swarm.search.ledger import Ledger
 from swarm.search.noise import ESTIMATE
 from swarm.search.outcome import Detail
+from swarm.search.peaks import distinct_optima, shortlist
 from swarm.search.plan import Plan
 
 if TYPE_CHECKING:
@@ -42,8 +43,9 @@ class Closest(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """`algorithm` has every setting filled in. `stopped_by` is budget, target, patience or
-    exhausted, and empty while the search runs."""
+    """`algorithm` has every setting filled in. `stopped_by` is empty while the search runs, and
+    then budget, target, patience, exhausted (nothing new is left) or rejections (the cheap
+    constraints turned down a hundred times the budget)."""
 
     plan: Plan
     algorithm: Algorithm
@@ -151,9 +153,9 @@ class Result:
         return pd.DataFrame(parameter_columns(self.plan, codes) | dict(values))
 
     def top(self, count: int = 5) -> list[Params]:
-        """The best candidates, or an even sample of the front: a `start` for another search."""
+        """The best distinct optima, or an even sample of the front: where to start again."""
         if len(self.plan.value_names) == 1:
-            return self._params(self._solutions[:count])
+            return [params for params, _ in self.optima(count)]
         picks = np.linspace(0, len(self._front) - 1, min(count, len(self._front))).astype(int)
         return self._params(self._front[picks])
 
@@ -162,19 +164,8 @@ class Result:
 
         Distance is the root mean square over the axes, each scaled to a range of one.
         """
-        points = self.plan.domain.locate(self._ledger.codes[self._solutions])
-        found: list[int] = []
-        shadowed = np.zeros(len(points), dtype=bool)
-        for rank in range(len(points)):
-            if shadowed[rank]:
-                continue
-            near = np.mean((points - points[rank]) ** 2, axis=1) <= radius**2
-            shadowed |= near
-            if not near[:rank].any():
-                found.append(rank)
-            if len(found) == count:
-                break
-        ids = self._solutions[found]
+        ids = shortlist(self._solutions)
+        ids = ids[distinct_optima(self.plan.domain.locate(self._ledger.codes[ids]), count, radius)]
         return list(zip(self._params(ids), self._ledger.values[ids, 0].tolist(), strict=True))
 
     def _params(self, ids: Any) -> list[Params]:

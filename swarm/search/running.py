@@ -16,6 +16,7 @@ from swarm.search.journal import Journal
 from swarm.search.loop import Search
 from swarm.search.plan import Noise, Penalty, Plan, Stop
 from swarm.search.result import Origin, Result
+from swarm.search.warm import start_points
 from swarm.tracking import Tracking
 from swarm.workers import Workers
 
@@ -40,7 +41,7 @@ def minimize(
     penalty: Penalty | None = None,
     repair: Callable[[Params], Params] | None = None,
     noisy: bool | Noise = False,
-    start: Sequence[Params] | Result = (),
+    start: Sequence[Params] | Result | Location = (),
     race: float | None = None,
     key: Any = None,
     progress: bool | None = None,
@@ -71,7 +72,7 @@ def minimize(
         penalty: Trade violation against value instead of putting feasibility first.
         repair: Turns each proposal into the candidate to evaluate.
         noisy: The objective gives different values at one point.
-        start: Points to evaluate first, or an earlier result to take the best from.
+        start: Points to evaluate first, or an earlier result or run folder to take the best from.
         race: Abandon a candidate whose folds trail the best one's by more than this.
         key: What identifies the objective and its data in the journal. By default, its code
             and the values that it captures.
@@ -88,7 +89,7 @@ def minimize(
         penalty=penalty,
         repair=repair,
         noisy=noisy,
-        start=start.top() if isinstance(start, Result) else start,
+        start=start_points(start, space),
         race=race,
         vectorized=vectorized,
     )

@@ -6,11 +6,12 @@ from swarm.arrays import Flags, Ints
 from swarm.search.ledger import Ledger
 from swarm.search.plan import Plan
 
-_MIN_BARREN_PROPOSALS = 20_000
+_MIN_BARREN_GENERATIONS = 500
+_FREE_REJECTIONS, _REJECTIONS_AN_EVALUATION = 20_000, 100
 
 
 class Stopping:
-    """Counts evaluations. A problem's reason is budget, target, patience or exhausted."""
+    """Counts evaluations. `Result` lists the reasons."""
 
     def __init__(self, plan: Plan, ledger: Ledger, allowance: int) -> None:
         problems = plan.problems or 1
@@ -19,6 +20,10 @@ class Stopping:
         self.running = True
         self._allowance = allowance
         self._ledger = ledger
+        # What the cheap constraints reject costs no budget, but it does cost time and memory.
+        self._most_candidates = problems * (
+            _FREE_REJECTIONS + _REJECTIONS_AN_EVALUATION * allowance
+        )
         self._rule = plan.stop
         self._space_size = np.inf if plan.noise else plan.domain.size
         self._barren = np.zeros(problems, dtype=np.int64)
@@ -35,12 +40,14 @@ class Stopping:
             self._end(full, "exhausted")
         if self.room.min() == 0:
             self._end(self.room == 0, "budget")
+        if self._ledger.count > self._most_candidates:
+            self._end(self.room > 0, "rejections")
         if sent.min() > 0:
             self._barren[:] = 0
             return
         # Conditions, repairs and constraints shrink a space by an amount that cannot be counted.
-        self._barren = np.where(sent > 0, 0, self._barren + proposed)
-        limit = _MIN_BARREN_PROPOSALS + 20 * (self._allowance - self.room)
+        self._barren = np.where(sent > 0, 0, self._barren + 1)
+        limit = _MIN_BARREN_GENERATIONS + 20 * (self._allowance - self.room) / proposed
         self._end(self._barren > limit, "exhausted")
 
     def _apply_rule(self, evaluated: Flags) -> None:

@@ -45,6 +45,9 @@ class Summary:
     best_notes: dict[str, Any] = field(default_factory=dict)
     front: list[dict[str, Any]] = field(default_factory=list)
     top: list[dict[str, Any]] = field(default_factory=list)
+    top_values: list[float] = field(default_factory=list)
+    least_violation: float | None = None
+    closest_params: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -100,12 +103,14 @@ def summarise(results: Sequence[Result], labels: Mapping[str, str]) -> Summary:
         "outcome": f"{len(results)} problems" if first.plan.problems else first.summary,
     }
     if first.feasible and not first.plan.problems:
-        about["top"] = first.top()
         if len(first.plan.value_names) > 1:
-            about["front"] = first.front.to_dict("records")
+            about["front"], about["top"] = first.front.to_dict("records"), first.top()
         else:
+            about["top"], about["top_values"] = zip(*first.optima(), strict=True)
             about["best_value"], about["best_params"] = first.best_value, first.best_params
             about["best_notes"], about["standard_error"] = first.best_notes, first.standard_error
+    elif first.closest and not first.plan.problems:
+        about["closest_params"], about["least_violation"] = first.closest
     return Summary(**plain(about))
 
 

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -27,6 +27,7 @@ class Case:
     """One problem of a study. The study fills the plan's algorithm, budget and seed in.
 
     `key` changes whenever the objective's values could. `measure` says what they are.
+    `variants` are further plans, by label, for the study's own algorithm to compete under.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Case:
     plan: Plan
     key: str
     measure: str = "value"
+    variants: Mapping[str, Plan] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ class Task(ABC):
     The constructor checks the `task` and `data` settings.
     """
 
-    usual_baselines: ClassVar[Sequence[str]] = ("random",)
+    usual_budget: int = 50
+    usual_baselines: Sequence[str] = ("random",)
     own_baselines: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
@@ -101,7 +104,7 @@ class Task(ABC):
         baselines: Sequence[str],
         workers: Workers,
     ) -> Findings:
-        """Give the fact `metrics`. In each case, the study's own algorithm and seed come first."""
+        """Give the facts `metrics` and `headline`. The study's algorithm and seed come first."""
 
     @staticmethod
     @abstractmethod

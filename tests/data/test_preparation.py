@@ -85,6 +85,7 @@ def test_bookkeeping_columns_never_become_features(prepared):
         "n": rows + 1,
         "sample_id": rng.permutation(rows),
         "logged": 1_700_000_000 + 60 * rows,
+        "when": 45_000 + rows / 24,
         "Time (s)": rows / 10,
         "serial": [f"S{value}" for value in rng.permutation(rows)],
         "firmware": 3,
@@ -107,9 +108,11 @@ def test_strays_and_spellings_are_mended_and_reported(prepared):
     frame = class_log(200).astype({"heat": object})
     frame.loc[::20, "heat"] = "sensor fault"
     frame.loc[::7, "state"] = " " + frame.loc[::7, "state"].str.upper()
+    frame.loc[1::30, "valve"] = ["ｏｐｅｎ", "shut."] * 3 + ["Open"]
     frame.loc[3, "state"] = None
     dataset, account = prepared(frame)
     assert dataset.training.encoder.categorical == [False, False, False, True]
+    assert dataset.training.encoder.features[3].categories == ["open", "shut"]
     assert dataset.training.target.classes == ["high", "low", "mid"]
     for said in "'sensor fault'", "'low' and 'LOW'", "1 rows have no usable target":
         assert said in " ".join(account.notes)

@@ -84,6 +84,13 @@ def test_parquet_workbooks_and_archives(tmp_path):
         assert_frame_equal(swarm.read_table(tmp_path / name, expected=["state"]).frame, CLEAN)
 
 
+def test_a_workbook_with_numbers_typed_as_text(tmp_path):
+    typed = {"a": ["1,5", "2,25"], "b": ["61.700", "1.234.567"], "c": [1.234, 2.5]}
+    pd.DataFrame(typed).to_excel(tmp_path / "log.xlsx", index=False)
+    frame = swarm.read_table(tmp_path / "log.xlsx").frame
+    assert frame.to_dict("list") == {"a": [1.5, 2.25], "b": [61700, 1234567], "c": [1.234, 2.5]}
+
+
 @pytest.mark.parametrize(
     ("encoding", "names", "labels"),
     [

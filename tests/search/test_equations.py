@@ -65,7 +65,8 @@ CHI = 2 / abs(2 - 4.1 - math.sqrt(4.1**2 - 4 * 4.1))
 )
 def test_pso(settings, w, c1, c2, neighbourhood):
     bench = Bench(
-        swarm.PSO(particles=COUNT, neighbourhood=neighbourhood, **settings), progress=0.25
+        swarm.PSO(particles=COUNT, neighbourhood=neighbourhood, aligned=0, **settings),
+        progress=0.25,
     )
     x, _ = bench.tell(bench.start)
     v = x - bench.start

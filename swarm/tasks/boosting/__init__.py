@@ -1,5 +1,6 @@
 """Gradient boosting tuned by a swarm, on a table of sensor logs."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ from swarm.workers import Workers
 if TYPE_CHECKING:
     from swarm.reporting.blocks import Section
 
+_log = logging.getLogger(__name__)
 _SCREENED_SHARES = (0.25, 0.5, 0.75, 1.0)
 
 
@@ -70,6 +72,7 @@ class Boosting(Task):
 
         training = load_training(folders.data)
         self._check_against(training)
+        _log.info("Ranking %d features", len(training.encoder.names))
         ranking = rank_features(training, self.data.seed)
         names = [training.encoder.names[column] for column in ranking]
         tables = {"ranking": pd.DataFrame({"rank": range(1, len(names) + 1), "feature": names})}

@@ -127,6 +127,8 @@ def evaluate(
         summary["test_on_unseen_groups"] = examiner.score_unseen_groups(columns, _tuned(chosen))
     facts = {
         "metrics": summary,
+        "headline": "test "
+        + ", ".join(f"{name} {final[name]:.4g}" for name in final if name != LATENCY),
         "metric": metric.name,
         "library": model.library.name,
         "final": {"method": chosen.algorithm, "seed": chosen.seed, "features": model.encoder.names},

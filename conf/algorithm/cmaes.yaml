@@ -1,0 +1,2 @@
+name: cmaes
+batch: null  # the population; null is Optuna's default

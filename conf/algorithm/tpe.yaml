@@ -1,0 +1,2 @@
+name: tpe
+batch: null  # candidates in flight; null is 1, at which it is strongest

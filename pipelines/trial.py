@@ -1,0 +1,38 @@
+"""`swarm trial`: a few short searches, for advice before the real ones are paid for."""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from swarm.search.advice import NOTHING_TO_ADVISE, advise
+from swarm.search.running import execute
+from swarm.tasks import Folders
+from swarm.workers import Workers
+
+from . import stages
+from .searching import jobs_of
+from .study import Study
+
+_SEEDS = 3
+_SHARE, _FEWEST, _MOST = 0.1, 15, 1000
+
+
+def trial(study: Study) -> list[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = Folders(Path(scratch))
+        stages.run(study, folders, ["prepare", "select"], folders.root / "unused")
+        jobs = list(jobs_of(study, study.task.cases(folders)))
+    case, label, plan = jobs[0]
+    budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
+    plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
+    started = time.perf_counter()
+    with Workers(study.workers) as workers:
+        results = [execute(case.objective, short, workers=workers)[0] for short in plans]
+    pace = (time.perf_counter() - started) / sum(max(len(result.history), 1) for result in results)
+    return [
+        f"{label} on {case.name}: {_SEEDS} seeds of {budget} evaluations, out of {plan.budget}.",
+        *(f"- {sentence}" for sentence in advise(*results) or [NOTHING_TO_ADVISE]),
+        f"At this pace the study's {len(jobs)} searches take about"
+        f" {pace * len(jobs) * plan.budget:,.0f} s.",
+    ]

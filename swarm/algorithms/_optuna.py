@@ -1,0 +1,88 @@
+"""Optuna's samplers inside our loop, so that they share its budget, journal and tracking."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from swarm.algorithms import Algorithm
+from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.arrays import Floats
+from swarm.errors import require
+from swarm.space import Space
+
+if TYPE_CHECKING:
+    import optuna
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptunaAlgorithm(Algorithm):
+    """`batch` candidates are in flight at a time."""
+
+    batch: int | None = None
+    # Otherwise the sampler is told the merit, which folds constraints and objectives into one.
+    takes_raw_values: ClassVar[bool]
+
+    def __post_init__(self) -> None:
+        require(self.batch is None or self.batch >= 1, "batch must be 1 or more")
+
+    @abstractmethod
+    def sampler(self, seed: int) -> "optuna.samplers.BaseSampler": ...
+
+    def propose(self, arena: Arena) -> Proposals:
+        import optuna
+
+        space, studies = arena.space, []
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        for seed in arena.rng.integers(2**31, size=arena.problems).tolist():
+            directions: Any = ["minimize"] * (arena.objectives if self.takes_raw_values else 1)
+            studies.append(optuna.create_study(sampler=self.sampler(seed), directions=directions))
+        optuna.logging.set_verbosity(verbosity)
+        while True:
+            trials = [[study.ask() for _ in range(self.batch or 1)] for study in studies]
+            codes = np.array([[_suggested(trial, space) for trial in own] for own in trials])
+            scored = yield Proposal(space.locate(codes), self.name)
+            ranking, ids = arena.ranking, scored.ids
+            values = ranking.values(ids) if self.takes_raw_values else ranking.merit(ids)[..., None]
+            for at in np.ndindex(scored.ids.shape):
+                study, trial = studies[at[0]], trials[at[0]][at[1]]
+                if scored.replaced is not None and scored.replaced[at]:
+                    study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                    study.enqueue_trial(_as_params(space.snap(scored.points[at][None])[0], space))
+                    trial = study.ask()
+                    _suggested(trial, space)
+                if self.takes_raw_values:
+                    trial.set_constraint("violation", float(ranking.violation(ids)[at]))
+                study.tell(trial, values[at].tolist())
+
+
+def _suggested(trial: "optuna.Trial", space: Space) -> Floats:
+    """A parameter an axis, asked for only if it exists under the choices made so far."""
+    codes = space.low.copy()
+    for name, axes in space.axes.items():
+        if space.parameters[name].when and not space.exists(codes, name):
+            continue
+        for axis in axes:
+            key, low, high, log = (
+                str(axis),
+                space.low[axis],
+                space.high[axis],
+                bool(space.log[axis]),
+            )
+            if space.unordered[axis]:
+                codes[axis] = trial.suggest_categorical(key, list(range(int(high) + 1)))
+            elif space.whole[axis]:
+                codes[axis] = trial.suggest_int(key, int(low), int(high), log=log)
+            else:
+                codes[axis] = trial.suggest_float(key, low, high, log=log)
+    return codes
+
+
+def _as_params(codes: Floats, space: Space) -> dict[str, float]:
+    return {
+        str(axis): int(code) if space.whole[axis] else code
+        for axis, code in enumerate(codes.tolist())
+        if not np.isnan(code)
+    }

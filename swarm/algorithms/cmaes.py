@@ -1,0 +1,31 @@
+"""Optuna's CMA-ES, as a baseline."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from swarm.algorithms._optuna import OptunaAlgorithm
+from swarm.errors import require
+from swarm.space import Space
+
+if TYPE_CHECKING:
+    import optuna
+
+
+@dataclass(frozen=True, kw_only=True)
+class CMAES(OptunaAlgorithm):
+    """`batch` is the population. Optuna draws choices and bits at random."""
+
+    takes_raw_values = False
+
+    def suited_to(self, space: Space, budget: int, objectives: int) -> "CMAES":
+        numeric = int(np.sum(~space.unordered & (space.levels > 1)))
+        require(self.batch != 1, "CMA-ES needs a batch of 2 or more")
+        return replace(self, batch=self.batch or 4 + int(3 * math.log(max(numeric, 1))))
+
+    def sampler(self, seed: int) -> "optuna.samplers.BaseSampler":
+        from optuna.samplers import CmaEsSampler
+
+        return CmaEsSampler(seed=seed, popsize=self.batch, warn_independent_sampling=False)

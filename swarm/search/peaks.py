@@ -1,0 +1,30 @@
+"""Telling distinct optima from the slopes around them."""
+
+import numpy as np
+
+from swarm.arrays import Floats, Ints
+
+_BEST, _OTHERS = 2000, 3000
+
+
+def shortlist(best_first: Ints) -> Ints:
+    """The best candidates and an even sample of the rest, which bounds the work below."""
+    rest = best_first[_BEST:]
+    return np.concatenate([best_first[:_BEST], rest[:: 1 + len(rest) // _OTHERS]])
+
+
+def distinct_optima(best_first: Floats, count: int, radius: float) -> list[int]:
+    """The first `count` points that have no better one within `radius`.
+
+    Distance is the root mean square over the axes of the unit cube.
+    """
+    found: list[int] = []
+    shadowed = np.zeros(len(best_first), dtype=bool)
+    for rank, point in enumerate(best_first):
+        if len(found) == count:
+            break
+        if not shadowed[rank]:
+            near = np.mean((best_first - point) ** 2, axis=1) <= radius**2
+            shadowed |= near
+            found += [] if near[:rank].any() else [rank]
+    return found

@@ -1,0 +1,99 @@
+"""A black-box function of the user's own, with constraints, noise or several objectives."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from swarm.errors import require
+from swarm.findings import Findings
+from swarm.search import pareto
+from swarm.search.summary import Summary
+from swarm.tasks import Case, Folders, Task
+from swarm.tasks.function.problem import Problem
+from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from swarm.reporting.blocks import Section
+
+
+class Function(Task):
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        require(not data, "task=function takes no data settings; list its files in task.inputs")
+        self.problem = Problem.read(settings)
+        self.usual_budget = self.problem.budget
+        self.plans = self.problem.plans()
+
+    @property
+    def subject(self) -> str:
+        return self.problem.title
+
+    def source_key(self) -> str:
+        return self.problem.key
+
+    def cases(self, folders: Folders) -> list[Case]:
+        problem, plans = self.problem, self.plans
+        first, variants = next(iter(plans.values())), plans if len(plans) > 1 else {}
+        return [
+            Case(problem.title, problem.function, first, problem.objective_key, "value", variants)
+        ]
+
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> Findings:
+        """The best that the study's own algorithm found, over its seeds."""
+        first = searches[0]
+        own = [s for s in searches if s.settings["algorithm"] == first.settings["algorithm"]]
+        # Choosing among noisy estimates would bring back the luck that they were made to avoid.
+        own = own[:1] if self.problem.noisy else own
+        solved = [search for search in own if search.feasible]
+        if not solved:
+            closest = min(own, key=lambda search: search.least_violation or 0)
+            metrics = {
+                "feasible": False,
+                "best_params": None,
+                "least_violation": closest.least_violation,
+            }
+            return Findings(
+                {"metrics": metrics, "headline": closest.outcome, "closest": closest.closest_params}
+            )
+        return _joint_front(solved) if len(first.value_names) > 1 else _best_point(solved)
+
+    @staticmethod
+    def sections(findings: Findings) -> list["Section"]:
+        from swarm.tasks.function.report import sections
+
+        return sections(findings)
+
+
+def _best_point(searches: Sequence[Summary]) -> Findings:
+    best = min(searches, key=lambda search: search.best_value or 0)
+    metrics = {"feasible": True, "best_params": best.best_params, "best_value": best.best_value}
+    headline = f"best value {best.best_value:.6g}"
+    if best.standard_error:
+        metrics["standard_error"] = best.standard_error
+        headline += f" ± {best.standard_error:.2g}, from draws made after it was chosen"
+    facts = {"metrics": metrics, "headline": headline, "notes_on_best": best.best_notes}
+    optima = [
+        {"value": value, **params} for params, value in zip(best.top, best.top_values, strict=True)
+    ]
+    return Findings(facts | {"optima": optima})
+
+
+def _joint_front(searches: Sequence[Summary]) -> Findings:
+    names = searches[0].value_names
+    points = [point for search in searches for point in search.front]
+    kept = pareto.non_dominated(pd.DataFrame(points)[names].to_numpy(float))
+    front = [point for point, is_kept in zip(points, kept, strict=True) if is_kept]
+    front = sorted(
+        ({name: p[name] for name in names} | p for p in front), key=lambda p: p[names[0]]
+    )
+    lowest = {name: min(point[name] for point in front) for name in names}
+    metrics = {"feasible": True, "best_params": None, "front_size": len(front), "lowest": lowest}
+    return Findings(
+        {"metrics": metrics, "headline": f"a front of {len(front)} points", "front": front}
+    )

@@ -1,0 +1,65 @@
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+
+from swarm.tracking import Tracking
+from swarm.tracking.store import Store
+
+pytestmark = pytest.mark.slow
+
+
+def edit(path, change):
+    content = yaml.safe_load(path.read_text())
+    change(content)
+    path.write_text(yaml.safe_dump(content, sort_keys=False))
+
+
+def test_the_pipeline_reruns_only_what_changed(shell, checkout):
+    def dvc(*words):
+        return shell("dvc", *words, cwd=checkout)
+
+    def ran(*words):
+        stages = re.findall(r"Running stage '([\w-]+)'", dvc(*words))
+        return [stage.removeprefix("boosting-") for stage in stages if stage.startswith("boosting")]
+
+    def shrink(studies):
+        for study in studies.values():
+            if isinstance(study, dict):
+                study.update(budget=40, repeats=1)
+        studies["boosting"].update(
+            budget=3, baselines=["xgboost"], data={"simulate": {"rows": 6000}}
+        )
+
+    edit(checkout / "conf/studies.yaml", shrink)
+    assert ran("repro") == ["prepare", "select", "search", "evaluate", "report"]
+    assert ran("repro") == []
+    assert "test.macro_f1" in dvc("metrics", "show")
+    dvc("plots", "show")
+    assert "convergence" in (checkout / "dvc_plots/index.html").read_text()
+
+    edit(
+        checkout / "conf/common.yaml", lambda common: common["defaults"][1].update(algorithm="grid")
+    )
+    assert ran("repro") == ["search", "evaluate", "report"]
+    with (checkout / "swarm/algorithms/grid.py").open("a") as source:
+        source.write("# An edit.\n")
+    assert set(ran("repro")) & {"prepare", "select", "search"} == {"search"}
+
+    shell("git", "add", "-A", cwd=checkout)
+    shell("git", "commit", "-m", "Baseline", cwd=checkout)
+    assert ran("exp", "run", "-S", "algorithm=random", "-S", "boosting.budget=4")[0] == "search"
+    searches = json.loads((checkout / "runs/dvc/boosting/searches.json").read_text())["searches"]
+    assert {(search["algorithm"], search["budget"]) for search in searches} == {("random", 4)}
+
+    assert ran("repro") == []  # Back to conf/, from DVC's cache.
+    for path in checkout.glob("mlflow.db*"):
+        path.unlink()
+    shutil.rmtree(checkout / "mlartifacts")
+    assert ran("repro") == []
+    refilled = Store(Tracking(checkout)).runs(task="boosting")
+    assert sorted(run.data.tags["swarm.kind"] for run in refilled) == ["search"] * 3 + ["study"]
+    shell("swarm", "report", cwd=checkout)
+    assert (checkout / "swarm-report/boosting-on-simulated-frost-logs/confusion.png").exists()
