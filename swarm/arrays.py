@@ -1,4 +1,4 @@
-"""Names for the array types that signatures use."""
+"""The array types that signatures use, and indexing along the axis of problems."""
 
 from typing import Any
 
@@ -10,3 +10,10 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
 Params = dict[str, Any]
+
+
+def pick(array: Array, particles: Ints) -> Array:
+    """For each problem on the leading axis, the entries of the given particles."""
+    if len(array) == 1:  # Several times faster, and the usual case.
+        return array.take(particles[0], axis=1)
+    return array[np.arange(len(array))[:, None], particles]

@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numba
 import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Params
@@ -81,12 +82,14 @@ class Space:
         self.levels = np.where(
             self.whole | (self.low == self.high), self.high - self.low + 1, np.inf
         )
-        self._has_log, self._has_whole = self.log.any(), self.whole.any()
         # Each whole number owns a cell of equal width, so the two ends are as likely as the rest.
         start, end = self._warp(self.low), self._warp(self.high + self.whole)
         # Overshooting by a rounding error lets 0 and 1 clip to exactly the bounds.
         slack = 4 * np.spacing(np.maximum(np.maximum(abs(start), abs(end)), self.log))
         self._origin, self._span = start - slack, end - start + 2 * slack
+        self._scales = np.array(
+            [self._origin, self._span, self.low, self.high, self.log, self.whole]
+        )
 
     def _warp(self, codes: Floats) -> Floats:
         return np.log(codes, out=codes.copy(), where=self.log)
@@ -112,15 +115,7 @@ class Space:
 
     def snap(self, points: Floats) -> Floats:
         """Codes for points of shape (n, dimensions)."""
-        codes = points * self._span
-        codes += self._origin
-        if self._has_log:
-            np.exp(codes, out=codes, where=self.log)
-        if self._has_whole:
-            np.floor(codes, out=codes, where=self.whole)
-        np.maximum(codes, self.low, out=codes)
-        np.minimum(codes, self.high, out=codes)
-        return self._blank_absent(codes)
+        return self._blank_absent(_snap(points, self._scales))
 
     def _blank_absent(self, codes: Floats) -> Floats:
         for name, needs in self._conditions.items():
@@ -170,25 +165,40 @@ class Space:
         return ~np.isnan(codes[:, self._columns[name]].reshape(len(codes), -1)[:, 0])
 
     def columns(self, codes: Floats) -> dict[str, Array]:
-        """One array a parameter. An absent parameter holds its lowest value."""
+        """One array a parameter, which may be a view. An absent one holds its lowest value."""
         codes = np.where(np.isnan(codes), self.low, codes) if self._conditions else codes
-        # A copy, so that an objective that works in place cannot alter the record.
-        by_axis = codes.T.copy()
         if self._only_floats:
-            return dict(zip(self.parameters, by_axis, strict=False))
+            return dict(zip(self.parameters, codes.T, strict=False))
         return {
-            name: parameter.decode(by_axis[self._columns[name]].T)
+            name: parameter.decode(codes[:, self._columns[name]])
             for name, parameter in self.parameters.items()
         }
 
     def rows(self, codes: Floats) -> list[Params]:
         """One dict of plain values a candidate. An absent parameter is left out."""
-        values = [
-            column.tolist() if column.ndim == 1 else list(column)
-            for column in self.columns(codes).values()
-        ]
-        rows = [dict(zip(self.parameters, row, strict=False)) for row in zip(*values, strict=False)]
+        if self._only_floats and not self._conditions:
+            return list(map(dict, map(zip, itertools.repeat(self.parameters), codes.tolist())))
+        columns = (
+            c.tolist() if c.ndim == 1 else list(c) for c in self.columns(codes.copy()).values()
+        )
+        rows = [dict(zip(self.parameters, row, strict=True)) for row in zip(*columns, strict=True)]
         for name in self._conditions:
             for index in np.flatnonzero(~self.present(codes, name)):
                 del rows[index][name]
         return rows
+
+
+@numba.njit(cache=True)
+def _snap(points: Floats, scales: Floats) -> Floats:
+    origin, span, low, high = scales[0], scales[1], scales[2], scales[3]
+    log, whole = scales[4], scales[5]
+    codes = np.empty(points.shape)
+    is_linear = not (log.any() or whole.any())  # Then the loop has no branch, and vectorises.
+    for row in range(len(points)):
+        for axis in range(len(origin)):
+            code = origin[axis] + points[row, axis] * span[axis]
+            if not is_linear:
+                code = math.exp(code) if log[axis] else code
+                code = np.floor(code) if whole[axis] else code
+            codes[row, axis] = min(max(code, low[axis]), high[axis])
+    return codes

@@ -4,10 +4,11 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+import numba
 import numpy as np
 
-from swarm.algorithms._moves import clip, few_axes, levy, pick, switch, switch_chance
-from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.algorithms._moves import clip, few_axes, levy, switch, switch_chance
+from swarm.arrays import Array, Flags, Floats, Ints, pick
 from swarm.errors import require
 from swarm.search.peaks import distinct_optima, shortlist
 from swarm.space import Space
@@ -105,11 +106,7 @@ class Memory:
     def offer(self, scored: Scored) -> Flags:
         """Keep each point that is no worse, and flag those that are strictly better."""
         new, old = self._ranking.merit(scored.ids), self.merit()
-        # Taking ties lets a particle drift across a plateau.
-        kept = new <= old
-        np.copyto(self.points, scored.points, where=kept[..., None])
-        np.copyto(self.ids, scored.ids, where=kept)
-        return new < old
+        return _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
 
     def replace_worst(self, scored: Scored) -> None:
         """Put these points in place of the worst, however they score. The best always stays."""
@@ -150,3 +147,15 @@ class Memory:
 
     def leaders(self) -> Floats:
         return self._ranking.leaders(self.points, self.ids)
+
+
+@numba.njit(cache=True)
+def _keep_no_worse(
+    points: Floats, ids: Ints, merit: Floats, new_points: Floats, new_ids: Ints, new_merit: Floats
+) -> Flags:
+    for k, i in np.ndindex(ids.shape):
+        if new_merit[k, i] <= merit[k, i]:  # Taking ties lets a particle drift across a plateau.
+            ids[k, i] = new_ids[k, i]
+            for d in range(points.shape[2]):
+                points[k, i, d] = new_points[k, i, d]
+    return new_merit < merit

@@ -4,13 +4,8 @@ import math
 
 import numpy as np
 
-from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.arrays import Flags, Floats, pick
 from swarm.space import Space
-
-
-def pick(points: Array, particles: Ints) -> Array:
-    """For each problem, the entries of the given particles."""
-    return points[np.arange(len(points))[:, None], particles]
 
 
 def clip(points: Floats) -> Floats:

@@ -17,8 +17,8 @@ from swarm.algorithms._arena import (
     check_sizes,
     dwindling_sizes,
 )
-from swarm.algorithms._moves import clip, difference, few_axes, levy, pick, switch, switch_chance
-from swarm.arrays import Floats, Ints
+from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
+from swarm.arrays import Floats, Ints, pick
 from swarm.errors import require
 from swarm.space import Space
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.algorithms._arena import Arena, Memory, Proposal, Proposals, Scored
-from swarm.algorithms._moves import clip, difference, levy, pick, reflect, switch, switch_chance
-from swarm.arrays import Floats
+from swarm.algorithms._moves import clip, difference, levy, reflect, switch, switch_chance
+from swarm.arrays import Floats, pick
 from swarm.errors import require
 from swarm.space import Space
 

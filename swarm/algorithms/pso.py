@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+import numba
 import numpy as np
 
 from swarm.algorithms import Algorithm
@@ -18,13 +19,13 @@ from swarm.algorithms._arena import (
     check_sizes,
     dwindling_sizes,
 )
-from swarm.algorithms._moves import clip, pick
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Array, Floats, Ints, pick
 from swarm.errors import require
 from swarm.space import Space
 
 # The share of the budget for which particles follow their two neighbours, and not the best of all.
 _RING_UNTIL = {"global": 0.0, "widening": 0.4, "ring": math.inf}
+_UNIT = 2.0**-32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,24 +91,41 @@ class PSO(Algorithm):
             x, v = best.dwindle(round(arena.scheduled(self.particles)), scored.points, v)
             in_ring = arena.progress < _RING_UNTIL[self.neighbourhood]
             g = _ring_leaders(best) if in_ring else best.leaders()
-            r = arena.rng.random((2, *x.shape))
-            if self.aligned:
-                same = arena.rng.random(x.shape[1]) < self.aligned
-                r[:, :, same] = r[:, :, same, :1]
-            v *= chi if self.constriction else arena.scheduled(self.inertia)
-            v += chi * self.cognitive * r[0] * (best.points - x)
-            v += chi * self.social * r[1] * (g - x)
-            v = np.minimum(np.maximum(v, -self.max_speed), self.max_speed)
-            unbounded = x + v
-            moved = clip(unbounded)
-            # A particle that meets a wall is scored on it, and then bounces back.
-            v[moved != unbounded] *= -0.5
+            w = chi if self.constriction else arena.scheduled(self.inertia)
+            constants = (w, chi * self.cognitive, chi * self.social, self.aligned, self.max_speed)
+            # Two factors an axis and one more draw for each particle, at two to a 64-bit word.
+            draws = arena.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
+            moved = _fly(x, v, best.points, g, draws.view(np.uint32), *map(float, constants))
             scored = yield best.along_front(Proposal(moved, "pso"))
             best.offer(scored)
 
     def _constriction_factor(self) -> float:
         phi = self.cognitive + self.social
         return 2 / (phi - 2 + math.sqrt(phi**2 - 4 * phi)) if self.constriction else 1.0
+
+
+@numba.njit(cache=True)
+def _fly(
+    x: Floats, v: Floats, p: Floats, g: Floats, draws: Array,
+    w: float, c1: float, c2: float, aligned: float, max_speed: float,
+) -> Floats:  # fmt: skip
+    """Update v in place and give the new positions. Compiled, as the hot loop of a cheap search."""
+    problems, particles, dimensions = x.shape
+    moved = np.empty(x.shape)
+    for k in range(problems):
+        for i in range(particles):
+            r, leader = draws[k, i], g[k, i % g.shape[1]]
+            one_factor = r[-1] * _UNIT < aligned
+            for d in range(dimensions):
+                r1 = (r[0] if one_factor else r[d]) * _UNIT
+                r2 = (r[dimensions] if one_factor else r[dimensions + d]) * _UNIT
+                here = x[k, i, d]
+                step = w * v[k, i, d] + c1 * r1 * (p[k, i, d] - here) + c2 * r2 * (leader[d] - here)
+                step = min(max(step, -max_speed), max_speed)
+                moved[k, i, d] = there = min(max(here + step, 0.0), 1.0)
+                # A particle that meets a wall is scored on it, and then bounces back.
+                v[k, i, d] = step if there == here + step else -0.5 * step
+    return moved
 
 
 @cache

@@ -118,7 +118,8 @@ class Evaluator:
         return {problem: details[id_].parts for problem, id_ in best if id_ in details}
 
     def _whole_generation(self, codes: Floats, problem: Ints, number: int) -> Outcomes:
-        columns, count = self._plan.domain.columns(codes), len(codes)
+        # A copy, so that an objective that works in place cannot alter the record.
+        columns, count = self._plan.domain.columns(codes.copy()), len(codes)
         (arguments,) = self._arguments([columns], [problem.copy()], [number])
         objectives, started = self._call.objectives, perf_counter()
         try:

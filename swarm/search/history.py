@@ -49,7 +49,7 @@ def history_table(plan: Plan, ledger: Ledger, entries: Sequence[Entry]) -> "pd.D
     sizes = [len(entry.ids) for entry in entries]
     ids = joined([entry.ids for entry in entries])
     values = joined([entry.outcomes.values for entry in entries])
-    status, reason = np.full(len(ids), "ok", dtype=object), np.full(len(ids), "", dtype=object)
+    status, reason = np.array([["ok"], [""]], dtype=object).repeat(len(ids), axis=1)
     extras: dict[str, dict[int, Any]] = {}
     for entry, offset in zip(entries, np.cumsum([0, *sizes]).tolist(), strict=False):
         for row, detail in entry.outcomes.details.items():
@@ -60,14 +60,20 @@ def history_table(plan: Plan, ledger: Ledger, entries: Sequence[Entry]) -> "pd.D
             if detail.parts:
                 extras.setdefault("parts", {})[offset + row] = np.array(detail.parts)
     values[status != "ok"] = np.nan
-    moves = [np.full(len(entry.ids), entry.move, dtype=object) for entry in entries]
+    moves = [
+        np.broadcast_to(np.array(entry.move, dtype=object).ravel(), len(entry.ids))
+        for entry in entries
+    ]
+    # Usually each candidate was evaluated once and in order, and its codes need no copy.
+    codes = ledger.codes[ids[0] : ids[-1] + 1] if (np.diff(ids) == 1).all() else ledger.codes[ids]
+    codes.flags.writeable = False
     columns = {
         **({"problem": ledger.problem[ids]} if plan.problems else {}),
         "generation": np.repeat([entry.generation for entry in entries], sizes),
         "particle": joined([entry.particle for entry in entries]),
         "move": joined(moves),
         **({"candidate": ids} if plan.noise else {}),
-        **parameter_columns(plan, ledger.codes[ids]),
+        **parameter_columns(plan, codes),
         **{name: pd.Series(cells) for name, cells in extras.items()},
         **dict(zip(plan.value_names, values.T, strict=True)),
         "violation": joined([entry.outcomes.violation for entry in entries]),

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm.arrays import Array, Floats, Ints
+from swarm.search import cache
 from swarm.search.outcome import Detail, Outcomes
+
+_MOST_CODES_UP_FRONT = 2**25
 
 
 class Batch(NamedTuple):
@@ -18,6 +21,17 @@ class Batch(NamedTuple):
     problem: Ints
     particle: Ints
     move: str | Array
+
+    def only(self, rows: Ints) -> "Batch":
+        move = self.move if isinstance(self.move, str) else self.move.ravel()[rows]
+        return Batch(
+            self.generation,
+            self.ids[rows],
+            self.codes[rows],
+            self.problem[rows],
+            self.particle[rows],
+            move,
+        )
 
 
 class Entry(NamedTuple):
@@ -33,7 +47,9 @@ class Entry(NamedTuple):
 class Ledger:
     """Arrays indexed by candidate id. A candidate with no successful evaluation is infinite."""
 
-    def __init__(self, dimensions: int, objectives: int, problems: int, *, noisy: bool) -> None:
+    def __init__(
+        self, dimensions: int, objectives: int, problems: int, *, noisy: bool, expected: int = 0
+    ) -> None:
         self.count = 0
         self.codes = np.empty((0, dimensions))
         self.problem = np.empty(0, dtype=np.int64)
@@ -41,47 +57,32 @@ class Ledger:
         self.violation = np.empty(0)
         self.details: dict[int, Detail] = {}
         self.entries: list[Entry] = []
-        self._problems = problems
+        self._expected = min(expected, 2**20, _MOST_CODES_UP_FRONT // dimensions)
         self._noisy = noisy
         self._draws: Counter[int] = Counter()
-        self._id_of: dict[bytes, int] = {}
+        self._table = np.empty(0, dtype=np.int64)
         self._best = np.full(problems, -1)
         self._ranked_entries = 0
 
     def enrol(self, codes: Floats, problem: Ints) -> tuple[Ints, Ints]:
         """The id of each row, and the rows that are new candidates. Under noise all are new."""
-        start = self.count
-        if self._noisy:
-            ids = np.arange(start, start + len(codes))
-            self.count += len(codes)
-        else:
-            keyed = codes if self._problems == 1 else np.column_stack([problem, codes])
-            keys = keyed.view(f"V{keyed.shape[1] * 8}").ravel().tolist()
-            known = self._id_of
-            ids = np.array([known.setdefault(key, len(known)) for key in keys])
-            self.count = len(known)
-        if self.count - start == len(codes):
-            fresh = ids - start
-        else:
-            distinct, first_row = np.unique(ids, return_index=True)
-            fresh = first_row[distinct >= start]
-            codes, problem = codes[fresh], problem[fresh]
-        if self.count > len(self.codes):
-            self._grow()
-        self.codes[start : self.count] = codes
-        self.problem[start : self.count] = problem
+        if self.count + len(codes) > len(self.codes):
+            self._grow(self.count + len(codes))
+        ids, fresh = cache.enrol(self._table, self.codes, self.problem, self.count, codes, problem)
+        self.count += len(fresh)
         return ids, fresh
 
-    def _grow(self) -> None:
-        def longer(array: Array, fill: float | None = None) -> Array:
-            grown = np.empty((2 * self.count, *array.shape[1:]), dtype=array.dtype)
-            grown[: len(array)] = array
-            if fill is not None:
-                grown[len(array) :] = fill
-            return grown
-
-        self.codes, self.problem = longer(self.codes), longer(self.problem)
-        self.values, self.violation = longer(self.values, np.inf), longer(self.violation, 0.0)
+    def _grow(self, needed: int) -> None:
+        # Pages that are never written cost nothing, so the first guess can be generous.
+        capacity = max(2 * needed, self._expected + needed)
+        codes, problem = self.codes[: self.count], self.problem[: self.count]
+        self.codes = np.empty((capacity, codes.shape[1]))
+        self.problem = np.empty(capacity, dtype=np.int64)
+        self._table = np.full(0 if self._noisy else 1 << (2 * capacity).bit_length(), cache.EMPTY)
+        cache.enrol(self._table, self.codes, self.problem, 0, codes, problem)
+        spare = capacity - len(self.values)
+        self.values = np.pad(self.values, [(0, spare), (0, 0)], constant_values=np.inf)
+        self.violation = np.pad(self.violation, (0, spare))
 
     def record(self, batch: Batch, outcomes: Outcomes) -> None:
         self.entries.append(
@@ -111,10 +112,6 @@ class Ledger:
         """Let the next draws of these candidates replace their means."""
         for candidate in ids.tolist():
             del self._draws[candidate]
-
-    def close(self) -> None:
-        """Free the cache, which is as large as the codes."""
-        self._id_of = {}
 
     def complete(self, ids: Ints) -> Ints:
         """Those of `ids` that have a full score."""

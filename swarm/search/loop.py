@@ -1,6 +1,8 @@
 """The search loop: from an algorithm's proposals to the batches that need an evaluation."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +38,11 @@ class Search:
         self._horizons = [budget - noise.reserved(plan.noise, budget) for budget in budgets]
         rng = np.random.default_rng(plan.seed)
         self.ledger = Ledger(
-            self._space.dimensions, objectives, self._problems, noisy=bool(plan.noise)
+            self._space.dimensions,
+            objectives,
+            self._problems,
+            noisy=bool(plan.noise),
+            expected=plan.budget * self._problems,
         )
         self._ranking = (
             Ranking(self.ledger, plan.penalty)
@@ -103,32 +109,28 @@ class Search:
         while True:
             points, codes, move = self._amend(proposal, idle)
             size = points.shape[1]
-            problem, particle = np.divmod(np.arange(len(codes)), size)
+            problem, particle = _places(self._problems, size)
             ids, fresh = self.ledger.enrol(codes, problem)
             rows = self._rows_to_send(fresh, ids, problem)
+            batch = Batch(self._generation, ids, codes, problem, particle, move)
+            if rows is not fresh or len(rows) < len(ids):
+                batch = batch.only(rows)
             if len(rows):
-                moves = move if isinstance(move, str) else move.ravel()[rows]
-                yield from self._evaluate(ids[rows], moves, particle[rows])
+                self._take(batch, (yield batch))
             self._ranking.observe(ids)
-            self._stopping.after_generation(
-                np.bincount(problem[rows], minlength=self._problems), size
-            )
+            self._stopping.after_generation(batch.problem, size)
             self._generation += 1
             if not self._stopping.running:
                 break
             idle = None
             if len(fresh) < len(ids):
                 idle = np.bincount(problem[fresh], minlength=self._problems) == 0
-            self._advance_schedule()
+            spent = self._stopping.most_spent
+            self._arena.progress = spent / self._horizons[bisect_right(self._horizons, spent)]
             replaced = None if move is proposal.move else np.asarray(move != proposal.move)
             proposal = proposals.send(Scored(points, ids.reshape(-1, size), replaced))
-        self.ledger.close()
         if self.plan.noise:
             yield from self._confirm()
-
-    def _advance_schedule(self) -> None:
-        spent = self._horizons[-1] - int(self._stopping.room.max())
-        self._arena.progress = spent / next(h for h in self._horizons if h > spent)
 
     def _amend(self, proposal: Proposal, idle: Flags | None) -> tuple[Floats, Floats, str | Array]:
         """Re-scatter idle swarms, put start points in, and repair. Algorithms are told."""
@@ -164,9 +166,8 @@ class Search:
             rows = rows[np.isfinite(violation) if self.plan.penalty else violation == 0]
         if self.plan.noise:
             rows = np.repeat(rows, noise.repeats_at(self.plan.noise, self._arena.progress))
-        room = self._stopping.room
-        if len(rows) > room.min():
-            owner = problem[rows]
+        if len(rows) > self._stopping.least_room:
+            owner, room = problem[rows], self._stopping.room
             rows = rows[np.arange(len(rows)) - np.searchsorted(owner, owner) < room[owner]]
         return rows
 
@@ -175,7 +176,7 @@ class Search:
         assert constraints
         try:
             if self.plan.vectorized:
-                amounts = constraints(self._space.columns(codes))
+                amounts = constraints(self._space.columns(codes.copy()))
             else:
                 amounts = np.transpose([constraints(row) for row in self._space.rows(codes)])
         except Exception as error:
@@ -183,17 +184,17 @@ class Search:
         violation = total_violation(amounts, len(codes))
         return np.where(np.isnan(violation), np.inf, violation)
 
-    def _evaluate(
-        self, ids: Ints, move: str | Array, particle: Ints | None = None
-    ) -> noise.Exchange:
-        ledger = self.ledger
-        particle = np.arange(len(ids)) if particle is None else particle
-        batch = Batch(self._generation, ids, ledger.codes[ids], ledger.problem[ids], particle, move)
-        outcomes = yield batch
+    def _take(self, batch: Batch, outcomes: Outcomes) -> None:
+        ledger, ids = self.ledger, batch.ids
         if self.plan.constraints:
             known = self._cheap_violation(batch.codes) if self.plan.noise else ledger.violation[ids]
             outcomes = outcomes._replace(violation=outcomes.violation + known)
         ledger.record(batch, outcomes)
+
+    def _draw_again(self, ids: Ints, move: str) -> noise.Exchange:
+        codes, problem = self.ledger.codes[ids], self.ledger.problem[ids]
+        batch = Batch(self._generation, ids, codes, problem, np.arange(len(ids)), move)
+        self._take(batch, (yield batch))
 
     def _confirm(self) -> noise.Exchange:
         scored = self.ledger.complete(np.arange(self.ledger.count))
@@ -201,5 +202,12 @@ class Search:
         for problem in np.unique(self.ledger.problem[scored]).tolist():
             own = scored[self.ledger.problem[scored] == problem]
             self._finalists[problem] = yield from noise.confirm(
-                own, draws, self._ranking, self._evaluate
+                own, draws, self._ranking, self._draw_again
             )
+
+
+@lru_cache(maxsize=8)
+def _places(problems: int, size: int) -> tuple[Ints, Ints]:
+    """The problem and the particle of each row of a generation."""
+    problem, particle = np.divmod(np.arange(problems * size), size)
+    return problem, particle

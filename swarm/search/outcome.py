@@ -110,13 +110,13 @@ def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Out
         notes = {name: np.asarray(note).tolist() for name, note in returned.notes.items()}
         for row in range(count if notes else 0):
             details[row] = Detail(notes={name: note[row] for name, note in notes.items()})
-    if is_score or not np.isfinite(values).all():
+    if is_score or np.count_nonzero(np.isfinite(values)) < values.size:
         for row in np.flatnonzero(
             ~np.isfinite(values).all(axis=1) | ~np.isfinite(violation)
         ).tolist():
             details[row] = Detail("failed", _unusable(values[row].tolist(), violation[row]))
             values[row], violation[row] = np.inf, 0.0
-    return Outcomes(values, violation, np.full(count, seconds / count), details)
+    return Outcomes(values, violation, np.array(seconds / count).repeat(count), details)
 
 
 def _unusable(values: Sequence[float], violation: float) -> str:

@@ -6,7 +6,7 @@ penalty or a moving front re-ranks what a swarm remembers.
 
 import numpy as np
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Floats, Ints, pick
 from swarm.search import pareto
 from swarm.search.ledger import Ledger
 from swarm.search.plan import Penalty
@@ -28,7 +28,7 @@ class Ranking:
 
     def observe(self, ids: Ints) -> None:
         """Take in a generation."""
-        infeasible = np.count_nonzero(self.ledger.violation[ids])
+        infeasible = np.count_nonzero(self.ledger.violation.take(ids))
         if not infeasible and not self._constrained:
             return
         if self._penalty:
@@ -50,8 +50,9 @@ class Ranking:
         return np.zeros(ids.shape) if self._penalty else self.ledger.violation[ids]
 
     def merit(self, ids: Ints) -> Floats:
-        merit = self.values(ids)[..., 0]
-        return self._feasible_first(merit, ids, self._ceiling) if self._constrained else merit
+        if not self._constrained:
+            return self.ledger.values.take(ids)
+        return self._feasible_first(self.values(ids)[..., 0], ids, self._ceiling)
 
     def _feasible_first(self, merit: Floats, ids: Ints, ceiling: float) -> Floats:
         """Deb's rule: the infeasible follow the worst feasible, in order of violation."""
@@ -60,7 +61,7 @@ class Ranking:
 
     def leaders(self, points: Floats, ids: Ints) -> Floats:
         """The point for each of these particles to follow; it broadcasts against `points`."""
-        return points[np.arange(len(ids)), self.merit(ids).argmin(axis=1), None]
+        return pick(points, self.merit(ids).argmin(axis=1, keepdims=True))
 
 
 class FrontRanking(Ranking):

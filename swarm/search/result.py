@@ -86,18 +86,22 @@ class Result:
     @cached_property
     def history(self) -> "pd.DataFrame":
         """Every evaluation, in order."""
-        return self._table()
+        return self._table().copy(deep=False)  # Writing to it then copies, and spares the ledger.
+
+    @cached_property
+    def _feasible(self) -> Ints:
+        scored = self._ledger.complete(self._contenders)
+        return scored[self._ledger.violation[scored] == 0]
 
     @cached_property
     def _solutions(self) -> Ints:
         """The feasible and fully scored candidates, best first."""
-        scored = self._ledger.complete(self._contenders)
-        return self._ledger.best_first(scored[self._ledger.violation[scored] == 0])
+        return self._ledger.best_first(self._feasible)
 
     @property
     def feasible(self) -> bool:
         """Whether there is a solution. If not, `summary` says why."""
-        return len(self._solutions) > 0
+        return len(self._feasible) > 0
 
     @property
     def closest(self) -> Closest | None:
@@ -114,7 +118,7 @@ class Result:
             raise SearchError(self.summary)
         if len(self.plan.value_names) > 1:
             raise SearchError("several objectives have no single best; use result.front")
-        return int(self._solutions[0])
+        return int(self._feasible[self._ledger.values[self._feasible, 0].argmin()])
 
     @property
     def best_params(self) -> Params:

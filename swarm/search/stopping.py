@@ -17,7 +17,7 @@ class Stopping:
         problems = plan.problems or 1
         self.reasons = np.full(problems, "", dtype=object)
         self.room = np.full(problems, allowance)
-        self.running = True
+        self.least_room, self.most_spent, self.running = allowance, 0, True
         self._allowance = allowance
         self._ledger = ledger
         # What the cheap constraints reject costs no budget, but it does cost time and memory.
@@ -27,26 +27,33 @@ class Stopping:
         self._rule = plan.stop
         self._space_size = np.inf if plan.noise else plan.domain.size
         self._barren = np.zeros(problems, dtype=np.int64)
+        self._any_barren = False
         self._stalled = np.zeros(problems, dtype=np.int64)
         self._record = np.full((2, problems), np.inf)
 
-    def after_generation(self, sent: Ints, proposed: int) -> None:
-        """`sent` is how many evaluations each problem made of its `proposed` points."""
+    def after_generation(self, owners: Ints, proposed: int) -> None:
+        """`owners` has the problem of each evaluation. Each problem `proposed` so many points."""
+        sent = np.bincount(owners, minlength=len(self.room))
         self.room -= sent
         if self._rule:
             self._apply_rule(sent > 0)
         if self._space_size <= self._allowance:
             full = (self._allowance - self.room >= self._space_size) & (self.room > 0)
             self._end(full, "exhausted")
-        if self.room.min() == 0:
-            self._end(self.room == 0, "budget")
         if self._ledger.count > self._most_candidates:
             self._end(self.room > 0, "rejections")
-        if sent.min() > 0:
-            self._barren[:] = 0
-            return
+        if 0 in sent.tolist() or self._any_barren:
+            self._count_barren(sent, proposed)
+        rooms = self.room.tolist()  # For a few numbers, Python's min is faster than NumPy's.
+        self.least_room, self.most_spent = min(rooms), self._allowance - max(rooms)
+        self.running = any(rooms)
+        if not self.least_room:
+            self._end(self.room == 0, "budget")
+
+    def _count_barren(self, sent: Ints, proposed: int) -> None:
         # Conditions, repairs and constraints shrink a space by an amount that cannot be counted.
         self._barren = np.where(sent > 0, 0, self._barren + 1)
+        self._any_barren = bool(self._barren.any())
         limit = _MIN_BARREN_GENERATIONS + 20 * (self._allowance - self.room) / proposed
         self._end(self._barren > limit, "exhausted")
 
@@ -66,4 +73,3 @@ class Stopping:
     def _end(self, ending: Flags, reason: str) -> None:
         self.reasons[ending & (self.reasons == "")] = reason
         self.room[ending] = 0
-        self.running = bool(self.room.any())
