@@ -13,6 +13,7 @@ stop:             # end a search before its budget
   patience: null  # ... after this many generations without a gain
   min_gain: 0.0   # ... larger than this
   target: null    # ... or at this value
+  seconds: null   # ... or after this time, for each search
 
 workers: auto     # local processes; they change the speed alone
 progress: null    # true or false; null shows a bar on a terminal

@@ -14,6 +14,7 @@ _HOMES = {
     "algorithms.cuckoo": ["Cuckoo"],
     "algorithms.tpe": ["TPE"],
     "algorithms.grid": ["Grid"],
+    "algorithms.guided": ["Guided"],
     "algorithms.pso": ["PSO"],
     "algorithms.random": ["Random"],
     "data.deduplication": ["deduplicate"],
@@ -28,6 +29,7 @@ _HOMES = {
     "search.plan": ["Noise", "Penalty", "Plan", "Stop"],
     "search.result": ["Result"],
     "search.running": ["execute", "minimize"],
+    "search_cv": ["SwarmSearchCV"],
     "tasks": ["load_model"],
     "tracking": ["Tracking"],
     "workers": ["Workers"],
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from swarm.algorithms.cmaes import CMAES as CMAES
     from swarm.algorithms.cuckoo import Cuckoo as Cuckoo
     from swarm.algorithms.grid import Grid as Grid
+    from swarm.algorithms.guided import Guided as Guided
     from swarm.algorithms.pso import PSO as PSO
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
@@ -64,6 +67,7 @@ if TYPE_CHECKING:
     from swarm.search.result import Result as Result
     from swarm.search.running import execute as execute
     from swarm.search.running import minimize as minimize
+    from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
     from swarm.tasks import load_model as load_model
     from swarm.tracking import Tracking as Tracking
     from swarm.workers import Workers as Workers

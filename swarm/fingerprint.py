@@ -88,6 +88,8 @@ def _parts(value: Any) -> list[Any]:
         return [(f.name, getattr(value, f.name)) for f in dataclasses.fields(value)]
     if hasattr(value, "get_params"):  # A scikit-learn estimator, apart from what fitting adds.
         return [value.get_params(deep=False)]
+    if hasattr(value, "dist") and hasattr(value, "kwds"):  # A frozen SciPy distribution.
+        return [value.dist.name, value.args, value.kwds]
     if hasattr(value, "tocoo"):
         return [value.tocoo().data, *value.tocoo().coords]
     if hasattr(value, "items") and not isinstance(value, type(os.environ)):

@@ -21,6 +21,7 @@ class Axis(NamedTuple):
     high: float
     log: bool = False
     whole: bool = True
+    ordered: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +107,11 @@ class Choice(Parameter):
 
     @property
     def axis(self) -> Axis:
-        return Axis(0, len(self.options) - 1)
+        """Three or more numbers that rise or fall are a scale, with neighbours."""
+        steps = np.diff(self.options) if all(type(o) in (int, float) for o in self.options) else []
+        return Axis(
+            0, len(self.options) - 1, ordered=len(steps) > 1 and len(set(np.sign(steps))) == 1
+        )
 
     @cached_property
     def _table(self) -> Array:
@@ -135,7 +140,7 @@ class Bits(Parameter):
 
     @property
     def axis(self) -> Axis:
-        return Axis(0, 1)
+        return Axis(0, 1, ordered=False)
 
     def decode(self, codes: Floats) -> Array:
         return codes > 0

@@ -5,9 +5,11 @@ the value itself, a choice's index, or NaN where a parameter does not exist. Two
 same codes are the same candidate.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numba
@@ -76,7 +78,8 @@ class Space:
         axes = np.repeat([p.axis for p in self.parameters.values()], widths, axis=0).astype(float)
         self.low, self.high = axes[:, 0].copy(), axes[:, 1].copy()
         self.log, self.whole = axes[:, 2] > 0, axes[:, 3] > 0
-        self.unordered = np.repeat(
+        self.unordered = axes[:, 4] == 0
+        self.listed = np.repeat(
             [isinstance(p, Choice | Bits) for p in self.parameters.values()], widths
         )
         self.levels = np.where(
@@ -149,6 +152,19 @@ class Space:
         missing = [n for n in self.parameters if n not in params and self.present(codes, n)[0]]
         require(not missing, f"the point gives no value for {', '.join(missing)}")
         return np.asarray(codes[0])
+
+    def nearest(self, wishes: Mapping[str, Any]) -> Params:
+        """The point nearest to these values, and in the middle wherever they say nothing of use."""
+        codes = _snap(np.full((1, self.dimensions), 0.5), self._scales)
+        for name, wish in wishes.items():
+            parameter, column = self.parameters[name], self._columns[name]
+            if isinstance(parameter, Choice) and parameter.axis.ordered and isinstance(wish, Real):
+                wish = min(parameter.options, key=lambda option: abs(option - wish))
+            with contextlib.suppress(TypeError, ValueError):
+                code = np.clip(parameter.encode(wish), self.low[column], self.high[column])
+                code = np.where(self.whole[column], np.round(code), code)
+                codes[0, column] = np.where(np.isnan(code), codes[0, column], code)
+        return self.rows(self._blank_absent(codes))[0]
 
     def holds(self, params: Mapping[str, Any]) -> bool:
         try:

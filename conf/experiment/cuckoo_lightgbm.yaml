@@ -9,6 +9,8 @@ data:
 
 task:
   library: lightgbm
+  good_starts: false
+  race: false
   space:
     n_estimators: null
     max_depth: null

@@ -18,6 +18,7 @@ data:
 
 task:
   metric: accuracy
+  good_starts: false
   space:
     n_estimators: {low: 50, high: 500}
     max_depth: {low: 3, high: 12}

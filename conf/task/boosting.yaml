@@ -14,5 +14,7 @@ space:
   reg_lambda: {type: float, low: 0.1, high: 30.0, log: true}
 fixed: {}     # parameters to hold, such as +task.fixed.max_depth=6
 patience: 40  # stop a fit after this many trees without a gain; null never does
+race: true    # give up on a candidate whose first folds trail the best; false scores them all
+good_starts: true  # begin every search with four settings that suit most tables
 bins: 256     # histogram bins a feature
 threads: 1    # threads of one fit

@@ -1,6 +1,6 @@
 """What every algorithm is given, and what it gives back."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -65,6 +65,7 @@ class Arena:
     ranking: "Ranking"
     progress: float = 0.0
     noisy: bool = False
+    cost: Callable[[dict[str, Array]], Floats] | None = None
 
     @property
     def objectives(self) -> int:

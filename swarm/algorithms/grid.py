@@ -38,7 +38,7 @@ class Grid(Algorithm):
 
 def _levels_within(space: Space, budget: int) -> Ints:
     """Every option of a choice, both ends of a range, and then more levels while they fit."""
-    levels = np.where(space.unordered, space.levels, np.minimum(space.levels, 2)).astype(np.int64)
+    levels = np.where(space.listed, space.levels, np.minimum(space.levels, 2)).astype(np.int64)
     while True:
         nodes = math.prod(levels.tolist())
         growable = np.flatnonzero((levels < space.levels) & (nodes < budget))

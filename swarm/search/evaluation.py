@@ -1,9 +1,8 @@
 """Getting a batch's outcomes: from the journal where it has them, otherwise from the objective."""
 
-import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from statistics import fmean
 from time import perf_counter
 from types import GeneratorType
 from typing import Any
@@ -12,10 +11,12 @@ import numpy as np
 
 from swarm.arrays import Floats, Ints
 from swarm.errors import one_line
+from swarm.search import racing
 from swarm.search.journal import JournalSection
 from swarm.search.ledger import Batch, Ledger
-from swarm.search.outcome import Detail, Outcome, Outcomes, failure, read_many, read_one
+from swarm.search.outcome import Detail, Outcome, Outcomes, Score, failure, read_many, read_one
 from swarm.search.plan import Plan
+from swarm.search.racing import Hurdle
 from swarm.workers import Workers
 
 Objective = Callable[..., Any]
@@ -27,34 +28,38 @@ class PointCall:
 
     objective: Objective
     objectives: int
-    race: float | None
 
-    def __call__(self, arguments: tuple[Any, ...], rival: Sequence[float]) -> Outcome:
+    def __call__(self, arguments: tuple[Any, ...], hurdles: Sequence[Hurdle]) -> Outcome:
         started = perf_counter()
         try:
             returned = self.objective(*arguments)
             if type(returned) is GeneratorType:
-                return self._fold_by_fold(returned, rival)._replace(
-                    seconds=perf_counter() - started
-                )
+                return self._in_stages(returned, hurdles)._replace(seconds=perf_counter() - started)
             return read_one(returned, self.objectives, perf_counter() - started)
         except Exception as error:
             return failure(one_line(error), self.objectives, perf_counter() - started)
 
-    def _fold_by_fold(self, folds: Generator[float, None, None], rival: Sequence[float]) -> Outcome:
-        """Average the folds, and give up once they trail the same folds of `rival` by `race`."""
-        parts: list[float] = []
-        for part in folds:
-            parts.append(float(part))
-            if not math.isfinite(part):
-                return read_one(part, self.objectives)
-            if self.race is not None and len(parts) < len(rival):
-                lag = fmean(parts) - fmean(rival[: len(parts)])
-                if lag > self.race:
-                    folds.close()
-                    reason = f"behind by {lag:.3g} after {len(parts)} of {len(rival)} folds"
-                    return Outcome([fmean(rival) + lag], detail=Detail("raced", reason, parts))
-        return read_one(fmean(parts), self.objectives)._replace(detail=Detail(parts=parts))
+    def _in_stages(self, stages: Generator[Any, None, None], hurdles: Sequence[Hurdle]) -> Outcome:
+        """A stage is a fold's number, to be averaged, or a `Score` that is the estimate so far."""
+        outcome = failure("the objective yielded nothing", self.objectives)
+        folds: list[Any] = []
+        estimates: list[float] = []
+        with closing(stages):
+            for stage in stages:
+                folds.append(stage)
+                estimate = stage if isinstance(stage, Score) else np.mean(folds, axis=0)
+                outcome = read_one(estimate, self.objectives)
+                detail = outcome.detail or Detail()
+                if detail.status == "failed":
+                    break
+                estimates.append(outcome.values[0])
+                outcome = outcome._replace(detail=detail._replace(parts=estimates))
+                hurdle = hurdles[len(folds) - 1] if len(folds) <= len(hurdles) else None
+                if hurdle and estimates[-1] > hurdle.limit:
+                    reason = f"behind after {len(folds)} of {len(hurdles) + 1} stages"
+                    raced = Detail("raced", reason, estimates, detail.notes)
+                    return outcome._replace(values=[estimates[-1] + hurdle.drift], detail=raced)
+        return outcome
 
 
 class Evaluator:
@@ -69,7 +74,7 @@ class Evaluator:
     ) -> None:
         self._objective, self._plan, self._ledger = objective, plan, ledger
         self._workers, self._journal, self._on_progress = workers, journal, on_progress
-        self._call = PointCall(objective, len(plan.value_names), plan.race)
+        self._call = PointCall(objective, len(plan.value_names))
         self._evaluations = 0
 
     def __call__(self, batch: Batch) -> Outcomes:
@@ -93,9 +98,17 @@ class Evaluator:
         codes, problem = batch.codes[due], batch.problem[due]
         if self._plan.vectorized:
             return enumerate(self._whole_generation(codes, problem, first + due[0]).scatter())
-        rivals, owners = self._rivals(), problem.tolist()
+        # The hurdles are fixed for a batch, so the order in which workers finish cannot matter.
+        plan, owners = self._plan, problem.tolist()
+        bars = (
+            racing.hurdles(self._ledger, plan.problems or 1, float(plan.race))
+            if plan.race
+            else None
+        )
         arguments = self._arguments(self._plan.domain.rows(codes), owners, [first + r for r in due])
-        calls = [(own, rivals.get(owner, ())) for own, owner in zip(arguments, owners, strict=True)]
+        calls = [
+            (own, bars[owner] if bars else ()) for own, owner in zip(arguments, owners, strict=True)
+        ]
         return self._workers.completed(self._call, calls)
 
     def _arguments(
@@ -108,14 +121,6 @@ class Evaluator:
         if plan.noise and plan.noise.seeded:
             columns.append([np.random.default_rng([plan.seed, 1 + number]) for number in numbers])
         return zip(*columns, strict=True)
-
-    def _rivals(self) -> dict[int, Sequence[float]]:
-        """The fold scores to beat. They are fixed for a batch, so workers cannot change them."""
-        if self._plan.race is None:
-            return {}
-        details = self._ledger.details
-        best = enumerate(self._ledger.incumbents().tolist())
-        return {problem: details[id_].parts for problem, id_ in best if id_ in details}
 
     def _whole_generation(self, codes: Floats, problem: Ints, number: int) -> Outcomes:
         # A copy, so that an objective that works in place cannot alter the record.

@@ -50,7 +50,13 @@ class Search:
             else FrontRanking(self.ledger, plan.penalty, self._space, rng)
         )
         self._arena = Arena(
-            self._space, self._problems, budgets[0], rng, self._ranking, noisy=bool(plan.noise)
+            self._space,
+            self._problems,
+            budgets[0],
+            rng,
+            self._ranking,
+            noisy=bool(plan.noise),
+            cost=plan.cost,
         )
         self.algorithm = plan.suited_algorithm(budgets[0])
         self._stopping = Stopping(plan, self.ledger, self._horizons[-1])
@@ -126,7 +132,8 @@ class Search:
             if len(fresh) < len(ids):
                 idle = np.bincount(problem[fresh], minlength=self._problems) == 0
             spent = self._stopping.most_spent
-            self._arena.progress = spent / self._horizons[bisect_right(self._horizons, spent)]
+            share = spent / self._horizons[bisect_right(self._horizons, spent)]
+            self._arena.progress = max(share, self._stopping.time_spent)
             replaced = None if move is proposal.move else np.asarray(move != proposal.move)
             proposal = proposals.send(Scored(points, ids.reshape(-1, size), replaced))
         if self.plan.noise:

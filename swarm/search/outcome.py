@@ -25,7 +25,8 @@ class Score:
 
 
 class Detail(NamedTuple):
-    """The facts that only some evaluations have. `status` is ok, failed or raced."""
+    """The facts that only some evaluations have. `status` is ok, failed or raced, and `parts`
+    are the estimates after each stage."""
 
     status: str = "ok"
     reason: str = ""
@@ -84,7 +85,7 @@ def read_one(returned: Any, objectives: int, seconds: float = 0.0) -> Outcome:
         return failure(reason, objectives, seconds)
     if len(values) != objectives:
         raise InputError(f"the objective returned {len(values)} values, but {objectives=}")
-    notes = {name: np.asarray(note).tolist() for name, note in score.notes.items()}
+    notes = {name: _plain(note) for name, note in score.notes.items()}
     return Outcome(values, violation, seconds, Detail(notes=notes) if notes else None)
 
 
@@ -117,6 +118,10 @@ def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Out
             details[row] = Detail("failed", _unusable(values[row].tolist(), violation[row]))
             values[row], violation[row] = np.inf, 0.0
     return Outcomes(values, violation, np.array(seconds / count).repeat(count), details)
+
+
+def _plain(note: Any) -> Any:
+    return note.tolist() if isinstance(note, np.ndarray | np.generic) else note
 
 
 def _unusable(values: Sequence[float], violation: float) -> str:

@@ -17,15 +17,24 @@ MAX_BUDGET = 100_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Stop:
-    """End early at `target`, or after `patience` generations that gain no more than `min_gain`."""
+    """End early at `target`, or after `patience` generations that gain no more than `min_gain`.
+
+    After `seconds`, no further generation starts. Only this makes a result depend on a clock.
+    """
 
     patience: int | None = None
     min_gain: float = 0.0
     target: float | None = None
+    seconds: float | None = None
 
     def __post_init__(self) -> None:
         require(self.patience is None or self.patience >= 1, "patience must be 1 or more")
         require(self.min_gain >= 0, "min_gain cannot be negative")
+        require(self.seconds is None or self.seconds > 0, "a time limit must be above zero")
+
+    @property
+    def watches_values(self) -> bool:
+        return self.patience is not None or self.target is not None
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,8 @@ class Plan:
     repair: Callable[[Params], Params] | None = None
     noisy: bool | Noise = False
     start: Sequence[Params] = ()
-    race: float | None = None
+    race: bool | float = False
+    cost: Callable[[dict[str, Any]], Any] | None = None
     vectorized: bool = False
     problems: int | None = None
 
@@ -96,12 +106,15 @@ class Plan:
         )
         require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
         require(self.value_names, "objectives must be 1 or more")
-        require(self.race is None or self.race >= 0, "race is a margin and cannot be negative")
+        require(self.race >= 0, "race is a number of standard deviations, and cannot be negative")
         if len(self.value_names) > 1:
-            require(not self.stop, "early stopping needs a single objective")
-            require(self.race is None, "racing needs a single objective")
+            require(
+                not (self.stop and self.stop.watches_values),
+                "only a time limit can stop several objectives",
+            )
+            require(not self.race, "racing needs a single objective")
             require(self.problems is None, "a batch of problems needs a single objective")
-        require(self.race is None or not self.noisy, "a noisy objective cannot be raced")
+        require(not (self.race and self.noisy), "a noisy objective cannot be raced")
         self.suited_algorithm()
         for point in self.start:
             self.domain.encode(point)

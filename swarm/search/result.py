@@ -44,7 +44,7 @@ class Closest(NamedTuple):
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
     """`algorithm` has every setting filled in. `stopped_by` is empty while the search runs, and
-    then budget, target, patience, exhausted (nothing new is left) or rejections (the cheap
+    then budget, target, patience, seconds, exhausted (nothing new is left) or rejections (the cheap
     constraints turned down a hundred times the budget)."""
 
     plan: Plan
@@ -87,6 +87,14 @@ class Result:
     def history(self) -> "pd.DataFrame":
         """Every evaluation, in order."""
         return self._table().copy(deep=False)  # Writing to it then copies, and spares the ledger.
+
+    def evaluations(self) -> list[tuple[Params, Detail]]:
+        """What the objective was given, in order, with each status, reason and notes."""
+        return [
+            (params, entry.outcomes.details.get(row, Detail()))
+            for entry in self._ledger.entries
+            for row, params in enumerate(self._params(entry.ids))
+        ]
 
     @cached_property
     def _feasible(self) -> Ints:

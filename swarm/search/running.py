@@ -42,7 +42,8 @@ def minimize(
     repair: Callable[[Params], Params] | None = None,
     noisy: bool | Noise = False,
     start: Sequence[Params] | Result | Location = (),
-    race: float | None = None,
+    race: bool | float = False,
+    cost: Callable[[dict[str, Any]], Any] | None = None,
     key: Any = None,
     progress: bool | None = None,
 ) -> Result:
@@ -73,7 +74,10 @@ def minimize(
         repair: Turns each proposal into the candidate to evaluate.
         noisy: The objective gives different values at one point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
-        race: Abandon a candidate whose folds trail the best one's by more than this.
+        race: Give a candidate up once its folds so far trail the best by this many standard
+            deviations; True is one.
+        cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
+            weighs their expected gain against it.
         key: What identifies the objective and its data in the journal. By default, its code
             and the values that it captures.
         progress: Show a bar. By default one appears on a terminal after a second.
@@ -91,6 +95,7 @@ def minimize(
         noisy=noisy,
         start=start_points(start, space),
         race=race,
+        cost=cost,
         vectorized=vectorized,
     )
     (result,) = execute(

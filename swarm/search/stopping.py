@@ -1,5 +1,7 @@
 """Deciding when each problem of a search is over, and why."""
 
+import time
+
 import numpy as np
 
 from swarm.arrays import Flags, Ints
@@ -28,6 +30,7 @@ class Stopping:
         self._space_size = np.inf if plan.noise else plan.domain.size
         self._barren = np.zeros(problems, dtype=np.int64)
         self._any_barren = False
+        self.time_spent, self._started = 0.0, time.monotonic()
         self._stalled = np.zeros(problems, dtype=np.int64)
         self._record = np.full((2, problems), np.inf)
 
@@ -35,8 +38,11 @@ class Stopping:
         """`owners` has the problem of each evaluation. Each problem `proposed` so many points."""
         sent = np.bincount(owners, minlength=len(self.room))
         self.room -= sent
-        if self._rule:
+        if self._rule and self._rule.watches_values:
             self._apply_rule(sent > 0)
+        if self._rule and self._rule.seconds:
+            self.time_spent = (time.monotonic() - self._started) / self._rule.seconds
+            self._end((self.room > 0) & (self.time_spent >= 1), "seconds")
         if self._space_size <= self._allowance:
             full = (self._allowance - self.room >= self._space_size) & (self.room > 0)
             self._end(full, "exhausted")

@@ -35,16 +35,14 @@ def test_reading_the_trees_off_one_fit_equals_refitting_for_each_count(training,
     objective = CrossValidation(training, settings)
 
     def refitted(trees):
-        booster, truth, predicted = objective.library, [], []
+        booster, losses = objective.library, []
         for fitted, held in training.folds():
-            predicted.append(booster.predict(booster.fit(fitted, PARAMS, trees), held.features))
-            truth.append(held.labels)
-        return objective.metric.score(
-            np.concatenate(truth), np.concatenate(predicted), training.target
-        )
+            predicted = booster.predict(booster.fit(fitted, PARAMS, trees), held.features)
+            losses.append(objective.metric.score(held.labels, predicted, training.target))
+        return np.mean(losses)
 
     curve = {trees: refitted(trees) for trees in (5, 15, 25, 35, 45, 48)}
-    score = objective(PARAMS)
+    *_, score = objective(PARAMS)
     assert score.notes == {"n_estimators": min(curve, key=curve.get)}
     assert score.value == pytest.approx(min(curve.values()), rel=1e-5)
 
@@ -58,7 +56,7 @@ def test_data_is_binned_once_and_candidates_do_not_affect_each_other(
         LIBRARIES[library], "binned", lambda *args, **like: calls.append(1) or binned(*args, **like)
     )
     objective = CrossValidation(training, BoostingSettings(library=library, space=SPACE))
-    first, other, again = objective(PARAMS), objective({"max_depth": 1}), objective(PARAMS)
+    first, other, again = (list(objective(p)) for p in (PARAMS, {"max_depth": 1}, PARAMS))
     assert first == again != other
     assert len(calls) == 2 * 3
 

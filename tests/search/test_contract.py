@@ -190,8 +190,8 @@ def test_a_raced_candidate_counts_but_never_wins(algorithm):
         yield -5 * bowl(p) if bowl(p) > 30 else bowl(p)  # Some would have won, given the chance.
         yield bowl(p)
 
-    start = [{"x": 1.0, "y": -2.0}]
-    result = swarm.minimize(folds, PLANE, algorithm, 80, race=0.5, start=start)
+    start = [{"x": 1.0, "y": -2.0 + n / 10} for n in range(16)]
+    result = swarm.minimize(folds, PLANE, algorithm, 80, race=True, start=start)
     history = result.history
     raced = history[history["status"] == "raced"]
     assert len(history) == 80 and len(raced) and raced["value"].isna().all()

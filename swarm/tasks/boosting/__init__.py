@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from swarm.boosted import TREES, K, fit_cost, good_starts
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.data.files import digest_of_files
 from swarm.data.settings import DataSettings
@@ -17,12 +18,13 @@ from swarm.fingerprint import fingerprint
 from swarm.metrics import metric_for
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
+from swarm.space import Space
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.boosting import evaluation
 from swarm.tasks.boosting.fitting import BASELINES
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import CrossValidation, library_for
-from swarm.tasks.boosting.settings import TREES, BoostingSettings
+from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -94,7 +96,7 @@ class Boosting(Task):
         def loss(size: int) -> float:
             objective = CrossValidation(training.columns(sorted(ranking[:size])), settings)
             try:
-                return float(objective({"learning_rate": 0.3}).value)
+                return float(list(objective({"learning_rate": 0.3}))[-1].value)
             except Exception as error:
                 raise InputError(f"{settings.library} failed: {one_line(error)[:200]}") from error
 
@@ -104,13 +106,18 @@ class Boosting(Task):
 
     def cases(self, folders: Folders) -> list[Case]:
         training = load_training(folders.data)
+        space = self.settings.searched
+        plan = Plan(
+            space,
+            race=K.get("race", self.settings.race),
+            start=good_starts(Space(space)) if self.settings.good_starts else [],
+            cost=fit_cost,
+        )
         cases = []
         for name, columns in Findings.load(folders.selection).facts["subsets"].items():
             objective = CrossValidation(training.columns(columns), self.settings)
             measure = f"validation {objective.metric.loss_name}"
-            cases.append(
-                Case(name, objective, Plan(self.settings.searched), objective.key, measure)
-            )
+            cases.append(Case(name, objective, plan, objective.key, measure))
         return cases
 
     def evaluate(

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from swarm.arrays import Floats, Params
+from swarm.boosted import TREES
 from swarm.data.dataset import Training
 from swarm.tasks.boosting.boosters import LIBRARIES, Library
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import library_for
-from swarm.tasks.boosting.settings import DEFAULT_TREES, TREES
+from swarm.tasks.boosting.settings import DEFAULT_TREES
 
 BASELINES = {
     "gbdt": "default GBDT",

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from swarm.boosted import TREES
 from swarm.errors import require, unknown
 from swarm.metrics import METRICS
 from swarm.parameters import Int, Parameter
 from swarm.space import Space
 
-TREES = "n_estimators"
 DEFAULT_TREES = 100
 
 
@@ -20,6 +20,8 @@ class BoostingSettings:
     space: dict[str, Any]
     fixed: dict[str, Any] = field(default_factory=dict)
     patience: int | None = 40
+    race: bool | float = True
+    good_starts: bool = True
     bins: int = 256
     threads: int = 1
 

@@ -1,0 +1,202 @@
+"""A swarm that proposes many moves, and evaluates only the few that a surrogate favours."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from swarm.algorithms import Algorithm
+from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
+from swarm.algorithms._surrogate import Surrogate
+from swarm.arrays import Array, Floats, Ints
+from swarm.errors import require
+from swarm.space import Space
+
+MOST_FEATURES = 500
+_MOVES = np.array(["pso", "de", "levy", "local"])
+_REMEMBERED, _MODELLED, _ROUNDS = 400, 128, 2
+_LEAST_SKILL, _FEWEST_TO_JUDGE = 0.15, 20
+from swarm.boosted import K
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guided(Algorithm):
+    """For objectives that cost more than a few milliseconds.
+
+    The best points so far are the particles. Each generation they propose hundreds of PSO,
+    differential, Lévy and local moves. A Gaussian process of the neighbourhood picks those with
+    the most expected gain for their cost. While it cannot rank the points that it has seen, moves
+    are taken as they come.
+
+    >>> import swarm
+    >>> space = {"x": swarm.Float(-5, 5, size=3)}
+    >>> swarm.minimize(lambda p: sum((p["x"] - 1) ** 2), space, "guided", 60).best_value < 0.01
+    True
+
+    Args:
+        batch: Candidates in flight, and so the most workers that can be busy. Fewer need fewer
+            evaluations in all.
+        particles: How many of the best points propose moves.
+        moves: Proposals for each one evaluated. With 1, the surrogate has no say.
+    """
+
+    batch: int | None = None
+    particles: int = 8
+    moves: int = 100
+
+    def __post_init__(self) -> None:
+        require(self.batch is None or self.batch >= 1, "batch must be 1 or more")
+        require(self.particles >= 2 and self.moves >= 1, "guided needs 2 particles and 1 move")
+
+    def suited_to(self, space: Space, budget: int, objectives: int) -> "Guided":
+        require(
+            len(feature_axes(space)) <= MOST_FEATURES,
+            f"guided models up to {MOST_FEATURES} axes and options; use cuckoo or cascade",
+        )
+        return replace(self, batch=self.batch or 4)
+
+    def propose(self, arena: Arena) -> Proposals:
+        assert self.batch
+        swarms = [_Swarm(self, arena) for _ in range(arena.problems)]
+        opening = max(min(arena.space.dimensions + 3, arena.budget // 5), 3)
+        if K.get("open"):
+            opening = K["open"]
+        design, _ = arena.scatter(self.batch * math.ceil(opening / self.batch))
+        # The opening comes in batches too, so that all but the first can be raced.
+        parts = np.split(design, design.shape[1] // self.batch, axis=1)
+        while True:
+            scored = yield Proposal(parts.pop(), "scatter") if parts else _next_moves(swarms)
+            for swarm, ids in zip(swarms, scored.ids, strict=True):
+                swarm.learn(ids)
+
+
+def _next_moves(swarms: list["_Swarm"]) -> Proposal:
+    # One thread is faster at this size, and gives one result on any number of cores.
+    with _threads().limit(limits=1, user_api="blas"):
+        points, moves = zip(*(swarm.step() for swarm in swarms), strict=True)
+    return Proposal(np.array(points), np.array(moves))
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def feature_axes(space: Space) -> Ints:
+    """The axis of each feature: one for a number or a bit, and one an option for a choice."""
+    widths = np.where(space.unordered & (space.levels > 2), space.levels, 1).astype(np.int64)
+    return np.repeat(np.arange(space.dimensions), widths)
+
+
+class _Swarm:
+    """One problem's memory and surrogate."""
+
+    def __init__(self, settings: Guided, arena: Arena) -> None:
+        self._settings, self._arena, self._space = settings, arena, arena.space
+        self._ids = np.empty(0, dtype=np.int64)
+        self._axis_of = feature_axes(arena.space)
+        self._option = np.arange(len(self._axis_of)) - np.searchsorted(self._axis_of, self._axis_of)
+        self._one_hot = np.bincount(self._axis_of)[self._axis_of] > 1
+        self._surrogate = Surrogate(self._axis_of)
+        # Every third pick trusts the prediction outright, which polishes the best region.
+        self._greedy = itertools.cycle([False, False, True])
+
+    def _features(self, codes: Floats) -> Floats:
+        points = self._space.locate(codes)[:, self._axis_of]
+        return np.where(self._one_hot, 0.5 * (codes[:, self._axis_of] == self._option), points)
+
+    def learn(self, ids: Ints) -> None:
+        self._ids = np.union1d(self._ids, ids)
+
+    def step(self) -> tuple[Floats, Array]:
+        """The next points, and the move behind each."""
+        settings, space, surrogate = self._settings, self._space, self._surrogate
+        batch = settings.batch or 1
+        codes, values = self._neighbourhood()
+        surrogate.fit(self._features(codes), values)
+        particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
+        is_lost = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
+        if settings.moves == 1 or is_lost:
+            points, moves = self._moved(particles, batch)
+            return points, np.char.add("plain ", moves)
+        count = min(settings.moves * max(batch, 4), 1000 + 4 * batch)
+        points, moves = self._moved(particles, count)
+        for _ in range(_ROUNDS):
+            points, moves = self._bred(points, moves, particles[0], count)
+        codes = space.snap(points)
+        greedy = list(itertools.islice(self._greedy, batch))
+        chosen = surrogate.choose(self._features(codes), self._weights(codes), greedy)
+        return points[chosen], moves[chosen]
+
+    def _bred(self, points: Floats, moves: Array, best: Floats, count: int) -> tuple[Floats, Array]:
+        """The surrogate's favourites, and nudged copies of them."""
+        codes = self._space.snap(points)
+        worth = self._surrogate.worth(self._features(codes)) * self._weights(codes)
+        kept = np.argsort(-worth)[:, : max(count // 10, self._settings.batch or 1)].T.ravel()
+        parents = kept[self._early_among(len(kept), count // 2)]
+        reach = 0.5 * np.sqrt(np.mean((points[parents] - best) ** 2, axis=1, keepdims=True))
+        nudged = self._nudged(points[parents], reach)
+        return np.vstack([points[kept], nudged]), np.append(moves[kept], moves[parents])
+
+    def _early_among(self, length: int, count: int) -> Ints:
+        """Random places in a list, the early ones more often."""
+        return self._arena.rng.integers(length, size=count) ** 2 // length
+
+    def _neighbourhood(self) -> tuple[Floats, Floats]:
+        """The codes and values of the points nearest to the best. The farthest are forgotten."""
+        ranking, ids = self._arena.ranking, self._ids
+        merit = ranking.merit(ids)
+        points = self._space.locate(ranking.ledger.codes[ids])
+        distance = np.sum(
+            ((points - points[merit.argmin()]) / self._surrogate.lengths) ** 2, axis=1
+        )
+        nearest = np.argsort(distance, kind="stable")
+        self._ids, modelled = ids[nearest[:_REMEMBERED]], nearest[:_MODELLED]
+        ids, merit = ids[modelled], merit[modelled]
+        # The infeasible and the failed follow the rest in order, without a cliff between.
+        sound = np.isfinite(merit) & (ranking.violation(ids) == 0)
+        places = np.unique(merit[~sound], return_inverse=True)[1] + 1
+        top, spread = (merit[sound].max(), np.ptp(merit[sound])) if sound.any() else (0, 0)
+        merit[~sound] = top + (spread or 1) * places / max(len(places), 1)
+        return ranking.ledger.codes[ids], merit
+
+    def _weights(self, codes: Floats) -> Floats:
+        """Cheapness; but zero for a repeat, unless noise makes a second draw worth having."""
+        arena = self._arena
+        seen = codes if arena.noisy else np.vstack([arena.ranking.ledger.codes[self._ids], codes])
+        keys = (np.nan_to_num(seen, nan=-0.5) * np.sin(np.arange(1, seen.shape[1] + 1))).sum(axis=1)
+        is_first = np.zeros(len(seen))
+        is_first[np.unique(keys, return_index=True)[1]] = 1
+        cost = arena.cost(self._space.columns(codes)) if arena.cost else 1.0
+        return is_first[-len(codes) :] / np.maximum(cost, 1e-12)
+
+    def _nudged(self, points: Floats, reach: Floats) -> Floats:
+        rng, lengths = self._arena.rng, self._surrogate.lengths
+        axes = few_axes(rng, points.shape) | (
+            rng.random(points.shape) < rng.random((len(points), 1))
+        )
+        shape = np.clip(lengths / np.exp(np.log(lengths).mean()), 0.2, 3)
+        # A step too small to change a whole number would be wasted.
+        size = np.maximum(
+            reach * shape * np.exp(rng.uniform(-1.5, 1, reach.shape)), 0.6 / self._space.levels
+        )
+        moved = clip(points + axes * size * rng.standard_normal(points.shape))
+        return switch(rng, moved, self._space, switch_chance(self._space))
+
+    def _moved(self, particles: Floats, count: int) -> tuple[Floats, Array]:
+        rng, best = self._arena.rng, particles[0]
+        kind = rng.integers(len(_MOVES), size=count)
+        x = particles[self._early_among(len(particles), count)]
+        d, r = difference(rng, particles[None], count)[0], rng.random((count, 1))
+        reach = np.maximum(np.sqrt(np.mean(d * d, axis=1, keepdims=True)), 1e-3 * r)
+        steps = [
+            x + 0.5 * r * d + 1.6 * rng.random(x.shape) * (best - x),
+            x + r * (best - x) + rng.uniform(0.2, 0.9, r.shape) * d,
+            x + few_axes(rng, x.shape) * 0.15 * levy(rng, x.shape),
+            self._nudged(np.where(r < 0.6, best, x), 0.7 * reach),
+        ]
+        return clip(np.choose(kind[:, None], steps)), _MOVES[kind]

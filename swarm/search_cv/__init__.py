@@ -1,0 +1,203 @@
+"""A swarm search with the interface of scikit-learn's own."""
+
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn import clone
+from sklearn.base import is_classifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import check_cv
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.utils import check_random_state, indexable
+from sklearn.utils.validation import _check_method_params
+
+from swarm import boosted
+from swarm.algorithms import Algorithm
+from swarm.errors import SearchError, unknown
+from swarm.parameters import Int
+from swarm.search.plan import Plan, Stop
+from swarm.search.result import Result
+from swarm.search.running import execute
+from swarm.search_cv.folds import Abort, Folds
+from swarm.search_cv.spaces import estimator_params, parameters_of
+from swarm.search_cv.trees import Booster
+from swarm.space import Space
+
+
+class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
+    """Use it as you would `RandomizedSearchCV`.
+
+    >>> import swarm
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> space = {"C": loguniform(1e-3, 1e3), "kernel": ["linear", "rbf"]}
+    >>> search = swarm.SwarmSearchCV(SVC(), space, budget=20).fit(*load_iris(return_X_y=True))
+    >>> bool(search.best_score_ > 0.97)
+    True
+
+    A candidate that is given up after some folds has NaN for the rest and for its mean, and
+    `cv_results_["status"]` says so. For XGBoost and LightGBM with a range of `n_estimators`, the
+    best count up to each candidate's is read off its fits, and reported in its place.
+
+    Args:
+        estimator: Any estimator or pipeline.
+        space: For each parameter a list, a SciPy distribution or a swarm parameter; or a list of
+            such dicts.
+        budget: The number of candidates.
+        cv: As in scikit-learn, like `scoring`, `n_jobs`, `refit`, `error_score` and
+            `return_train_score`. Of several scores, the search follows the one that `refit`
+            names, or else the first.
+        random_state: The search's seed.
+        tracking: As in `swarm.minimize`, like `algorithm`, `race`, `stop` and `journal`.
+        verbose: Show a progress bar.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        budget: int = 100,
+        cv: Any = 5,
+        scoring: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = 1,
+        tracking: Any = None,
+        *,
+        algorithm: str | Algorithm = "auto",
+        race: bool | float = True,
+        stop: Stop | None = None,
+        journal: Any = None,
+        refit: Any = True,
+        error_score: Any = np.nan,
+        return_train_score: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            estimator,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.space, self.budget, self.random_state = space, budget, random_state
+        self.algorithm, self.race, self.stop = algorithm, race, stop
+        self.tracking, self.journal = tracking, journal
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:  # noqa: N803
+        """`groups` goes to the splitter, and other `params` to the estimator's `fit`."""
+        scorer, metric = self._get_scorers()
+        x, y = indexable(X, y)
+        routed = self._get_routed_params_for_fit(_check_method_params(x, params=params))
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        splits = list(splitter.split(x, y, **routed.splitter.split))
+        plan, booster = self._plan()
+        trees = plan.space.get(f"{booster.prefix}{boosted.TREES}") if booster else None
+        folds = Folds(
+            *(self.estimator, x, y, splits, scorer, str(self.refit)),
+            *(dict(routed.estimator.fit), dict(routed.scorer.score), self.return_train_score),
+            aborts=self.error_score == "raise",
+            booster=booster if isinstance(trees, Int) and not boosted.K.get("noread") else None,
+            fewest_trees=max(int(trees.low), 1) if isinstance(trees, Int) else 1,
+        )
+        self.n_splits_ = len(splits)
+        self.cv_results_ = results = self._results(self._search(folds, plan))
+        self.scorer_ = getattr(scorer, "_scorers", scorer)
+        self.multimetric_ = "mean_test_score" not in results or isinstance(self.scorer_, dict)
+        if self.multimetric_:
+            self._check_refit_for_multimetric([k.removeprefix("rank_test_") for k in results])
+            metric = self.refit
+        if self.refit or not self.multimetric_:
+            self.best_index_ = self._select_best_index(self.refit, metric, results)
+            self.best_params_ = results["params"][self.best_index_]
+            if not callable(self.refit):
+                self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
+        if self.refit:
+            best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+            started = time.perf_counter()
+            best.fit(*((x,) if y is None else (x, y)), **routed.estimator.fit)
+            self.best_estimator_, self.refit_time_ = best, time.perf_counter() - started
+            if hasattr(best, "feature_names_in_"):
+                self.feature_names_in_ = best.feature_names_in_
+        return self
+
+    def _plan(self) -> tuple[Plan, Booster | None]:
+        parameters, booster = parameters_of(self.space), Booster.within(self.estimator)
+        space, current = Space(parameters), self.estimator.get_params()
+        names = estimator_params(parameters)
+        for name in names:
+            # Boosters take further keywords, and a parameter's step may itself be searched.
+            if not (name in current or booster or name.rpartition("__")[0] in names):
+                raise unknown("parameter", name, current)
+        own = {name: current[name] for name in parameters if current.get(name) is not None}
+        is_seed = isinstance(self.random_state, Integral)
+        plan = Plan(
+            parameters,
+            algorithm=self.algorithm,
+            budget=self.budget,
+            seed=self.random_state
+            if is_seed
+            else check_random_state(self.random_state).randint(2**31),
+            stop=self.stop,
+            race=boosted.K.get("race", self.race),
+            start=boosted.good_starts(space) if booster else [space.nearest(own)],
+            cost=boosted.fit_cost if booster else None,
+        )
+        return plan, booster
+
+    def _search(self, folds: Folds, plan: Plan) -> Result:
+        try:
+            return execute(
+                folds,
+                plan,
+                workers=effective_n_jobs(self.n_jobs),
+                journal=self.journal,
+                tracking=self.tracking,
+                name=type(self.estimator).__name__,
+                progress=bool(self.verbose),
+            )[0]
+        except Abort as abort:
+            raise abort.args[0] from None
+        except SearchError:
+            # The data is at fault if every fit fails, and callers expect the estimator's own error.
+            list(folds.estimates(plan.start[0] if plan.start else plan.domain.nearest({})))
+            raise
+
+    def _results(self, result: Result) -> dict[str, Any]:
+        evaluations = result.evaluations()
+        sample = next(detail.notes["folds"][0] for _, detail in evaluations if detail.notes)
+
+        def blank(score: float) -> dict[str, Any]:
+            return {
+                k: dict.fromkeys(v, score) if isinstance(v, dict) else np.nan
+                for k, v in sample.items()
+            }
+
+        candidates, outputs = [], []
+        for params, detail in evaluations:
+            notes = dict(detail.notes)
+            scored = notes.pop("folds", [])
+            candidates.append(estimator_params(params) | notes)
+            filler = blank(
+                self.error_score
+                if detail.status == "failed" and self.error_score != "raise"
+                else np.nan
+            )
+            outputs += scored + [filler] * (self.n_splits_ - len(scored))
+        if failures := [detail.reason for _, detail in evaluations if detail.status == "failed"]:
+            message = (
+                f"{len(failures)} of {len(evaluations)} candidates failed, first: {failures[0]}"
+            )
+            warnings.warn(message, FitFailedWarning, stacklevel=3)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "One or more of the .* scores are non-finite")
+            statuses = {"status": [detail.status for _, detail in evaluations]}
+            return dict(self._format_results(candidates, self.n_splits_, outputs, statuses))

@@ -1,0 +1,66 @@
+"""scikit-learn's ways of writing a search space, as one of ours."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Array, Floats, Params
+from swarm.errors import require
+from swarm.parameters import Axis, Choice, Float, Int, Parameter
+
+_BRANCH = "branch"
+_TAIL = 1e-3
+
+
+@dataclass(frozen=True)
+class Quantile(Parameter):
+    """Any SciPy distribution, searched along its quantiles."""
+
+    distribution: Any
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(_TAIL, 1 - _TAIL, whole=False)
+
+    def decode(self, codes: Floats) -> Array:
+        values = self.distribution.ppf(codes)
+        return values.astype(np.int64) if hasattr(self.distribution, "pmf") else values
+
+    def encode(self, value: Any) -> Floats:
+        return np.clip(self.distribution.cdf(value), _TAIL, 1 - _TAIL)
+
+
+def _parameter(name: str, given: Any) -> Parameter:
+    if isinstance(given, Parameter):
+        return given
+    if not hasattr(given, "ppf"):
+        require(
+            isinstance(given, Sequence | np.ndarray) and not isinstance(given, str),
+            f"{name} needs a list, a SciPy distribution or a swarm parameter, not {given!r}",
+        )
+        return Choice(given.tolist() if isinstance(given, np.ndarray) else given)
+    family, (low, high) = given.dist.name, given.support()
+    if family == "randint":
+        return Int(int(low), int(high))
+    if family in ("uniform", "loguniform", "reciprocal"):
+        return Float(float(low), float(high), log=family != "uniform")
+    return Quantile(given)
+
+
+def parameters_of(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dict[str, Parameter]:
+    """A list of dicts becomes a choice of branch, under which each dict's parameters exist."""
+    branches = [space] if isinstance(space, Mapping) else list(space)
+    if len(branches) == 1:
+        return {name: _parameter(name, given) for name, given in branches[0].items()}
+    return {_BRANCH: Choice([str(index) for index in range(len(branches))])} | {
+        f"{index}:{name}": replace(_parameter(name, given), when={_BRANCH: str(index)})
+        for index, branch in enumerate(branches)
+        for name, given in branch.items()
+    }
+
+
+def estimator_params(params: Params) -> Params:
+    """A candidate by the estimator's own names."""
+    return {name.rpartition(":")[2]: value for name, value in params.items() if name != _BRANCH}

@@ -1,0 +1,163 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier, LGBMRegressor
+from scipy import stats
+from sklearn import clone
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from xgboost import XGBClassifier, XGBRegressor
+
+import swarm
+from swarm import SwarmSearchCV
+
+DIABETES, IRIS = load_diabetes(return_X_y=True), load_iris(return_X_y=True)
+ALPHAS = {"alpha": stats.loguniform(1e-4, 1e3)}
+
+
+@parametrize_with_checks(
+    [
+        SwarmSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, cv=2),
+        SwarmSearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2, error_score="raise"),
+    ],
+    expected_failed_checks=lambda _: {
+        # scikit-learn expects the same of its own search classes.
+        "check_supervised_y_2d": "the warning is the estimator's, inside the folds",
+        "check_requires_y_none": "the message is the splitter's or the estimator's",
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scoring": ["r2", "neg_max_error"], "refit": "neg_max_error", "return_train_score": True},
+        {"scoring": lambda model, x, y, **_: {"a": model.score(x, y), "b": 0.0}, "refit": "a"},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The scoring")
+def test_without_racing_it_gives_the_results_of_grid_search(options):
+    x, y = DIABETES
+    model = make_pipeline(StandardScaler(), Ridge())
+    space = {"ridge__alpha": [0.1, 30, 1000], "standardscaler__with_std": [True, False]}
+    extras = {"groups": np.arange(len(y)) // 40, "ridge__sample_weight": 1 + np.arange(len(y)) % 3}
+    ours = SwarmSearchCV(model, space, cv=GroupKFold(3), race=False, **options).fit(x, y, **extras)
+    grid = GridSearchCV(model, space, cv=GroupKFold(3), **options).fit(x, y, **extras)
+    assert (ours.best_params_, ours.best_score_) == (grid.best_params_, grid.best_score_)
+    assert ours.predict(x) == pytest.approx(grid.predict(x))
+    assert ours.score(x, y) == grid.score(x, y)
+    keys = [f"param_{name}" for name in space]
+    found, known = (pd.DataFrame(s.cv_results_).set_index(keys).sort_index() for s in (ours, grid))
+    assert set(found) == {*known, "status"}
+    pd.testing.assert_frame_equal(
+        found.filter(regex="_(test|train)_"), known.filter(regex="_(test|train)_")
+    )
+
+
+def test_racing_saves_fits_and_never_crowns_a_partial_score():
+    search = SwarmSearchCV(Ridge(), ALPHAS, budget=40, algorithm="random").fit(*DIABETES)
+    results = pd.DataFrame(search.cv_results_)
+    raced = results[results["status"] == "raced"]
+    assert len(results) == 40 and len(raced) > 5
+    assert raced[["mean_test_score", "split4_test_score"]].isna().all(axis=None)
+    assert raced["split0_test_score"].notna().all()
+    unraced = clone(search).set_params(race=False).fit(*DIABETES)
+    assert search.best_score_ == pytest.approx(unraced.best_score_, abs=1e-3)
+    assert search.best_score_ == pytest.approx(
+        cross_val_score(search.best_estimator_, *DIABETES).mean()
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "scoring"),
+    [
+        (XGBRegressor(n_jobs=1), DIABETES, None),
+        (XGBClassifier(n_jobs=1), IRIS, "neg_log_loss"),
+        (LGBMRegressor(n_jobs=1, verbose=-1, subsample_freq=1), DIABETES, None),
+        (make_pipeline(MinMaxScaler(), LGBMClassifier(n_jobs=1, verbose=-1)), IRIS, "neg_log_loss"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_the_trees_that_are_read_off_reproduce_every_score(model, data, scoring):
+    step = "lgbmclassifier__" * hasattr(model, "steps")
+    space = {
+        f"{step}n_estimators": stats.randint(5, 81),
+        f"{step}learning_rate": stats.loguniform(0.2, 0.6),
+        f"{step}subsample": stats.uniform(0.6, 0.3),
+    }
+    search = SwarmSearchCV(model, space, budget=4, cv=3, scoring=scoring, race=False).fit(*data)
+    assert search.best_params_[f"{step}n_estimators"] < 80
+    results = search.cv_results_
+    for params, score in zip(results["params"], results["mean_test_score"], strict=True):
+        again = cross_val_score(clone(model).set_params(**params), *data, cv=3, scoring=scoring)
+        assert score == pytest.approx(again.mean(), rel=1e-6)
+
+
+def test_every_kind_of_space():
+    branches = [
+        {"svc__kernel": ["linear"], "svc__C": stats.expon(scale=2)},
+        {
+            "svc__kernel": ["poly"],
+            "svc__degree": stats.poisson(1, loc=1),
+            "svc__C": swarm.Float(1, 2),
+        },
+        {"standardscaler": [MinMaxScaler(), "passthrough"], "svc__gamma": np.logspace(-2, 0, 3)},
+    ]
+    search = SwarmSearchCV(make_pipeline(StandardScaler(), SVC()), branches, 30, cv=3).fit(*IRIS)
+    assert {frozenset(p) for p in search.cv_results_["params"]} == set(map(frozenset, branches))
+    assert search.best_score_ > 0.95 and list(search.classes_) == [0, 1, 2]
+    assert (pickle.loads(pickle.dumps(search)).predict(IRIS[0]) == search.predict(IRIS[0])).all()
+
+
+def test_a_precomputed_kernel_and_no_target():
+    x, y = IRIS
+    assert (
+        SwarmSearchCV(SVC(kernel="precomputed"), {"C": [0.1, 1]}).fit(x @ x.T, y).best_score_ > 0.95
+    )
+    clusters = SwarmSearchCV(KMeans(n_init=1, random_state=0), {"n_clusters": [2, 5]}).fit(x)
+    assert clusters.best_params_ == {"n_clusters": 5}
+
+
+def test_jobs_change_nothing():
+    first, second = (SwarmSearchCV(Ridge(), ALPHAS, 24, n_jobs=n).fit(*DIABETES) for n in (1, 2))
+    for key in "params", "status", "mean_test_score":
+        np.testing.assert_array_equal(first.cv_results_[key], second.cv_results_[key])
+
+
+def test_failures_are_scikit_learns():
+    search = SwarmSearchCV(DecisionTreeRegressor(), {"max_depth": [-1, 2]})
+    with pytest.warns(FitFailedWarning, match="1 of 2"):
+        assert search.fit(*DIABETES).best_params_ == {"max_depth": 2}
+    with pytest.raises(ValueError, match="'max_depth' parameter"):
+        search.set_params(error_score="raise").fit(*DIABETES)
+    with pytest.raises(ValueError, match="did you mean 'alpha'"):
+        SwarmSearchCV(Ridge(), {"alhpa": [1]}).fit(*DIABETES)
+
+
+def test_it_is_tracked_and_resumes_only_on_the_same_data_and_scoring(project):
+    from swarm.tracking.store import Store
+
+    def evaluations():
+        return sum(record.get("record") == "evaluation" for record in swarm.read_journal("j"))
+
+    search = SwarmSearchCV(Ridge(), ALPHAS, 12, scoring="r2", tracking=True, journal="j")
+    first = search.fit(*DIABETES).cv_results_["mean_test_score"]
+    np.testing.assert_array_equal(search.fit(*DIABETES).cv_results_["mean_test_score"], first)
+    assert evaluations() == 12 and len(Store(swarm.Tracking()).finished("search")) == 1
+    search.fit(DIABETES[0], -DIABETES[1])
+    search.set_params(scoring="neg_max_error").fit(*DIABETES)
+    search.set_params(estimator=Ridge(fit_intercept=False)).fit(*DIABETES)
+    assert evaluations() == 4 * 12
