@@ -8,6 +8,7 @@ stop:
   patience: null
   min_gain: 0.0
   target: null
+  seconds: null
 workers: auto
 progress: null
 tracking:
@@ -89,6 +90,9 @@ boosting:
         log: true
     fixed: {}
     patience: 40
+    race: true
+    good_starts: true
+    coarse_rows: 10000
     bins: 256
     threads: 1
   budget: 20

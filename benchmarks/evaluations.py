@@ -22,10 +22,24 @@ from .tuning import cached
 
 BUDGET = 200
 TABLES = {
-    "HPOBench": ["australian", "blood_transfusion", "car", "credit_g", "kc1", "phoneme", "segment", "vehicle"],
-    "HPOLib": ["naval_propulsion", "parkinsons_telemonitoring", "protein_structure", "slice_localization"],
+    "HPOBench": [
+        "australian",
+        "blood_transfusion",
+        "car",
+        "credit_g",
+        "kc1",
+        "phoneme",
+        "segment",
+        "vehicle",
+    ],
+    "HPOLib": [
+        "naval_propulsion",
+        "parkinsons_telemonitoring",
+        "protein_structure",
+        "slice_localization",
+    ],
     "NASBench201": ["cifar10", "cifar100", "imagenet"],
-}  # fmt: skip
+}
 SUITES = {
     "BBOB, 5 dimensions": [(function, 5) for function in range(1, 25)],
     "BBOB, 10 dimensions": [(function, 10) for function in range(1, 25)],

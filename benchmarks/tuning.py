@@ -47,9 +47,16 @@ def time_limit(task: TuningTask) -> float:
     return cached(f"limit {task.name}", measured)
 
 
-def run(tool: str, task: TuningTask, seed: int) -> dict:
+def run(tool: str, task: TuningTask, seed: int, limit: float | None = None) -> dict:
     def measured() -> dict:
-        command = ["-m", "benchmarks.tuning_tools", tool, task.name, seed, time_limit(task)]
+        command = [
+            "-m",
+            "benchmarks.tuning_tools",
+            tool,
+            task.name,
+            seed,
+            limit or time_limit(task),
+        ]
         done = subprocess.run(
             [sys.executable, *map(str, command)], env=os.environ | ONE_THREAD, capture_output=True
         )

@@ -31,6 +31,8 @@ def _table(name: str) -> pd.DataFrame:
             columns={"target": "y"}
         )
     data = Path(os.environ["SWARM_DATA"])
+    if name == "whole_wind":
+        return swarm.read_table(data / "wind").frame.rename(columns={"P_avg": "y"})
     if name == "cmapss":
         frame = swarm.read_table(data / "cmapss_fd001/train_FD001.txt").frame
         left = frame.groupby("column_1")["column_2"].transform("max") - frame["column_2"]
@@ -132,3 +134,4 @@ TASKS = {
         TuningTask("wind", "xgboost", "rmse", 5, held_out=True),
     )
 }
+LARGE = TuningTask("whole_wind", "xgboost", "rmse", 3, held_out=False)

@@ -12,8 +12,9 @@ import time
 import warnings
 from functools import partial
 from statistics import fmean
+from unittest import mock
 
-from .tuning_tasks import SPACE, TASKS, TuningTask
+from .tuning_tasks import LARGE, SPACE, TASKS, TuningTask
 
 
 class TimeIsUp(BaseException):
@@ -132,15 +133,17 @@ def _watch_our_evaluations(trace: Trace) -> None:
     PointCall.__call__ = watched
 
 
-def search_cv(task: TuningTask, seed: int, trace: Trace) -> None:
+def search_cv(task: TuningTask, seed: int, trace: Trace, **changes) -> None:
     import swarm
 
     _watch_our_evaluations(trace)
     options = {"budget": 300, "cv": task.splits, "scoring": task.scoring, "random_state": seed}
-    swarm.SwarmSearchCV(task.estimator(), distributions(), **options).fit(*task.arrays[:2])
+    swarm.SwarmSearchCV(task.estimator(), distributions(), **options, **changes).fit(
+        *task.arrays[:2]
+    )
 
 
-def swarm_run(task: TuningTask, seed: int, trace: Trace) -> None:
+def swarm_run(task: TuningTask, seed: int, trace: Trace, *changes: str) -> None:
     from swarm.pipelines.cli import main
 
     _watch_our_evaluations(trace)
@@ -150,7 +153,17 @@ def swarm_run(task: TuningTask, seed: int, trace: Trace) -> None:
     model += [f"task.space.n_estimators.high={SPACE['n_estimators'][1]}"]
     search = ["budget=300", f"seed={seed}", "repeats=1", "baselines=[]", "workers=1"]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        main(["run", *data, *model, *search])
+        main(["run", *data, *model, *search, *changes])
+
+
+def without(target: str, replacement):
+    """SwarmSearchCV with one of its parts replaced."""
+
+    def run(*arguments) -> None:
+        with mock.patch(target, replacement):
+            search_cv(*arguments)
+
+    return run
 
 
 TOOLS = {
@@ -163,12 +176,19 @@ TOOLS = {
     "RandomizedSearchCV": randomized,
     "SwarmSearchCV": search_cv,
     "swarm run": swarm_run,
+    "without racing": partial(search_cv, race=False),
+    "without the surrogate": partial(search_cv, algorithm="pso"),
+    "without good starts": without("swarm.boosted.good_starts", lambda space: []),
+    "without the cost model": without("swarm.boosted.fit_cost", None),
+    "without reading the trees off": without("swarm.search_cv.Trees.readable", lambda *_: None),
+    "without stopping fits early": lambda *run: swarm_run(*run, "task.patience=null"),
+    "without the coarse sample": lambda *run: swarm_run(*run, "task.coarse_rows=null"),
 }
 
 
 def main(tool: str, name: str, seed: str, limit: str) -> None:
     warnings.simplefilter("ignore")
-    task, trace = TASKS[name], Trace(float(limit))
+    task, trace = TASKS.get(name, LARGE), Trace(float(limit))
     with contextlib.suppress(TimeIsUp), contextlib.redirect_stdout(sys.stderr):
         TOOLS[tool](task, int(seed), trace)
     rows = [(seconds, loss) for seconds, loss, _ in trace.rows]

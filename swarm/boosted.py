@@ -22,10 +22,6 @@ _STARTS = (
     (300, 0.06, 2, 4, 10, 40, 0.6, 0.5, 5, 0, 0),
     (100, 0.25, 6, 32, 10, 40, 1.0, 1.0, 5, 0, 0),
 )
-import json
-import os
-
-K = json.loads(os.environ.get("K", "{}"))
 
 
 def _bare(name: str) -> str:
@@ -36,8 +32,6 @@ def good_starts(space: Space) -> list[Params]:
     """The nearest points of `space` to settings that work well on many tables."""
     starts = [dict(zip(_NAMES, values, strict=True)) for values in _STARTS]
     names = [name for name in space.parameters if _bare(name) in _NAMES]
-    if K.get("nostart"):
-        return []
     return [
         space.nearest({name: start[_bare(name)] for name in names}) for start in starts if names
     ]
@@ -57,4 +51,4 @@ def fit_cost(candidates: Mapping[str, Array]) -> Floats:
     )
     depth = np.where(value("max_depth", 6) > 0, value("max_depth", 6), 10)
     depth = np.minimum(depth, np.log2(np.maximum(value("num_leaves", 2**20), 2)))
-    return (trees * (1 + depth) * np.sqrt(value("colsample_bytree", 1))) ** K.get("alpha", 0.5)
+    return trees * (1 + depth) * np.sqrt(value("colsample_bytree", 1))

@@ -108,10 +108,9 @@ class Choice(Parameter):
     @property
     def axis(self) -> Axis:
         """Three or more numbers that rise or fall are a scale, with neighbours."""
-        steps = np.diff(self.options) if all(type(o) in (int, float) for o in self.options) else []
-        return Axis(
-            0, len(self.options) - 1, ordered=len(steps) > 1 and len(set(np.sign(steps))) == 1
-        )
+        numbers = list(self.options) if all(type(o) in (int, float) for o in self.options) else []
+        is_scale = len(numbers) > 2 and sorted(numbers) in (numbers, numbers[::-1])
+        return Axis(0, len(self.options) - 1, ordered=is_scale)
 
     @cached_property
     def _table(self) -> Array:

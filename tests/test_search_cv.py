@@ -72,8 +72,9 @@ def test_racing_saves_fits_and_never_crowns_a_partial_score():
     results = pd.DataFrame(search.cv_results_)
     raced = results[results["status"] == "raced"]
     assert len(results) == 40 and len(raced) > 5
-    assert raced[["mean_test_score", "split4_test_score"]].isna().all(axis=None)
-    assert raced["split0_test_score"].notna().all()
+    scored = raced.filter(regex="split._test_score").notna()
+    assert raced["mean_test_score"].isna().all() and scored.sum(axis=1).between(1, 4).all()
+    assert scored.any().all()
     unraced = clone(search).set_params(race=False).fit(*DIABETES)
     assert search.best_score_ == pytest.approx(unraced.best_score_, abs=1e-3)
     assert search.best_score_ == pytest.approx(

@@ -16,5 +16,6 @@ fixed: {}     # parameters to hold, such as +task.fixed.max_depth=6
 patience: 40  # stop a fit after this many trees without a gain; null never does
 race: true    # give up on a candidate whose first folds trail the best; false scores them all
 good_starts: true  # begin every search with four settings that suit most tables
+coarse_rows: 10000  # race on a sample of this size first, if a fold has four times as many rows
 bins: 256     # histogram bins a feature
 threads: 1    # threads of one fit

@@ -103,7 +103,7 @@ class Surrogate:
         """The rank correlation of each value with what the others predict for it."""
         left_out = self._targets - self._weights / np.diag(self._inverse)
         ranks = np.argsort(np.argsort([left_out, self._targets]))
-        return float(np.corrcoef(ranks)[0, 1]) if self._targets.any() else 0.0
+        return float(np.asarray(np.corrcoef(ranks))[0, 1]) if self._targets.any() else 0.0
 
     def _placed(self, features: Floats) -> Floats:
         return (features - self._centre) / self._spread / self.lengths[self._axis_of]

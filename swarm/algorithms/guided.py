@@ -20,7 +20,6 @@ MOST_FEATURES = 500
 _MOVES = np.array(["pso", "de", "levy", "local"])
 _REMEMBERED, _MODELLED, _ROUNDS = 400, 128, 2
 _LEAST_SKILL, _FEWEST_TO_JUDGE = 0.15, 20
-from swarm.boosted import K
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +61,7 @@ class Guided(Algorithm):
     def propose(self, arena: Arena) -> Proposals:
         assert self.batch
         swarms = [_Swarm(self, arena) for _ in range(arena.problems)]
-        opening = max(min(arena.space.dimensions + 3, arena.budget // 5), 3)
-        if K.get("open"):
-            opening = K["open"]
+        opening = max(min(arena.space.dimensions + 2, arena.budget // 5), 3)
         design, _ = arena.scatter(self.batch * math.ceil(opening / self.batch))
         # The opening comes in batches too, so that all but the first can be raced.
         parts = np.split(design, design.shape[1] // self.batch, axis=1)
@@ -172,7 +169,7 @@ class _Swarm:
         is_first = np.zeros(len(seen))
         is_first[np.unique(keys, return_index=True)[1]] = 1
         cost = arena.cost(self._space.columns(codes)) if arena.cost else 1.0
-        return is_first[-len(codes) :] / np.maximum(cost, 1e-12)
+        return is_first[-len(codes) :] / np.sqrt(np.maximum(cost, 1e-12))
 
     def _nudged(self, points: Floats, reach: Floats) -> Floats:
         rng, lengths = self._arena.rng, self._surrogate.lengths

@@ -1,6 +1,7 @@
 """Getting a batch's outcomes: from the journal where it has them, otherwise from the objective."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import math
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from time import perf_counter
@@ -16,7 +17,7 @@ from swarm.search.journal import JournalSection
 from swarm.search.ledger import Batch, Ledger
 from swarm.search.outcome import Detail, Outcome, Outcomes, Score, failure, read_many, read_one
 from swarm.search.plan import Plan
-from swarm.search.racing import Hurdle
+from swarm.search.racing import Field
 from swarm.workers import Workers
 
 Objective = Callable[..., Any]
@@ -29,37 +30,44 @@ class PointCall:
     objective: Objective
     objectives: int
 
-    def __call__(self, arguments: tuple[Any, ...], hurdles: Sequence[Hurdle]) -> Outcome:
+    def __call__(self, arguments: tuple[Any, ...], field: Field | None) -> Outcome:
         started = perf_counter()
         try:
             returned = self.objective(*arguments)
             if type(returned) is GeneratorType:
-                return self._in_stages(returned, hurdles)._replace(seconds=perf_counter() - started)
+                return self._in_stages(returned, field)._replace(seconds=perf_counter() - started)
             return read_one(returned, self.objectives, perf_counter() - started)
         except Exception as error:
             return failure(one_line(error), self.objectives, perf_counter() - started)
 
-    def _in_stages(self, stages: Generator[Any, None, None], hurdles: Sequence[Hurdle]) -> Outcome:
-        """A stage is a fold's number, to be averaged, or a `Score` that is the estimate so far."""
+    def _in_stages(self, stages: Generator[Any, None, None], field: Field | None) -> Outcome:
+        """A stage is a `Score`, or just the next fold's number."""
         outcome = failure("the objective yielded nothing", self.objectives)
         folds: list[Any] = []
-        estimates: list[float] = []
+        known: dict[int, float] = {}
         with closing(stages):
             for stage in stages:
-                folds.append(stage)
-                estimate = stage if isinstance(stage, Score) else np.mean(folds, axis=0)
-                outcome = read_one(estimate, self.objectives)
+                if not isinstance(stage, Score):
+                    folds.append(stage)
+                    stage = Score(np.mean(folds, axis=0), parts=dict(enumerate(folds)))
+                outcome = read_one(stage, self.objectives)
                 detail = outcome.detail or Detail()
                 if detail.status == "failed":
                     break
-                estimates.append(outcome.values[0])
-                outcome = outcome._replace(detail=detail._replace(parts=estimates))
-                hurdle = hurdles[len(folds) - 1] if len(folds) <= len(hurdles) else None
-                if hurdle and estimates[-1] > hurdle.limit:
-                    reason = f"behind after {len(folds)} of {len(hurdles) + 1} stages"
-                    raced = Detail("raced", reason, estimates, detail.notes)
-                    return outcome._replace(values=[estimates[-1] + hurdle.drift], detail=raced)
+                known |= stage.parts if self.objectives == 1 else {}
+                detail = detail._replace(parts=_in_order(known))
+                outcome = outcome._replace(detail=detail)
+                if field and len(known) < field.parts.shape[1]:
+                    estimate = field.verdict(np.array(_in_order(stage.parts)))
+                    if estimate is not None:
+                        reason = f"behind after {len(known)} of {field.parts.shape[1]} parts"
+                        raced = detail._replace(status="raced", reason=reason)
+                        return outcome._replace(values=[estimate], detail=raced)
         return outcome
+
+
+def _in_order(parts: Mapping[int, float]) -> list[float]:
+    return [float(parts.get(place, math.nan)) for place in range(max(parts, default=-1) + 1)]
 
 
 class Evaluator:
@@ -98,16 +106,13 @@ class Evaluator:
         codes, problem = batch.codes[due], batch.problem[due]
         if self._plan.vectorized:
             return enumerate(self._whole_generation(codes, problem, first + due[0]).scatter())
-        # The hurdles are fixed for a batch, so the order in which workers finish cannot matter.
+        # The field is fixed for a batch, so the order in which workers finish cannot matter.
         plan, owners = self._plan, problem.tolist()
-        bars = (
-            racing.hurdles(self._ledger, plan.problems or 1, float(plan.race))
-            if plan.race
-            else None
-        )
+        fields = racing.fields(self._ledger, plan.problems or 1, plan.race) if plan.race else None
         arguments = self._arguments(self._plan.domain.rows(codes), owners, [first + r for r in due])
         calls = [
-            (own, bars[owner] if bars else ()) for own, owner in zip(arguments, owners, strict=True)
+            (own, fields[owner] if fields else None)
+            for own, owner in zip(arguments, owners, strict=True)
         ]
         return self._workers.completed(self._call, calls)
 

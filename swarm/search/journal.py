@@ -159,5 +159,6 @@ class JournalSection:
 
 def _outcome(record: Record) -> Outcome:
     values = [math.inf if value is None else value for value in record["values"]]
-    detail = Detail(*(record[field] for field in Detail._fields))
+    parts = np.array(record["parts"], dtype=float).tolist()
+    detail = Detail(record["status"], record["reason"], parts, record["notes"])
     return Outcome(values, record["violation"], record["seconds"], detail)

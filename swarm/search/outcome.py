@@ -17,16 +17,20 @@ class Score:
 
     `constraints` hold when each is at most zero. `notes` are plain values to keep in the history.
     A vectorised objective gives an array wherever another gives a number.
+
+    An objective that works in stages yields a score after each. Its `parts` are the losses that
+    the value rests on so far, by the number of their fold; they are what is raced.
     """
 
     value: Any
     constraints: Any = field(default=(), kw_only=True)
     notes: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    parts: Mapping[int, float] = field(default_factory=dict, kw_only=True)
 
 
 class Detail(NamedTuple):
     """The facts that only some evaluations have. `status` is ok, failed or raced, and `parts`
-    are the estimates after each stage."""
+    are the losses by fold, NaN where unscored."""
 
     status: str = "ok"
     reason: str = ""

@@ -1,43 +1,64 @@
-"""When to give a candidate up: once its estimate so far cannot plausibly end as the best."""
+"""Giving a candidate up once its parts so far show that it will not be the best."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarm.arrays import Floats
+from swarm.fingerprint import fingerprint
 from swarm.search.ledger import Ledger
 
+_USUAL_DEVIATIONS = 0.25
 _FEWEST_FINISHERS, _MOST_FINISHERS = 3, 6
 
 
-class Hurdle(NamedTuple):
-    """After one stage: the worst estimate that may go on, and its usual drift to the end."""
+class Field(NamedTuple):
+    """The best finishers, best first: their values, and a row of parts for each."""
 
-    limit: float
-    drift: float
+    values: Floats
+    parts: Floats
+    deviations: float
+
+    def verdict(self, parts: Floats) -> float | None:
+        """The value that these parts point to, if it is too poor to go on.
+
+        They are compared with the same parts of the best, so a hard fold stops nobody. They may
+        trail by `deviations` of how well those parts foretold the finishers' values.
+        """
+        (known,) = np.nonzero(~np.isnan(parts[: self.parts.shape[1]]))
+        if not len(known):
+            return None
+        theirs = self.parts[:, known].mean(axis=1)
+        lag = parts[known].mean() - theirs[0]
+        is_behind = lag > self.deviations * np.std(self.values - theirs, ddof=1)
+        return float(self.values[0] + lag) if is_behind else None
 
 
-def hurdles(ledger: Ledger, problems: int, deviations: float) -> list[Sequence[Hurdle]]:
-    """For each problem, a hurdle after each stage but the last.
-
-    The best finishers show how far an early estimate lies from the final one, and how much that
-    varies. So a hard first fold stops nobody, and an erratic one stops only the hopeless.
-    """
+def fields(ledger: Ledger, problems: int, race: bool | float) -> list[Field | None]:
+    """For each problem, what a candidate is raced against; None until there are three finishers."""
     staged = np.array([id_ for id_, detail in ledger.details.items() if detail.parts], np.int64)
     finishers = ledger.best_first(ledger.complete(staged))
     finishers = finishers[ledger.violation[finishers] == 0]
-    found: list[Sequence[Hurdle]] = []
+    found: list[Field | None] = []
     for problem in range(problems):
         own = finishers[ledger.problem[finishers] == problem].tolist()
-        stages = [ledger.details[id_].parts for id_ in own]
-        stages = [parts for parts in stages if len(parts) == len(stages[0])]
-        count = min(max(len(stages) // 2, _FEWEST_FINISHERS), _MOST_FINISHERS)
-        if len(stages) < count:
-            found.append(())
-            continue
-        estimates = np.array(stages[:count])
-        drifts = estimates[:, -1:] - estimates[:, :-1]
-        usual = drifts.mean(axis=0)
-        limits = estimates[0, -1] - usual + deviations * drifts.std(axis=0, ddof=1)
-        found.append(list(map(Hurdle, limits.tolist(), usual.tolist())))
+        own = [
+            id_
+            for id_ in own
+            if len(ledger.details[id_].parts) == len(ledger.details[own[0]].parts)
+        ]
+        best = own[: min(max(len(own) // 2, _FEWEST_FINISHERS), _MOST_FINISHERS)]
+        parts = np.array([ledger.details[id_].parts for id_ in best], dtype=float)
+        field = Field(ledger.values[best, 0], parts, _USUAL_DEVIATIONS if race is True else race)
+        found.append(field if len(best) >= _FEWEST_FINISHERS else None)
     return found
+
+
+def fold_order(params: Mapping[str, Any], count: int) -> list[int]:
+    """A turn of the folds that follows from the candidate.
+
+    If every candidate met the same fold first, the search would learn to please that one.
+    """
+    first = int(fingerprint(params), 16) % count
+    return [*range(first, count), *range(first)]

@@ -75,7 +75,7 @@ def minimize(
         noisy: The objective gives different values at one point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
         race: Give a candidate up once its folds so far trail the best by this many standard
-            deviations; True is one.
+            deviations; True is a quarter.
         cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
             weighs their expected gain against it.
         key: What identifies the objective and its data in the journal. By default, its code

@@ -19,13 +19,12 @@ from sklearn.utils.validation import _check_method_params
 from swarm import boosted
 from swarm.algorithms import Algorithm
 from swarm.errors import SearchError, unknown
-from swarm.parameters import Int
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
 from swarm.search.running import execute
 from swarm.search_cv.folds import Abort, Folds
 from swarm.search_cv.spaces import estimator_params, parameters_of
-from swarm.search_cv.trees import Booster
+from swarm.search_cv.trees import Trees, is_boosted
 from swarm.space import Space
 
 
@@ -43,7 +42,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
 
     A candidate that is given up after some folds has NaN for the rest and for its mean, and
     `cv_results_["status"]` says so. For XGBoost and LightGBM with a range of `n_estimators`, the
-    best count up to each candidate's is read off its fits, and reported in its place.
+    best count is read off each candidate's fits, and costs no budget.
 
     Args:
         estimator: Any estimator or pipeline.
@@ -99,14 +98,12 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         routed = self._get_routed_params_for_fit(_check_method_params(x, params=params))
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = list(splitter.split(x, y, **routed.splitter.split))
-        plan, booster = self._plan()
-        trees = plan.space.get(f"{booster.prefix}{boosted.TREES}") if booster else None
+        plan, trees = self._plan()
         folds = Folds(
             *(self.estimator, x, y, splits, scorer, str(self.refit)),
             *(dict(routed.estimator.fit), dict(routed.scorer.score), self.return_train_score),
             aborts=self.error_score == "raise",
-            booster=booster if isinstance(trees, Int) and not boosted.K.get("noread") else None,
-            fewest_trees=max(int(trees.low), 1) if isinstance(trees, Int) else 1,
+            trees=trees,
         )
         self.n_splits_ = len(splits)
         self.cv_results_ = results = self._results(self._search(folds, plan))
@@ -129,8 +126,10 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
                 self.feature_names_in_ = best.feature_names_in_
         return self
 
-    def _plan(self) -> tuple[Plan, Booster | None]:
-        parameters, booster = parameters_of(self.space), Booster.within(self.estimator)
+    def _plan(self) -> tuple[Plan, Trees | None]:
+        parameters, booster = parameters_of(self.space), is_boosted(self.estimator)
+        trees = Trees.readable(self.estimator, parameters)
+        parameters = {name: p for name, p in parameters.items() if not trees or name != trees.name}
         space, current = Space(parameters), self.estimator.get_params()
         names = estimator_params(parameters)
         for name in names:
@@ -147,11 +146,11 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             if is_seed
             else check_random_state(self.random_state).randint(2**31),
             stop=self.stop,
-            race=boosted.K.get("race", self.race),
+            race=self.race,
             start=boosted.good_starts(space) if booster else [space.nearest(own)],
             cost=boosted.fit_cost if booster else None,
         )
-        return plan, booster
+        return plan, trees
 
     def _search(self, folds: Folds, plan: Plan) -> Result:
         try:
@@ -173,7 +172,9 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
 
     def _results(self, result: Result) -> dict[str, Any]:
         evaluations = result.evaluations()
-        sample = next(detail.notes["folds"][0] for _, detail in evaluations if detail.notes)
+        sample = next(
+            fold for _, detail in evaluations for fold in detail.notes.get("folds", ()) if fold
+        )
 
         def blank(score: float) -> dict[str, Any]:
             return {
@@ -184,14 +185,14 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         candidates, outputs = [], []
         for params, detail in evaluations:
             notes = dict(detail.notes)
-            scored = notes.pop("folds", [])
+            scored = notes.pop("folds", [None] * self.n_splits_)
             candidates.append(estimator_params(params) | notes)
             filler = blank(
                 self.error_score
                 if detail.status == "failed" and self.error_score != "raise"
                 else np.nan
             )
-            outputs += scored + [filler] * (self.n_splits_ - len(scored))
+            outputs += [fold or filler for fold in scored]
         if failures := [detail.reason for _, detail in evaluations if detail.status == "failed"]:
             message = (
                 f"{len(failures)} of {len(evaluations)} candidates failed, first: {failures[0]}"

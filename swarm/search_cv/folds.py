@@ -11,13 +11,14 @@ from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.validation import _check_method_params
 
 from swarm.arrays import Array, Params
-from swarm.boosted import TREES, K
 from swarm.fingerprint import fingerprint, plain
 from swarm.search.outcome import Score
+from swarm.search.racing import fold_order
 from swarm.search_cv.spaces import estimator_params
-from swarm.search_cv.trees import Booster, sizes_below
+from swarm.search_cv.trees import Trees
 
 Scores = dict[str, float]
+BySize = dict[int, dict[str, Any]]
 _SIZES_PAST_THE_BEST = 2
 
 
@@ -27,9 +28,9 @@ class Abort(BaseException):
 
 @dataclass(frozen=True)
 class Folds:
-    """With `booster`, each fit is also scored with fewer trees, down to `fewest_trees`.
+    """With `trees`, their number is no part of a candidate: the best is read off its fits.
 
-    The first fold finds about where the score peaks, and the others grow no more than that.
+    The first fold finds about where the score peaks, and the others grow little more than that.
     """
 
     estimator: Any
@@ -42,8 +43,7 @@ class Folds:
     score_params: Mapping[str, Any]
     with_train_scores: bool
     aborts: bool
-    booster: Booster | None = None
-    fewest_trees: int = 1
+    trees: Trees | None = None
 
     @property
     def swarm_key(self) -> str:
@@ -65,30 +65,49 @@ class Folds:
     def estimates(self, candidate: Params) -> Iterator[Score]:
         params = estimator_params(candidate)
         model = clone(self.estimator).set_params(**clone(params, safe=False))
-        booster = self.booster if self.booster and self.booster.has_plain_prefixes(model) else None
-        trees = f"{booster.prefix}{TREES}" if booster else ""
-        sizes = sizes_below(params[trees], self.fewest_trees) if booster else [0]
-        folds: list[dict[int, dict[str, Any]]] = []
-        for train, test in self.splits:
-            fitted = clone(model).set_params(**({trees: sizes[0]} if booster else {}))
-            started = time.perf_counter()
-            x, y = _safe_split(fitted, self.x, self.y, train)
-            fitted.fit(*((x,) if y is None else (x, y)), **self._rows_of(self.fit_params, train))
-            seconds, fold = time.perf_counter() - started, {}
-            for size in sizes:
-                if booster:
-                    booster.limit(fitted, size)
-                fold[size] = self._scored(fitted, train, test) | {"fit_time": seconds}
-                place = list(fold).index(self._best_size([fold]))
-                if not folds and len(fold) - place > _SIZES_PAST_THE_BEST:
-                    break
-            if not folds:
-                w = K.get("w", 2)
-                sizes = list(fold)[max(place - w, 0) : place + w + 1]
-            folds.append({size: fold[size] for size in sizes})
-            best = self._best_size(folds)
-            notes = {"folds": [fold[best] for fold in folds]} | ({trees: best} if booster else {})
-            yield Score(-self._mean(folds, best), notes=notes)
+        folds: dict[int, BySize] = {}
+        for index in fold_order(params, len(self.splits)):
+            train, test = self.splits[index]
+            if self.trees and not folds:
+                folds[index] = self._around_the_peak(model, train, test, self.trees)
+            else:
+                folds[index] = self._fold(model, train, test, list(next(iter(folds.values()), [0])))
+            best = self._best_size(list(folds.values()))
+            scored = [
+                folds[place][best] if place in folds else None for place in range(len(self.splits))
+            ]
+            parts = {place: -self._mean([folds[place]], best) for place in sorted(folds)}
+            notes = {"folds": scored} | ({self.trees.name: best} if self.trees else {})
+            yield Score(fmean(parts.values()), notes=notes, parts=parts)
+
+    def _around_the_peak(self, model: Any, train: Array, test: Array, trees: Trees) -> BySize:
+        most = trees.first_guess(model)
+        while True:
+            fold = self._fold(model, train, test, trees.sizes_below(most), until_worse=True)
+            place = list(fold).index(self._best_size([fold]))
+            if place or most == trees.most:
+                return dict(list(fold.items())[max(place - 1, 0) : place + 2])
+            most = min(3 * most, trees.most)
+
+    def _fold(
+        self, model: Any, train: Array, test: Array, sizes: list[int], *, until_worse: bool = False
+    ) -> BySize:
+        """One fit, scored at each number of trees from the largest down."""
+        fitted = clone(model).set_params(**({self.trees.name: sizes[0]} if self.trees else {}))
+        started = time.perf_counter()
+        x, y = _safe_split(fitted, self.x, self.y, train)
+        fitted.fit(*((x,) if y is None else (x, y)), **self._rows_of(self.fit_params, train))
+        seconds, fold = time.perf_counter() - started, {}
+        for size in sizes:
+            if self.trees:
+                self.trees.limit(fitted, size)
+            fold[size] = self._scored(fitted, train, test) | {"fit_time": seconds}
+            if (
+                until_worse
+                and len(fold) - sizes.index(self._best_size([fold])) > _SIZES_PAST_THE_BEST
+            ):
+                break
+        return fold
 
     def _rows_of(self, params: Mapping[str, Any], rows: Array) -> dict[str, Any]:
         return dict(_check_method_params(self.x, params=params, indices=rows))
@@ -107,9 +126,9 @@ class Folds:
         scored = {"test_scores": on(test), "score_time": time.perf_counter() - started}
         return scored | ({"train_scores": on(train)} if self.with_train_scores else {})
 
-    def _mean(self, folds: Sequence[Mapping[int, Any]], size: int) -> float:
+    def _mean(self, folds: Sequence[BySize], size: int) -> float:
         scores = [fold[size]["test_scores"] for fold in folds]
         return fmean(own.get(self.metric, next(iter(own.values()))) for own in scores)
 
-    def _best_size(self, folds: Sequence[Mapping[int, Any]]) -> int:
+    def _best_size(self, folds: Sequence[BySize]) -> int:
         return max(folds[0], key=lambda size: self._mean(folds, size))

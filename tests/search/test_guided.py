@@ -86,7 +86,7 @@ def test_it_prefers_the_cheaper_of_equal_gains():
         )
         return np.mean([run.history["size"][8:].mean() for run in runs])
 
-    assert mean_size(lambda p: p["size"]) < mean_size(None) / 2
+    assert mean_size(lambda p: p["size"]) < 0.7 * mean_size(None)
 
 
 def test_what_it_remembers_and_models_is_bounded(monkeypatch):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from swarm.boosted import TREES, K, fit_cost, good_starts
+from swarm.boosted import TREES, fit_cost, good_starts
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.data.files import digest_of_files
 from swarm.data.settings import DataSettings
@@ -109,7 +109,7 @@ class Boosting(Task):
         space = self.settings.searched
         plan = Plan(
             space,
-            race=K.get("race", self.settings.race),
+            race=self.settings.race,
             start=good_starts(Space(space)) if self.settings.good_starts else [],
             cost=fit_cost,
         )

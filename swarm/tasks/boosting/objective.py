@@ -1,24 +1,29 @@
 """The fitness of a booster's settings: its loss on the validation folds."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from swarm import metrics
 from swarm.arrays import Floats, Params
 from swarm.boosted import TREES
-from swarm.data.dataset import Training
+from swarm.data.dataset import Rows, Training
 from swarm.fingerprint import fingerprint
 from swarm.search.outcome import Score
+from swarm.search.racing import fold_order
 from swarm.tasks.boosting import boosters
 from swarm.tasks.boosting.boosters import LIBRARIES, Library
 from swarm.tasks.boosting.settings import BoostingSettings
 
+Fold = tuple[Any, Any, Floats]
 _TREES_A_CHECK = 10
+_COARSE_SAVING = 4
 
 
 def library_for(training: Training, name: str, bins: int = 256, threads: int = 1) -> Library:
@@ -56,30 +61,48 @@ class CrossValidation:
         # Binned data cannot be pickled, so each worker bins once for itself.
         return {"training": self.training, "settings": self.settings}
 
+    def _binned(self, fitted: Rows, held: Rows) -> Fold:
+        bins = self.library.binned(fitted)
+        return bins, self.library.binned(held, like=bins), held.labels
+
     @cached_property
-    def _folds(self) -> list[tuple[Any, Any, Floats]]:
-        folds = []
-        for fitted, held in self.training.folds():
-            bins = self.library.binned(fitted)
-            folds.append((bins, self.library.binned(held, like=bins), held.labels))
-        return folds
+    def _folds(self) -> list[Fold]:
+        return [self._binned(*fold) for fold in self.training.folds()]
+
+    @cached_property
+    def _sample(self) -> Fold | None:
+        """A small part of the last fold, where data is large."""
+        *_, last = self.training.folds()
+        size = self.settings.coarse_rows
+        if not size or not self.settings.race or len(last[0]) < _COARSE_SAVING * size:
+            return None
+        rng = np.random.default_rng(0)
+        return self._binned(*(rows[np.sort(rng.permutation(len(rows))[:size])] for rows in last))
 
     def __call__(self, params: Params) -> Iterator[Score]:
         params = {name: v for name, v in (self.settings.fixed | params).items() if name != TREES}
+        if self._sample:
+            # The sample is raced as one more fold, but has no share in the value.
+            yield from self._estimates(params, {len(self._folds): self._sample})
+        order = fold_order(params, len(self._folds))
+        yield from self._estimates(params, {index: self._folds[index] for index in order})
+
+    def _estimates(self, params: Params, folds: Mapping[int, Fold]) -> Iterator[Score]:
         fewest, most = self.settings.trees
-        curves = []
-        for fold in self._folds:
-            curves.append(self._curve(params, *fold))
-            best_loss, best_trees = math.inf, fewest
+        curves = {}
+        for index, fold in folds.items():
+            curves[index] = self._curve(params, *fold)
+            best = Score(math.inf, notes={TREES: fewest})
             for trees in [*range(fewest, most, _TREES_A_CHECK), most]:
+                parts = {place: curve(trees) for place, curve in sorted(curves.items())}
                 # A metric may be undefined on a fold, as AUC is on one class.
-                losses = [loss for curve in curves if not math.isnan(loss := curve(trees))]
-                if losses and fmean(losses) < best_loss:
-                    best_loss, best_trees = fmean(losses), trees
-                if trees - best_trees >= (self.settings.patience or most):
+                losses = [loss for loss in parts.values() if not math.isnan(loss)]
+                if losses and fmean(losses) < best.value:
+                    best = Score(fmean(losses), notes={TREES: trees}, parts=parts)
+                if trees - best.notes[TREES] >= (self.settings.patience or most):
                     break
-            if losses or fold is self._folds[-1]:
-                yield Score(best_loss, notes={TREES: best_trees})
+            if best.parts or len(curves) == len(folds) > 1:
+                yield best
 
     def _curve(
         self, params: Params, fitted: Any, held: Any, truth: Floats

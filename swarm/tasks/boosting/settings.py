@@ -22,6 +22,7 @@ class BoostingSettings:
     patience: int | None = 40
     race: bool | float = True
     good_starts: bool = True
+    coarse_rows: int | None = 10_000
     bins: int = 256
     threads: int = 1
 
