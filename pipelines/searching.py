@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 class Job(NamedTuple):
     case: Case
-    label: str
+    labels: dict[str, str]
     plan: Plan
 
 
@@ -44,16 +44,17 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
         entered: dict[str, object] = {}
         for contestant, variant, plan in entries + [(other, "", case.plan) for other in baselines]:
             plan = replace(plan, algorithm=contestant.algorithm, **shared)
-            about = describe_plan(plan, plan.suited_algorithm())
-            if about["settings"] in entered.values():
+            suited = plan.suited_algorithm()
+            settings_in_full = describe_plan(plan, suited)["settings"]
+            if settings_in_full in entered.values():
                 continue
-            label = (contestant.label or about["algorithm"]) + (
-                f" with {variant}" if variant else ""
-            )
-            label += f" {len(entered) + 1}" if label in entered else ""
-            entered[label] = about["settings"]
+            name, suffix = contestant.label or suited.name, f" with {variant}" if variant else ""
+            suffix += f" {len(entered) + 1}" if name + suffix in entered else ""
+            entered[name + suffix] = settings_in_full
+            labels = {"case": case.name, "measure": case.measure, "suffix": suffix}
+            labels |= {"algorithm": contestant.label} if contestant.label else {}
             for seed in study.seeds:
-                yield Job(case, label, replace(plan, seed=seed))
+                yield Job(case, labels, replace(plan, seed=seed))
 
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
@@ -61,8 +62,7 @@ def search(study: Study, folders: Folders, workers: Workers, journal_path: Path)
     jobs = list(jobs_of(study, study.task.cases(folders)))
     summaries, tables = [], []
     with Journal(journal_path) as journal:
-        for number, (case, label, plan) in enumerate(jobs, start=1):
-            labels = {"case": case.name, "measure": case.measure, "algorithm": label}
+        for number, (case, labels, plan) in enumerate(jobs, start=1):
             results = execute(
                 case.objective,
                 plan,
@@ -70,7 +70,7 @@ def search(study: Study, folders: Folders, workers: Workers, journal_path: Path)
                 journal=journal,
                 tracking=study.tracking(**labels),
                 key=case.key,
-                name=f"{label}, seed {plan.seed}, {case.name}",
+                name=f"search {number} of {len(jobs)}",
                 progress=study.settings.progress,
             )
             summary = summarise(results, labels)

@@ -23,7 +23,7 @@ def trial(study: Study) -> list[str]:
         folders = Folders(Path(scratch))
         stages.run(study, folders, ["prepare", "select"], folders.root / "unused")
         jobs = list(jobs_of(study, study.task.cases(folders)))
-    case, label, plan = jobs[0]
+    case, _, plan = jobs[0]
     budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
     plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
     started = time.perf_counter()
@@ -31,7 +31,8 @@ def trial(study: Study) -> list[str]:
         results = [execute(case.objective, short, workers=workers)[0] for short in plans]
     pace = (time.perf_counter() - started) / sum(max(len(result.history), 1) for result in results)
     return [
-        f"{label} on {case.name}: {_SEEDS} seeds of {budget} evaluations, out of {plan.budget}.",
+        f"{results[0].algorithm.name} on {case.name}:"
+        f" {_SEEDS} seeds of {budget} evaluations, out of {plan.budget}.",
         *(f"- {sentence}" for sentence in advise(*results) or [NOTHING_TO_ADVISE]),
         f"At this pace the study's {len(jobs)} searches take about"
         f" {pace * len(jobs) * plan.budget:,.0f} s.",

@@ -89,11 +89,12 @@ def describe_plan(plan: Plan, algorithm: Algorithm) -> dict[str, Any]:
 
 
 def summarise(results: Sequence[Result], labels: Mapping[str, str]) -> Summary:
-    """`labels` may set the case, the measure and the algorithm's name."""
+    """`labels` may set the case, the measure, the algorithm's name and a suffix to it."""
     first = results[0]
     origin = first.origin
     about = describe_plan(first.plan, first.algorithm)
     about |= {"case": origin.name, "measure": "value", **labels}
+    about["algorithm"] += about.pop("suffix", "")
     about |= {
         "name": f"{about['algorithm']}, seed {about['seed']}, {about['case']}",
         "case_key": origin.objective_key,

@@ -20,7 +20,7 @@ class Tracking:
         experiment: The MLflow experiment.
         config: Settings to store with each run.
         tags: Further MLflow tags.
-        labels: What reports call the search: its `case`, `measure` and `algorithm`.
+        labels: What reports call the search: its `case`, `measure`, `algorithm` and `suffix`.
     """
 
     uri: str | os.PathLike[str] | None = None

@@ -132,6 +132,7 @@ def evaluate(
         "metric": metric.name,
         "library": model.library.name,
         "final": {"method": chosen.algorithm, "seed": chosen.seed, "features": model.encoder.names},
+        "trees": examiner.settings.trees,
         "group_unit": dataset.group_unit,
     }
     return model, Findings(facts, {"scores": table, **_details(model, dataset, columns)})

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from swarm.boosted import TREES
 from swarm.findings import Findings
 from swarm.metrics import METRICS
 from swarm.reporting import drawing, statistics
@@ -34,6 +35,9 @@ def _result(findings: Findings) -> list[Block]:
         f" {shown(metrics['validation'][metric])}. On the test rows it is"
         f" {shown(metrics['test'][metric])}."
     ]
+    fewest, most = facts["trees"]
+    if fewest < most == metrics["best_params"][TREES]:
+        blocks.append(f"It has the most trees allowed ({most}), and more might do better.")
     if grouped := metrics.get("test_on_unseen_groups"):
         scores[f"test, on unseen {facts['group_unit']}"] = list(grouped.values())
         blocks.append(
