@@ -144,7 +144,7 @@ def search_cv(task: TuningTask, seed: int, trace: Trace, **changes) -> None:
 
 
 def swarm_run(task: TuningTask, seed: int, trace: Trace, *changes: str) -> None:
-    from swarm.pipelines.cli import main
+    from pipelines.cli import main
 
     _watch_our_evaluations(trace)
     data = [f"data.path={task.path}", "data.target=y", f"data.folds={task.folds}"]
