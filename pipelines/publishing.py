@@ -33,7 +33,7 @@ def publish(study: Study, folders: Folders) -> None:
     )
     if not run_id:
         return
-    numbers = dict(_numbers({k: v for k, v in metrics.items() if k != "best_params"}))
+    numbers = dict(_numbers({k: v for k, v in metrics.items() if not k.endswith("_params")}))
     store.log_metrics(run_id, [(key, numbers[name], 0) for name, key in safe_keys(numbers).items()])
     with store.uploading(run_id) as folder:
         findings.save(folder / "findings")

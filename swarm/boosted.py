@@ -24,22 +24,20 @@ _STARTS = (
 )
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     return name.rpartition("__")[2]
 
 
 def good_starts(space: Space) -> list[Params]:
     """The nearest points of `space` to settings that work well on many tables."""
     starts = [dict(zip(_NAMES, values, strict=True)) for values in _STARTS]
-    names = [name for name in space.parameters if _bare(name) in _NAMES]
-    return [
-        space.nearest({name: start[_bare(name)] for name in names}) for start in starts if names
-    ]
+    names = [name for name in space.parameters if bare(name) in _NAMES]
+    return [space.nearest({name: start[bare(name)] for name in names}) for start in starts if names]
 
 
 def fit_cost(candidates: Mapping[str, Array]) -> Floats:
     """In proportion to the time of a fit: the trees that it grows, times the work of each."""
-    given = {_bare(name): values for name, values in candidates.items()}
+    given = {bare(name): values for name, values in candidates.items()}
 
     def value(name: str, usual: float) -> Floats:
         values = given.get(name, np.array(usual))

@@ -3,6 +3,7 @@
 import dataclasses
 import dis
 import hashlib
+import inspect
 import math
 import os
 import re
@@ -10,7 +11,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 from numbers import Number
-from types import CodeType, FunctionType, MethodType
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -81,20 +83,56 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, MethodType) and isinstance(value.__func__, FunctionType):
         return _function_parts(value.__func__, value.__self__)
     if isinstance(value, type):
-        return [value.__qualname__]
+        return [value.__qualname__, _methods(value)]
     if callable(value) and isinstance(call := type(value).__call__, FunctionType):
         return _function_parts(call, value)
     if dataclasses.is_dataclass(value):
         return [(f.name, getattr(value, f.name)) for f in dataclasses.fields(value)]
-    if hasattr(value, "get_params"):  # A scikit-learn estimator, apart from what fitting adds.
-        return [value.get_params(deep=False)]
+    if isinstance(value, ModuleType):
+        return [value.__name__, _own_sources(value)]
+    if hasattr(value, "get_params"):  # A scikit-learn estimator.
+        return [value.get_params(deep=False), _state(value)]
     if hasattr(value, "dist") and hasattr(value, "kwds"):  # A frozen SciPy distribution.
         return [value.dist.name, value.args, value.kwds]
     if hasattr(value, "tocoo"):
         return [value.tocoo().data, *value.tocoo().coords]
     if hasattr(value, "items") and not isinstance(value, type(os.environ)):
         return list(value.items())
-    return [getattr(value, "__name__", None)]
+    return [getattr(value, "__name__", None), _methods(type(value)), _state(value)]
+
+
+def _is_users(module: object) -> bool:
+    """Whether a module is the user's own, and not Python's, an installed package's or ours."""
+    name, file = getattr(module, "__name__", ""), getattr(module, "__file__", None)
+    is_library = name.partition(".")[0] in ("swarm", *sys.stdlib_module_names)
+    return name == "__main__" or bool(file and "-packages" not in file and not is_library)
+
+
+def _methods(kind: type) -> list[CodeType]:
+    members = vars(kind).values() if _is_users(sys.modules.get(kind.__module__)) else ()
+    return [member.__code__ for member in members if isinstance(member, FunctionType)]
+
+
+def _state(value: Any) -> dict[str, Any]:
+    """All attributes of a user's object. Of a library's only its arrays, as the rest may churn."""
+    kind = type(value)
+    whole = kind.__name__.endswith("Namespace") or _is_users(sys.modules.get(kind.__module__))
+    attributes = getattr(value, "__dict__", {}).items()
+    return {name: part for name, part in attributes if whole or isinstance(part, np.ndarray)}
+
+
+def _own_sources(start: ModuleType) -> list[bytes]:
+    """The source of a user's module, and of the user's modules that it draws on."""
+    found: dict[str, bytes] = {}
+    waiting = [start]
+    while waiting:
+        module = waiting.pop()
+        if _is_users(module) and module.__name__ not in (*found, "__main__"):
+            found[module.__name__] = Path(str(module.__file__)).read_bytes()
+            for member in vars(module).values():
+                is_code = isinstance(member, ModuleType | FunctionType | type)
+                waiting += filter(None, [inspect.getmodule(member)] if is_code else [])
+    return list(found.values())
 
 
 def _function_parts(function: FunctionType, owner: object = None) -> list[Any]:

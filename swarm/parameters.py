@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,11 @@ class Parameter(ABC):
     when: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        require(self.size is None or self.size >= 1, f"size must be 1 or more, not {self.size}")
+        require(
+            self.size is None or (isinstance(self.size, Integral) and int(self.size) >= 1),
+            f"size must be a whole number from 1 up, not {self.size!r}",
+        )
+        require(isinstance(self.when or {}, Mapping), "when maps a choice's name to its value")
 
     @property
     @abstractmethod
@@ -108,7 +112,7 @@ class Choice(Parameter):
     @property
     def axis(self) -> Axis:
         """Three or more numbers that rise or fall are a scale, with neighbours."""
-        numbers = list(self.options) if all(type(o) in (int, float) for o in self.options) else []
+        numbers = list(self.options) if set(map(type, self.options)) <= {int, float} else []
         is_scale = len(numbers) > 2 and sorted(numbers) in (numbers, numbers[::-1])
         return Axis(0, len(self.options) - 1, ordered=is_scale)
 
@@ -126,9 +130,17 @@ class Choice(Parameter):
         return np.array([self.index(item) for item in (value if self.size else [value])], float)
 
     def index(self, option: Any) -> int:
-        if option not in self.options:
+        """An option of the same type comes first, since 1 and 1.0 can mean different things."""
+        equal = [i for i, own in enumerate(self.options) if own is option or _equal(own, option)]
+        if not equal:
             raise InputError(f"{option!r} is not one of {list(self.options)}")
-        return self.options.index(option)
+        return max(equal, key=lambda i: type(self.options[i]) is type(option))
+
+
+def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return bool(first == second)
 
 
 @dataclass(frozen=True)

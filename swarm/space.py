@@ -65,12 +65,8 @@ class Space:
                 kind = options.pop("type", None)
                 if kind not in _KINDS:
                     raise unknown("type", kind, _KINDS)
-                # YAML reads 1e-4 as text.
-                options |= {
-                    k: float(v) for k in ("low", "high") if isinstance(v := options.get(k), str)
-                }
                 parameters[name] = _KINDS[kind](**options)
-            except (ValueError, TypeError) as error:
+            except (InputError, TypeError) as error:
                 raise InputError(f"search space, {name}: {error}") from None
         return cls(parameters)
 
@@ -134,6 +130,7 @@ class Space:
 
     def encode(self, params: Mapping[str, Any]) -> Floats:
         """The codes of one dict of values."""
+        require(isinstance(params, Mapping), f"a point is a dict of values, not {params!r}")
         codes = self.snap(np.full((1, self.dimensions), 0.5))
         codes = np.where(np.isnan(codes), self.low, codes)
         for name, value in params.items():
@@ -161,7 +158,8 @@ class Space:
             if isinstance(parameter, Choice) and parameter.axis.ordered and isinstance(wish, Real):
                 wish = min(parameter.options, key=lambda option: abs(option - wish))
             with contextlib.suppress(TypeError, ValueError):
-                code = np.clip(parameter.encode(wish), self.low[column], self.high[column])
+                code = parameter.encode(wish).reshape(self.low[column].shape)
+                code = np.clip(code, self.low[column], self.high[column])
                 code = np.where(self.whole[column], np.round(code), code)
                 codes[0, column] = np.where(np.isnan(code), codes[0, column], code)
         return self.rows(self._blank_absent(codes))[0]

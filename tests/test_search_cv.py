@@ -146,6 +146,29 @@ def test_failures_are_scikit_learns():
         search.set_params(error_score="raise").fit(*DIABETES)
     with pytest.raises(ValueError, match="did you mean 'alpha'"):
         SwarmSearchCV(Ridge(), {"alhpa": [1]}).fit(*DIABETES)
+    with pytest.raises(ValueError, match="did you mean 'max_depth'"):
+        SwarmSearchCV(XGBRegressor(), {"max_dept": [1]}).fit(*DIABETES)
+
+
+def test_the_estimators_own_settings_come_first_and_conditions_hold_in_a_branch():
+    tree = DecisionTreeRegressor(criterion="poisson")
+    space = {"criterion": ["poisson", "squared_error", "absolute_error"], "max_depth": [None, 2, 3]}
+    first = SwarmSearchCV(tree, space, 3).fit(*DIABETES).cv_results_["params"][0]
+    assert first == {"criterion": "poisson", "max_depth": None}
+    branches = [
+        {"solver": ["svd", "lsqr"], "tol": swarm.Float(0.01, 0.1, when={"solver": "lsqr"})},
+        ALPHAS,
+    ]
+    tried = (
+        SwarmSearchCV(Ridge(), branches, 16, algorithm="random")
+        .fit(*DIABETES)
+        .cv_results_["params"]
+    )
+    assert {(p.get("solver"), "tol" in p) for p in tried} == {
+        ("svd", False),
+        ("lsqr", True),
+        (None, False),
+    }
 
 
 def test_it_is_tracked_and_resumes_only_on_the_same_data_and_scoring(project):

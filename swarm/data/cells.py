@@ -7,7 +7,7 @@ import itertools
 import re
 import unicodedata
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _MISSING = r"(?i)|na|n/a|n\.a\.|-?nan|nat|null|\?|#n/a|#[a-z/0]+[!?]"
 # These can be labels, and mean "missing" only among numbers.
 _NO_NUMBER = r"(?i)none|missing|[-–—.]+|[+-]?(inf|infinity|∞)"
 _PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_MORE_THAN_A_NUMBER = r"0\d+|\d{16,}|\d+\.\d*[1-9]0+"  # 007, a long ID, version 1.10
 _RESPELLINGS = [
     ("−", "-"),
     (r"\s*[$€£¥]\s*|\s*(%|°[CF]?)$", ""),
@@ -100,7 +101,9 @@ def _spellings(text: pd.Series) -> pd.Series:
     return _respelt(pd.Series(distinct, index=distinct, dtype="str"))
 
 
-def read_cells(cells: pa.Table, delimiter: str | None, decimal: str | None) -> pd.DataFrame:
+def read_cells(
+    cells: pa.Table, delimiter: str | None, decimal: str | None, as_written: Sequence[str] = ()
+) -> pd.DataFrame:
     """Type one file's columns. The decimal mark is what the column, or else the file, shows."""
     columns: dict[str, Any] = {}
     text: dict[str, pd.Series] = {}
@@ -112,13 +115,18 @@ def read_cells(cells: pa.Table, delimiter: str | None, decimal: str | None) -> p
     spellings = {name: _spellings(column) for name, column in text.items()}
     shown = set().union(*map(_evidence, spellings.values()))
     plainly_numeric = [name for name in columns if name not in text]
-    if delimiter and (decimal == "," or "," in shown):
-        # Beside decimal commas, 1.234 may be a thousand and more.
+    if delimiter and (delimiter == ";" or decimal == "," or "," in shown):
+        # Where decimal commas are likely, 1.234 may be a thousand and more.
         for name in plainly_numeric:
-            if pc.any(pc.match_substring(cells[name], ".")).as_py():
+            dotted = cells[name].filter(pc.match_substring(cells[name], "."))
+            if (
+                len(dotted)
+                and pc.all(pc.match_substring_regex(dotted, f"^{_grouped('.')}$")).as_py()
+            ):
                 text[name] = cells[name].to_pandas()
                 spellings[name] = _spellings(text[name])
-                shown |= _evidence(spellings[name])
+            elif len(dotted):
+                shown.add(".")
     elif any((columns[name] % 1 > 0).any() for name in plainly_numeric):
         shown.add(".")
     for name, distinct in spellings.items():
@@ -132,6 +140,11 @@ def read_cells(cells: pa.Table, delimiter: str | None, decimal: str | None) -> p
             columns[name] = text[name].map(plain).astype("str").fillna(text[name])
         else:
             columns[name] = text[name]
+    for name in filter(None, map(Names(columns).get, as_written)):
+        written = cells[name].to_pandas()
+        is_code = written.dtype == "str" and written.str.fullmatch(_MORE_THAN_A_NUMBER).any()
+        if is_code and as_numbers(written).equals(pd.Series(columns[name])):
+            columns[name] = written.where(as_numbers(written).notna())
     return pd.DataFrame(columns)
 
 
@@ -144,10 +157,11 @@ def _decimal_mark(
         examples = f"{distinct[point & ~comma].index[0]} and {distinct[comma & ~point].index[0]}"
         require((point | comma).mean() < 0.5, f"column {name!r} mixes decimal marks: {examples}")
         return "."
-    if marks := own or ({given} if given else shown if len(shown) == 1 else set()):
+    if marks := own or (shown if len(shown) == 1 else {given} if given else set()):
         return next(iter(marks))
     either = distinct[distinct.str.fullmatch(f"{_grouped(',')}|{_grouped('.')}")]
-    if len(either) and (shown or (delimiter != "," and either.str.contains(",").any())):
+    has_commas = delimiter != "," and either.str.contains(",").any()
+    if len(either) and (shown or has_commas or delimiter == ";"):
         raise InputError(
             f"{either.iloc[0]} in column {name!r} could be a decimal or a thousand;"
             " set data.decimal=. or \"data.decimal=','\""
@@ -164,11 +178,11 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Text, in which a number has one spelling: 1.0 is "1"."""
-    numbers = as_numbers(column)
-    spelling = {n: str(int(n)) if n.is_integer() else str(n) for n in numbers.dropna().unique()}
-    spelt = numbers.map(spelling).astype("str")
-    return spelt if numbers is column else spelt.fillna(column)
+    """Text, in which a whole number has one spelling: 1.0 is "1"."""
+    spelling = {
+        cell: re.sub(r"^([+-]?\d+)\.0+$", r"\1", str(cell)) for cell in column.dropna().unique()
+    }
+    return column.map(spelling).astype("str")
 
 
 def label_keys(column: pd.Series, match_case: bool) -> pd.Series:

@@ -147,10 +147,11 @@ def _spelt(cell: object) -> str:
 
 
 def arrow_table(frame: pd.DataFrame) -> pa.Table:
-    """Numbers as floats, and everything else as text."""
+    """Numbers as floats where those hold them, and everything else as text."""
     columns = [
         column.to_numpy(float, na_value=np.nan)
-        if column.dtype.kind in "iuf"
+        if column.dtype.kind == "f"
+        or (column.dtype.kind in "iu" and not (column.abs() > 2**53).any())
         else pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
         for _, column in frame.items()
     ]

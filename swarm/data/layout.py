@@ -19,11 +19,12 @@ _TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|合
 
 
 def table_in(
-    grid: pa.Table, expected: Sequence[str], widths: Sequence[int] = ()
+    grid: pa.Table, expected: Sequence[str], widths: Sequence[int] = (), *, every_row: bool = False
 ) -> tuple[pa.Table, list[str]]:
     """The data rows under their column names, and what was passed over.
 
-    A row that holds one of the `expected` names is the header.
+    A row that holds one of the `expected` names is the header. With `every_row`, a row that may
+    be data with its values missing is kept.
     """
     # Arrow's calls cost a tenth of pandas', which shows with thousands of columns.
     columns = [pc.utf8_trim_whitespace(column.fill_null("")) for column in grid.columns]
@@ -49,9 +50,10 @@ def table_in(
         start < len(head)
         and not is_number[start, numeric].any()
         and 2 * is_word[start, numeric].sum() > numeric.sum() > 1
+        and not _has_a_label_seen_below(head[start:, ~numeric])
     )
     body = grid[start + has_units :]
-    footer = _footer_rows(body)
+    footer = _footer_rows(body, notes_too=not every_row)
     body = body[: len(body) - footer]
     names = [""] * head.shape[1] if header is None else list(head[header])
     repeated = np.all([pc.equal(c, name) for c, name in zip(body.columns, names, strict=True)], 0)
@@ -94,14 +96,18 @@ def _header_row(
     return max(above, key=lambda row: len(set(head[row]) - {""}), default=None)
 
 
-def _footer_rows(body: pa.Table) -> int:
+def _has_a_label_seen_below(text: np.ndarray) -> bool:
+    return bool(((text[1:] == text[0]) & (text[0] != "")).any())
+
+
+def _footer_rows(body: pa.Table, *, notes_too: bool) -> int:
     count = 0
     for row in _as_objects(body[max(len(body) - 5, 1) :])[::-1]:
         (filled,) = np.nonzero(row != "")
         first = row[filled[0]]
         # "Average" is a label, and no total, in a column that has it elsewhere.
         unique = pc.sum(pc.equal(body[int(filled[0])], first)).as_py() == 1
-        is_note = len(filled) == 1 < len(row) - 1 and not re.match(r"[-+]?\d", first)
+        is_note = notes_too and len(filled) == 1 < len(row) - 1 and not re.match(r"[-+]?\d", first)
         if not (unique and (is_note or re.fullmatch(_TOTAL, first))):
             break
         count += 1

@@ -33,7 +33,7 @@ def predict_table(
         table = Table.of({"": read_cells(arrow_table(data), None, decimal)})
     else:
         table = read_table(
-            data, expected=encoder.names, encoding=encoding, decimal=decimal, keep_copies=True
+            data, expected=encoder.names, encoding=encoding, decimal=decimal, every_row=True
         )
     features, notes = encoder.encode(table.frame)
     for note in [*table.notes, *notes]:

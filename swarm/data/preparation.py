@@ -36,7 +36,11 @@ class _Preparation:
 
     def run(self) -> tuple[Dataset, Account]:
         settings, account = self.settings, self.account
-        table = self._read(settings.path)
+        test = self._read(settings.test_path) if settings.test_path else None
+        # A test file may lie in the folder of the training files.
+        table = self._read(
+            settings.path, dict.fromkeys(test.digests, "the test rows") if test else None
+        )
         account.step("Read", len(table))
         self._resolve_columns(table)
         table = self._without_short_files(table)
@@ -49,8 +53,8 @@ class _Preparation:
             table = table.rows(self._cleaned(self._encoded(table)[0]).rows.weight > 0)
         groups = splitting.find_groups(table, self.group, self.time, settings.day_first)
         dealt = splitting.single_rows(len(table)) if settings.split == "random" else groups
-        if settings.test_path:
-            held, test = np.zeros(len(table), dtype=bool), self._test_file(settings.test_path)
+        if test is not None:
+            held, test = np.zeros(len(table), dtype=bool), self._as_test_rows(test)
             account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
         else:
             held = self._hold_out(table, dealt)
@@ -69,7 +73,7 @@ class _Preparation:
         account.describe(logs if settings.clean_first else train, training, test_rows, unseen)
         return Dataset(training, test_rows, unseen, groups.unit), account
 
-    def _read(self, path: str | None) -> Table:
+    def _read(self, path: str | None, apart_from: dict[str, str] | None = None) -> Table:
         settings = self.settings
         if path is None:
             assert settings.simulate
@@ -80,6 +84,9 @@ class _Preparation:
             expected=listed(settings.target),
             encoding=settings.encoding,
             decimal=settings.decimal,
+            apart_from=apart_from,
+            as_written=listed(settings.group)
+            + listed(settings.target) * (settings.kind != "numbers"),
         )
         self.account.note(*table.notes)
         return table
@@ -120,8 +127,7 @@ class _Preparation:
             self.account.note(f"{(~usable).sum():,} rows have no usable target and are left out.")
         return table if usable.all() else table.rows(usable)
 
-    def _test_file(self, path: str) -> Table:
-        test = self._read(path)
+    def _as_test_rows(self, test: Table) -> Table:
         spelt = cells.Names(test.frame).find(self.target)
         return self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
 

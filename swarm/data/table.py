@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +20,13 @@ from swarm.fingerprint import fingerprint
 @dataclass(frozen=True)
 class Table:
     """Columns of floats or text. `file` indexes `files` for each row, and `notes` say what was
-    passed over."""
+    passed over. `digests` name each file by a digest of its content."""
 
     frame: pd.DataFrame
     file: Ints
     files: list[str]
     notes: list[str]
+    digests: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frames: Mapping[str, pd.DataFrame], notes: Sequence[str] = ()) -> "Table":
@@ -64,7 +65,9 @@ def read_table(
     expected: Sequence[str] = (),
     encoding: str | None = None,
     decimal: str | None = None,
-    keep_copies: bool = False,
+    every_row: bool = False,
+    apart_from: Mapping[str, str] | None = None,
+    as_written: Sequence[str] = (),
 ) -> Table:
     """Read CSV, TSV, space-separated text, Excel or Parquet, compressed or not.
 
@@ -73,36 +76,41 @@ def read_table(
         expected: Columns that every file must have. They also help to find the header.
         encoding: Overrides the detected one.
         decimal: "." or ",", for files in which 1,234 could be either.
-        keep_copies: Keep a file that repeats another, which would leak across a split.
+        every_row: Keep what may be data without values, and files that repeat another.
+        apart_from: The `digests` of a table whose files to leave out.
+        as_written: Columns of labels, in which 007 is not 7.
     """
     sources, others = find_sources(Path(path).expanduser())
     remarks: dict[str, list[str]] = defaultdict(list)
     if others:
         remarks["not a table, so not read"] = others
     frames: dict[str, pd.DataFrame] = {}
-    seen: dict[str, str] = {}
+    seen = dict(apart_from or {})
     for grid in (grid for source in sources for grid in read_grids(source, encoding)):
         try:
             cells, said = (
-                (grid.cells, []) if grid.has_names else table_in(grid.cells, expected, grid.widths)
+                (grid.cells, [])
+                if grid.has_names
+                else table_in(grid.cells, expected, grid.widths, every_row=every_row)
             )
-            frame = read_cells(cells, grid.delimiter, decimal)
+            frame = read_cells(cells, grid.delimiter, decimal, as_written)
         except InputError as error:
             raise InputError(f"{grid.name}: {error}") from None
         original = seen.setdefault(fingerprint(frame), grid.name)
         if frame.empty:
             said = ["no data rows"]
-        elif original != grid.name and not keep_copies:
+        elif original != grid.name and not every_row:
             said = [f"a copy of {original}, so not used"]
         else:
             frames[grid.name] = frame
         for remark in said:
             remarks[remark].append(grid.name)
-    require(frames, f"{path} holds no data rows")
+    require(frames, f"{path} holds no data rows" + " but the test rows" * bool(apart_from))
     for name in _strangers(frames, expected):
         remarks["another kind of table, so not used"].append(name)
         del frames[name]
-    return Table.of(frames, [f"{some(files)}: {remark}." for remark, files in remarks.items()])
+    notes = [f"{some(files)}: {remark}." for remark, files in remarks.items()]
+    return replace(Table.of(frames, notes), digests=seen)
 
 
 def _strangers(frames: Mapping[str, pd.DataFrame], expected: Sequence[str]) -> list[str]:

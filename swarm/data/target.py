@@ -36,7 +36,7 @@ class Target:
         if self.classes is None:
             return pd.Series(values)
         labels = pd.Series(self.classes, dtype="str")
-        if cells.as_numbers(labels).notna().all():
+        if cells.as_text(cells.as_numbers(labels)).equals(labels):
             labels = pd.to_numeric(labels)
         return labels.iloc[values.astype(np.intp)].reset_index(drop=True)
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from swarm.arrays import Array, Floats
 from swarm.search.ledger import Entry, Ledger
-from swarm.search.plan import Plan
+from swarm.search.plan import BOOKKEEPING, Plan
 
 if TYPE_CHECKING:
     import pandas as pd
-
-BOOKKEEPING = (
-    *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
-    *("value", "violation", "status", "reason", "seconds", "parts"),
-)
 
 
 def column_for(name: str, plan: Plan) -> str:

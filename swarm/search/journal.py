@@ -105,7 +105,7 @@ class Journal:
         if not kin and name in self._names:
             _log.warning("%s holds other settings or data for %r: starting anew", self.path, name)
         if not same:
-            about = {"name": name, "budget": plan.budget, "settings": plain(settings)}
+            about = {"name": name, "budget": int(plan.budget), "settings": plain(settings)}
             record = {"record": "search", "search": key, **about}
             self.write(record)
             self._remember(record)

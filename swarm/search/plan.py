@@ -13,6 +13,11 @@ from swarm.parameters import Parameter
 from swarm.space import Space
 
 MAX_BUDGET = 100_000_000
+# The history's own columns.
+BOOKKEEPING = (
+    *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
+    *("value", "violation", "status", "reason", "seconds", "parts"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +146,11 @@ class Plan:
         """The history's column for each objective."""
         if not isinstance(self.objectives, int):
             require(not isinstance(self.objectives, str), "objectives is a count or a list")
-            return list(self.objectives) if len(self.objectives) != 1 else ["value"]
+            require(
+                len(set(self.objectives)) == len(self.objectives), "two objectives share a name"
+            )
+            names = [f"value_{name}" if name in BOOKKEEPING else name for name in self.objectives]
+            return names if len(names) != 1 else ["value"]
         count = self.objectives
         return ["value"] if count == 1 else [f"value_{index}" for index in range(count)]
 

@@ -1,5 +1,6 @@
 """A swarm search with the interface of scikit-learn's own."""
 
+import difflib
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -134,9 +135,12 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         names = estimator_params(parameters)
         for name in names:
             # Boosters take further keywords, and a parameter's step may itself be searched.
-            if not (name in current or booster or name.rpartition("__")[0] in names):
+            is_extra = booster and not difflib.get_close_matches(
+                boosted.bare(name), map(boosted.bare, current), 1, 0.85
+            )
+            if not (name in current or is_extra or name.rpartition("__")[0] in names):
                 raise unknown("parameter", name, current)
-        own = {name: current[name] for name in parameters if current.get(name) is not None}
+        own = {name: current[name] for name in parameters if name in current}
         is_seed = isinstance(self.random_state, Integral)
         plan = Plan(
             parameters,

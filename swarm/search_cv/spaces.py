@@ -41,7 +41,7 @@ def _parameter(name: str, given: Any) -> Parameter:
             f"{name} needs a list, a SciPy distribution or a swarm parameter, not {given!r}",
         )
         return Choice(given.tolist() if isinstance(given, np.ndarray) else given)
-    family, (low, high) = given.dist.name, given.support()
+    family, (low, high) = getattr(given, "dist", given).name, given.support()
     if family == "randint":
         return Int(int(low), int(high))
     if family in ("uniform", "loguniform", "reciprocal"):
@@ -54,11 +54,13 @@ def parameters_of(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dic
     branches = [space] if isinstance(space, Mapping) else list(space)
     if len(branches) == 1:
         return {name: _parameter(name, given) for name, given in branches[0].items()}
-    return {_BRANCH: Choice([str(index) for index in range(len(branches))])} | {
-        f"{index}:{name}": replace(_parameter(name, given), when={_BRANCH: str(index)})
-        for index, branch in enumerate(branches)
-        for name, given in branch.items()
-    }
+    parameters: dict[str, Parameter] = {_BRANCH: Choice([str(i) for i in range(len(branches))])}
+    for index, branch in enumerate(branches):
+        for name, given in branch.items():
+            parameter = _parameter(name, given)
+            own = {f"{index}:{parent}": wanted for parent, wanted in (parameter.when or {}).items()}
+            parameters[f"{index}:{name}"] = replace(parameter, when={_BRANCH: str(index), **own})
+    return parameters
 
 
 def estimator_params(params: Params) -> Params:

@@ -167,3 +167,22 @@ def test_every_fold_keeps_its_own_evidence_after_deduplication(prepared):
 def test_bad_data_is_refused_with_its_cause(prepared, change, settings, cause):
     with pytest.raises(swarm.InputError, match=cause):
         prepared(class_log(60).assign(**change), **settings)
+
+
+def test_a_test_file_among_the_training_files_never_trains(prepared, tmp_path):
+    dataset, account = prepared(
+        [class_log(90), class_log(30, seed=1)], test_path=str(tmp_path / "1.csv")
+    )
+    assert (len(dataset.training.rows), len(dataset.test)) == (90, 30)
+    assert "1.csv: a copy of the test rows, so not used." in account.notes
+    with pytest.raises(swarm.InputError, match="but the test rows"):
+        prepared([], test_path=str(tmp_path))
+
+
+@pytest.mark.parametrize("labels", [["007", "010", "100"], ["1.1", "1.10", "1.2"]])
+def test_labels_and_groups_that_look_like_numbers_stay_as_written(prepared, labels):
+    units = np.repeat([str(10**18 + unit) for unit in range(10)], 12)
+    frame = class_log(120).assign(state=np.resize(labels, 120), unit=units)
+    dataset, _ = prepared(frame, kind="classes", group="unit")
+    assert list(dataset.training.target.decode(np.arange(3))) == labels
+    assert len({*dataset.training.rows.group, *dataset.test.group}) == 10

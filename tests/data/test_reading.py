@@ -160,6 +160,7 @@ def test_a_folder_is_one_table_and_nothing_is_dropped_unreported(tmp_path):
         ("log.csv", "a,stat\n1,x\n", "unknown column 'state'; did you mean 'stat'"),
         ("log.csv", "a,state,state\n1,x,x\n", "two columns named state"),
         ("log.csv", "a;state\n1,234;x\n2,500;y\n", "could be a decimal or a thousand"),
+        ("log.csv", "a;state\n1.234;x\n2.500;y\n", "could be a decimal or a thousand"),
         ("log.csv", "a;state\n1,5;x\n2.5;y\n", "mixes decimal marks"),
         ("log.csv", "a,state\n" + "1,x\n" * 300 + "1,x,3\n", "line 302"),
         ("log.csv", "a,b,state\n" + "1,2,x\n" * 30 + "1,5,2,x\n", "more cells than the header"),
@@ -176,3 +177,8 @@ def test_the_decimal_setting_resolves_the_doubt(tmp_path):
     content = "a;state\n1,234;x\n2,500;y\n"
     assert list(read(tmp_path, content, decimal=",").frame["a"]) == [1.234, 2.5]
     assert list(read(tmp_path, content, decimal=".").frame["a"]) == [1234, 2500]
+
+
+def test_rows_to_predict_are_kept_however_little_they_hold(tmp_path):
+    content = "site,a,b\nnorth,ERR,ERR\nnorth,1,2\nnorth,3,4\nnorth,5,6\nsouth,,\n"
+    assert len(read(tmp_path, content, expected=["a"], every_row=True)) == 5

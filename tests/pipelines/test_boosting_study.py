@@ -164,3 +164,13 @@ def test_a_users_text_stays_text(study, swarm_command, project):
     assert r"\$x\_\{1\$" in (project / "out/report/ranking.tex").read_text()
     assert "\n=" not in swarm_command("predict", "out", "log.csv")[1]
     assert "=1+1" in json.loads((project / "out/model/model.json").read_text())["target"]["classes"]
+
+
+def test_a_model_remembers_the_decimal_mark_that_it_was_told(study, project):
+    rows = [
+        f"{1 + n % 7}.{n:03};{'high' if n % 7 > 3 else 'low'}" for n in np.arange(300) * 37 % 300
+    ]
+    (project / "log.csv").write_text("\n".join(["rpm;state", *rows]))
+    study(*LOG, "data.decimal=,")
+    predicted = swarm.load_model("out").predict("log.csv")["prediction"]
+    assert (predicted == [row.partition(";")[2] for row in rows]).mean() > 0.95

@@ -85,6 +85,8 @@ def test_names_and_paths_need_no_quoting(text):
         (["algorithm=pso", "algorithm.neighbourhood=star"], "algorithm.neighbourhood='star'"),
         (["task.space.max_depth.low=11"], "max_depth: the range 11 to 10 is empty"),
         (["+task.space.gama={type:float,low:0,high:1}"], "did you mean 'gamma'"),
+        (["+task.fixed.eta=0.1"], "eta and learning_rate are one parameter"),
+        (["task.library=lightgbm", "+task.fixed.num_iterations=3"], "use n_estimators"),
         (["task.metric=rmse"], "rmse needs numbers"),
         (["seed"], "name=value"),
     ],

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,15 @@ MINE = [*BARE, "task.problem=design/can.yaml"]
 
 
 @pytest.fixture
-def can(project):
+def can(project, monkeypatch):
     """The can of least area for its volume is as tall as it is wide."""
     (project / "design").mkdir()
-    (project / "design/shapes.py").write_text("from math import pi\n")
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    sys.modules.pop("shapes", None)
+    (project / "design/shapes.py").write_text("def girth(r): return 2 * 3.14159265 * r\n")
     (project / "design/can.py").write_text(
-        "from shapes import pi\n"
-        "def area(p, lids=2): return pi * p['r'] * (lids * p['r'] + 2 * p['h'])\n"
+        "import shapes\nfrom math import pi\n"
+        "def area(p, lids=2): return shapes.girth(p['r']) * (lids * p['r'] / 2 + p['h'])\n"
         "def too_small(p): return 2 * pi - pi * p['r'] ** 2 * p['h']\n"
     )
     (project / "design/can.yaml").write_text(
@@ -39,10 +42,11 @@ def test_a_users_own_problem(study, can, project):
     assert warm["best_value"] <= metrics["best_value"]
 
 
-def test_an_edited_function_is_a_new_study(study, swarm_command, can, project):
+@pytest.mark.parametrize("file", ["can.py", "shapes.py"])
+def test_an_edited_function_is_a_new_study(study, swarm_command, can, project, file):
     study(*MINE, "budget=20")
-    source = project / "design/can.py"
-    source.write_text(source.read_text().replace("lids=2", "lids=3"))
+    source = project / "design" / file
+    source.write_text(source.read_text().replace("2", "3"))
     assert "other settings or data" in swarm_command("run", *MINE, "budget=20", "out=out")[2]
 
 

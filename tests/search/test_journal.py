@@ -3,11 +3,13 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 from samples import repeatable
+from sklearn.linear_model import LinearRegression
 
 import swarm
 from swarm.fingerprint import fingerprint
@@ -127,3 +129,24 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_there_is_one_writer(tmp_path):
     with Journal(tmp_path / "j"), pytest.raises(swarm.InputError, match="another search"):
         swarm.minimize(lambda p: p["x"], LINE, journal=tmp_path / "j")
+
+
+def test_fingerprints_follow_captured_objects_and_modules(tmp_path):
+    class Model:
+        def __init__(self, centre):
+            self.centre = centre
+
+    def module(centre):
+        (tmp_path / "physics.py").write_text(f"centre = {centre}")
+        physics = ModuleType("physics")
+        physics.__file__ = str(tmp_path / "physics.py")
+        return physics
+
+    def fitted(centre):
+        return LinearRegression().fit([[0], [1]], [0, centre])
+
+    def capturing(thing):
+        return fingerprint(lambda p: thing.centre)
+
+    for make in Model, lambda centre: SimpleNamespace(centre=centre), module, fitted:
+        assert capturing(make(1)) == capturing(make(1)) != capturing(make(2))

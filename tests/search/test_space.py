@@ -59,6 +59,8 @@ def test_values_and_points_round_trip(seed):
         (lambda: swarm.Int(0.5, 3), "whole"),
         (lambda: swarm.Choice([]), "at least one"),
         (lambda: swarm.Bits(0), "size"),
+        (lambda: swarm.Bits(2.5), "size"),
+        (lambda: swarm.Float(0, 1, when="a"), "when maps"),
         (lambda: Space({}), "empty"),
         (lambda: Space({"x": (0, 1)}), "swarm.Float"),
         (lambda: Space({"x": swarm.Bits(10**6)}), "limit"),
@@ -72,3 +74,18 @@ def test_values_and_points_round_trip(seed):
 def test_bad_input_names_its_cause(make, cause):
     with pytest.raises(swarm.InputError, match=cause):
         make()
+
+
+def test_the_nearest_point_to_a_wish():
+    space = Space(
+        {
+            "depth": swarm.Choice([2, 4, 8, 16]),
+            "share": swarm.Choice([None, 1, 1.0]),
+            "priors": swarm.Choice([np.zeros(2), np.ones(2)]),
+            "rate": swarm.Float(0.1, 0.5),
+            "n": swarm.Int(1, 9),
+        }
+    )
+    point = space.nearest({"depth": 3.5, "share": 1.0, "priors": np.zeros(2), "rate": 7, "n": None})
+    assert list(point.pop("priors")) == [0, 0] and type(point["share"]) is float
+    assert point == {"depth": 4, "share": 1.0, "rate": 0.5, "n": 5}

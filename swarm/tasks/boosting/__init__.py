@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -135,7 +136,7 @@ class Boosting(Task):
             workers,
             random_split=self.data.split == "random",
         )
-        model.save(folders.model)
+        replace(model, decimal=self.data.decimal).save(folders.model)
         return findings
 
     @staticmethod

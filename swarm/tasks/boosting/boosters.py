@@ -7,14 +7,16 @@ import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from swarm.arrays import Floats, Params
+from swarm.boosted import TREES
 from swarm.data.dataset import Rows
-from swarm.errors import InputError, unknown
+from swarm.errors import InputError, require, unknown
 
 _BINNING = {"max_bin", "max_bins", "subsample_for_bin", "min_data_in_bin"}
 
@@ -37,11 +39,15 @@ class Library(ABC):
 
     def check_names(self, names: Sequence[str]) -> None:
         """Refuse what the library would silently ignore."""
+        meanings = self._meanings()
+        taken = {meanings[TREES]: TREES}
         for name in names:
             if name in _BINNING:
                 raise InputError(f"{name} cannot vary, since data is binned once; set task.bins")
-            if name not in self._known_names():
-                raise unknown(f"{self.name} parameter", name, sorted(self._known_names()))
+            if name not in meanings:
+                raise unknown(f"{self.name} parameter", name, sorted(meanings))
+            other = taken.setdefault(meanings[name], name)
+            require(other == name, f"{name} and {other} are one parameter; use {other}")
 
     def fit(self, rows: Rows, params: Mapping[str, Any], trees: int) -> Any:
         booster = self.start(params, self.binned(rows))
@@ -88,7 +94,8 @@ class Library(ABC):
     def _shap(self, model: Any, features: Floats) -> Any: ...
 
     @abstractmethod
-    def _known_names(self) -> set[str]: ...
+    def _meanings(self) -> dict[str, str]:
+        """For each name that the library knows, one name that its aliases share."""
 
 
 @dataclass
@@ -145,8 +152,9 @@ class XGBoost(Library):
     def _shap(self, model: Any, features: Floats) -> Any:
         return model.predict(self.module.DMatrix(features, **self._options()), pred_contribs=True)
 
-    def _known_names(self) -> set[str]:
-        return {*self.module.XGBRegressor().get_params(), "eta", "lambda", "alpha"}
+    def _meanings(self) -> dict[str, str]:
+        aliases = {"eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha"}
+        return {name: name for name in self.module.XGBRegressor().get_params()} | aliases
 
 
 class LightGBM(Library):
@@ -165,11 +173,13 @@ class LightGBM(Library):
         }
 
     def completed(self, params: Mapping[str, Any]) -> Params:
+        meanings = self._meanings()
+        given = {meanings[name]: value for name, value in params.items()}
         implied: Params = {}
-        if params.get("subsample", params.get("bagging_fraction", 1)) < 1:
+        if given.get("bagging_fraction", 1) < 1 and "bagging_freq" not in given:
             implied["subsample_freq"] = 1
-        if params.get("max_depth", -1) > 0:
-            implied["num_leaves"] = 2 ** min(params["max_depth"], 8)
+        if given.get("max_depth", -1) > 0 and "num_leaves" not in given:
+            implied["num_leaves"] = 2 ** min(given["max_depth"], 8)
         return implied | dict(params)
 
     def binned(self, rows: Rows, like: Any = None) -> Any:
@@ -209,9 +219,16 @@ class LightGBM(Library):
     def _shap(self, model: Any, features: Floats) -> Any:
         return model.predict(features, pred_contrib=True, num_threads=self.threads)
 
-    def _known_names(self) -> set[str]:
-        aliases = self.module.basic._ConfigAliases._get_all_param_aliases()
-        return {alias for names in aliases.values() for alias in names}
+    def _meanings(self) -> dict[str, str]:
+        return _lightgbm_meanings()
+
+
+@cache
+def _lightgbm_meanings() -> dict[str, str]:
+    from lightgbm.basic import _ConfigAliases
+
+    aliases = _ConfigAliases._get_all_param_aliases()
+    return {alias: main for main, names in aliases.items() for alias in names}
 
 
 LIBRARIES: dict[str, type[Library]] = {kind.name: kind for kind in (XGBoost, LightGBM)}

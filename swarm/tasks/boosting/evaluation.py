@@ -119,6 +119,7 @@ def evaluate(
     table["features"] = [len(subsets[case]) for case in table["case"]]
     summary = {
         "best_params": _tuned(chosen),
+        "model_params": model.params,
         "test": {name: score for name, score in final.items() if name != LATENCY},
         "validation": {metric.name: validation(chosen)},
         "features": len(columns),

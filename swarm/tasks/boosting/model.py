@@ -26,9 +26,11 @@ class BoostedModel:
     params: Params
     encoder: Encoder
     target: Target
+    decimal: str | None = None
 
     def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
         """`prediction` for each row of a frame, file or folder, and each class's probability."""
+        reading["decimal"] = reading.get("decimal") or self.decimal
         return predict_table(self.predict_encoded, self.encoder, self.target, data, **reading)
 
     def predict_encoded(self, features: Floats) -> Floats:
@@ -41,6 +43,7 @@ class BoostedModel:
             "library_version": self.library.module.__version__,
             "params": self.params,
             "encoder": self.encoder,
+            "decimal": self.decimal,
             "target": vars(self.target),
         }
         write_json(folder / "model.json", about, "model")
@@ -57,4 +60,4 @@ class BoostedModel:
             booster = library.load(path)
         except Exception as error:
             raise InputError(f"cannot load {path} ({one_line(error)[:120]})") from error
-        return cls(library, booster, stored["params"], encoder, target)
+        return cls(library, booster, stored["params"], encoder, target, stored["decimal"])

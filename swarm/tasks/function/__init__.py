@@ -79,7 +79,8 @@ def _best_point(searches: Sequence[Summary]) -> Findings:
         headline += f" ± {best.standard_error:.2g}, from draws made after it was chosen"
     facts = {"metrics": metrics, "headline": headline, "notes_on_best": best.best_notes}
     optima = [
-        {"value": value, **params} for params, value in zip(best.top, best.top_values, strict=True)
+        {"value": value} | {best.space[name]["column"]: params[name] for name in params}
+        for params, value in zip(best.top, best.top_values, strict=True)
     ]
     return Findings(facts | {"optima": optima})
 

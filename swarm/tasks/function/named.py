@@ -33,8 +33,7 @@ class NamedFunction:
     @cached_property
     def swarm_key(self) -> str:
         """Follows the function's whole file, and the code and data that it reaches elsewhere."""
-        source = getattr(self._module, "__file__", None)
-        return fingerprint([source and Path(source).read_bytes(), self.function, self.arguments])
+        return fingerprint([self._module, self.function, self.arguments])
 
     @cached_property
     def function(self) -> Callable[..., Any]:
@@ -62,13 +61,8 @@ class NamedFunction:
 
 def _run_file(path: Path) -> ModuleType:
     source = path.read_bytes()
-    name = f"swarm_problem_{fingerprint([path, source])}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    name = f"problem_{fingerprint(source)}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(source, path, "exec"), vars(module))
+    return module

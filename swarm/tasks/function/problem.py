@@ -1,5 +1,6 @@
 """A black-box problem as YAML describes it. conf/task/function.yaml explains each setting."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -102,9 +103,18 @@ def _problem_file(source: str) -> Path:
     return examples[source]
 
 
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-3 as a number, as Hydra and YAML 1.2 do."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
+)
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(path.read_bytes())
+        content = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML ({one_line(error)})") from None
     require(isinstance(content, dict), f"{path} must hold settings, such as objective and space")
