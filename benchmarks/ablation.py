@@ -6,7 +6,7 @@ from .measure import SEEDS
 from .tuning import curve, run, time_limit
 from .tuning_tasks import LARGE, TASKS
 
-TUNED_ON = [task for task in TASKS.values() if not task.held_out]
+TUNED_ON = [TASKS[name] for name in ("diabetes", "room_occupancy", "cmapss")]
 OF_SEARCH_CV = ["racing", "the surrogate", "good starts", "the cost model", "reading the trees off"]
 LARGE_SECONDS = 20
 

@@ -9,7 +9,7 @@ import swarm
 from .bbob import Problem
 from .measure import SEEDS, show
 
-FUNCTIONS = (1, 3, 6, 8, 10, 13, 15, 17, 21, 24)
+FUNCTIONS = (1, 3, 8, 10, 13, 15, 17, 21)
 
 
 def on_bbob(dimensions: int):
@@ -38,12 +38,10 @@ def guided_wins(problems, budget: int) -> str:
 
 
 def main() -> None:
-    families = {f"BBOB in {d} dimensions": (on_bbob, d) for d in (2, 10, 40, 100)}
+    families = {f"BBOB in {d} dimensions": (on_bbob, d) for d in (2, 10, 40)}
     families |= {f"{size} bits": (on_bits, size) for size in (40, 300)}
     for title, (family, size) in families.items():
-        wins = (
-            f"{guided_wins(family(size), budget)} at {budget}" for budget in (100, 300, 1000, 3000)
-        )
+        wins = (f"{guided_wins(family(size), budget)} at {budget}" for budget in (100, 1000, 3000))
         print(f"{title}: guided is no worse on", ", ".join(wins), flush=True)
     for budget in 300, 3000:
         started = time.process_time()

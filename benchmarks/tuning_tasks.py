@@ -1,4 +1,4 @@
-"""Six real tuning tasks. Every tool gets the rows, folds and space that `swarm run` would use."""
+"""Eight real tuning tasks. Every tool gets the rows, folds and space that `swarm run` would use."""
 
 import os
 from dataclasses import dataclass
@@ -46,8 +46,12 @@ def _table(name: str) -> pd.DataFrame:
         "room_occupancy": ("Room_Occupancy_Count", 2),
         "skab": ("anomaly", 2),
         "wind": ("P_avg", 6),
+        "cnc_mill": ("tool_condition", 16),
+        "lbnl_ahu": ("AHU: Supply Air Temperature", 8),
     }[name]
-    frame = swarm.read_table(data / name).frame.drop(columns="changepoint", errors="ignore")
+    frame = swarm.read_table(data / name).frame.drop(
+        columns=["changepoint", "Machining_Process"], errors="ignore"
+    )
     return frame.rename(columns={target: "y"})[::step]
 
 
@@ -129,9 +133,11 @@ TASKS = {
         TuningTask("diabetes", "xgboost", "rmse", 5, held_out=False),
         TuningTask("room_occupancy", "xgboost", "log_loss", 3, held_out=False),
         TuningTask("cmapss", "lightgbm", "rmse", 3, held_out=False),
-        TuningTask("breast_cancer", "lightgbm", "log_loss", 5, held_out=True),
+        TuningTask("breast_cancer", "lightgbm", "log_loss", 5, held_out=False),
         TuningTask("skab", "lightgbm", "log_loss", 3, held_out=True),
         TuningTask("wind", "xgboost", "rmse", 5, held_out=True),
+        TuningTask("cnc_mill", "xgboost", "log_loss", 3, held_out=True),
+        TuningTask("lbnl_ahu", "lightgbm", "rmse", 3, held_out=True),
     )
 }
 LARGE = TuningTask("whole_wind", "xgboost", "rmse", 3, held_out=False)

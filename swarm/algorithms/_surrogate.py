@@ -6,10 +6,11 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtr
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Flags, Floats, Ints
 
 _STEPS_A_FIT = 5
 _NOTABLE_LEAD = 0.1  # In standard deviations of the process.
+_ROUGHNESS = 0.1  # As a share of its variance.
 _ROOT_5 = 5**0.5
 _LENGTHS, _NOISES = np.log([0.02, 30.0]), np.log([1e-7, 1.0])
 # A warp is log(value - best + shift); these are the shifts, in median gaps to the best.
@@ -42,7 +43,9 @@ class Surrogate:
     def lengths(self) -> Floats:
         return np.exp(self._theta[:-1])
 
-    def fit(self, features: Floats, values: Floats) -> None:
+    def fit(self, features: Floats, values: Floats, rough: Flags) -> None:
+        """`rough` flags the values that are only estimates, which it then follows less closely."""
+        self._roughness = _ROUGHNESS * rough
         self._centre, self._spread = (
             features.mean(axis=0),
             max(features.std(axis=0).mean() / 0.29, 1e-9),
@@ -63,7 +66,7 @@ class Surrogate:
         self._scaled = centred / self.lengths[self._axis_of]
         kernel, slope = _matern(self._scaled, self._scaled)
         self._noise = np.exp(self._theta[-1])
-        kernel.flat[:: count + 1] += self._noise
+        kernel.flat[:: count + 1] += self._noise + self._roughness
         self._whiten = lapack.dtrtri(lapack.dpotrf(kernel, lower=1)[0], lower=1)[0]
         self._inverse = self._whiten.T @ self._whiten
         ones = self._inverse.sum(axis=0)
@@ -96,7 +99,7 @@ class Surrogate:
     @property
     def smoothed(self) -> Floats:
         """The fitted points' values with the noise taken out: a lucky draw is discounted."""
-        return self._targets - self._noise * self._weights
+        return self._targets - (self._noise + self._roughness) * self._weights
 
     @property
     def skill(self) -> float:

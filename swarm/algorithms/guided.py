@@ -113,8 +113,10 @@ class _Swarm:
         """The next points, and the move behind each."""
         settings, space, surrogate = self._settings, self._space, self._surrogate
         batch = settings.batch or 1
-        codes, values = self._neighbourhood()
-        surrogate.fit(self._features(codes), values)
+        ledger = self._arena.ranking.ledger
+        ids, values = self._neighbourhood()
+        codes = ledger.codes[ids]
+        surrogate.fit(self._features(codes), values, ledger.was_raced(ids))
         particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
         is_lost = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
         if settings.moves == 1 or is_lost:
@@ -143,8 +145,8 @@ class _Swarm:
         """Random places in a list, the early ones more often."""
         return self._arena.rng.integers(length, size=count) ** 2 // length
 
-    def _neighbourhood(self) -> tuple[Floats, Floats]:
-        """The codes and values of the points nearest to the best. The farthest are forgotten."""
+    def _neighbourhood(self) -> tuple[Ints, Floats]:
+        """The ids and values of the points nearest to the best. The farthest are forgotten."""
         ranking, ids = self._arena.ranking, self._ids
         merit = ranking.merit(ids)
         points = self._space.locate(ranking.ledger.codes[ids])
@@ -159,7 +161,7 @@ class _Swarm:
         places = np.unique(merit[~sound], return_inverse=True)[1] + 1
         top, spread = (merit[sound].max(), np.ptp(merit[sound])) if sound.any() else (0, 0)
         merit[~sound] = top + (spread or 1) * places / max(len(places), 1)
-        return ranking.ledger.codes[ids], merit
+        return ids, merit
 
     def _weights(self, codes: Floats) -> Floats:
         """Cheapness; but zero for a repeat, unless noise makes a second draw worth having."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Array, Floats, Ints
+from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.search import cache
 from swarm.search.outcome import Detail, Outcomes
 
@@ -59,6 +59,7 @@ class Ledger:
         self.entries: list[Entry] = []
         self._expected = min(expected, 2**20, _MOST_CODES_UP_FRONT // dimensions)
         self._noisy = noisy
+        self._raced: list[int] = []
         self._draws: Counter[int] = Counter()
         self._table = np.empty(0, dtype=np.int64)
         self._best = np.full(problems, -1)
@@ -90,6 +91,7 @@ class Ledger:
         )
         for row, detail in outcomes.details.items():
             self.details[int(batch.ids[row])] = detail
+            self._raced += [int(batch.ids[row])] if detail.status == "raced" else []
         if self._noisy:
             self._average_in(batch.ids, outcomes)
         else:
@@ -113,10 +115,12 @@ class Ledger:
         for candidate in ids.tolist():
             del self._draws[candidate]
 
+    def was_raced(self, ids: Ints) -> Flags:
+        return np.isin(ids, self._raced)
+
     def complete(self, ids: Ints) -> Ints:
         """Those of `ids` that have a full score."""
-        raced = [id_ for id_, detail in self.details.items() if detail.status == "raced"]
-        return ids[np.isfinite(self.values[ids, 0]) & ~np.isin(ids, raced)]
+        return ids[np.isfinite(self.values[ids, 0]) & ~self.was_raced(ids)]
 
     def best_first(self, ids: Ints) -> Ints:
         """Order by violation, then value, then age."""

@@ -1,8 +1,9 @@
 """An estimator's cross-validation as an objective that can be raced."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -18,8 +19,8 @@ from swarm.search_cv.spaces import estimator_params
 from swarm.search_cv.trees import Trees
 
 Scores = dict[str, float]
-BySize = dict[int, dict[str, Any]]
-_SIZES_PAST_THE_BEST = 2
+Fold = Callable[[int], dict[str, Any]]
+_SIZES_TO_SPARE = 2
 
 
 class Abort(BaseException):
@@ -65,49 +66,51 @@ class Folds:
     def estimates(self, candidate: Params) -> Iterator[Score]:
         params = estimator_params(candidate)
         model = clone(self.estimator).set_params(**clone(params, safe=False))
-        folds: dict[int, BySize] = {}
+        trees = self.trees
+        sizes = trees.sizes_below(trees.first_guess(model)) if trees else [0]
+        folds: dict[int, Fold] = {}
+        best = 0
         for index in fold_order(params, len(self.splits)):
-            train, test = self.splits[index]
-            if self.trees and not folds:
-                folds[index] = self._around_the_peak(model, train, test, self.trees)
-            else:
-                folds[index] = self._fold(model, train, test, list(next(iter(folds.values()), [0])))
-            best = self._best_size(list(folds.values()))
-            scored = [
-                folds[place][best] if place in folds else None for place in range(len(self.splits))
-            ]
-            parts = {place: -self._mean([folds[place]], best) for place in sorted(folds)}
-            notes = {"folds": scored} | ({self.trees.name: best} if self.trees else {})
+            folds[index] = self._fitted(model, index, sizes[0])
+            best = self._peak(list(folds.values()), sizes, best)
+            if trees and len(folds) == 1 and best == 0 and sizes[0] < trees.most:
+                sizes = trees.sizes_below(trees.most)
+                folds[index] = self._fitted(model, index, sizes[0])
+                best = self._peak([folds[index]], sizes, best)
+            # The folds to come need no trees far beyond the peak.
+            sizes, best = sizes[max(best - _SIZES_TO_SPARE, 0) :], min(best, _SIZES_TO_SPARE)
+            scored = {place: folds[place](sizes[best]) for place in sorted(folds)}
+            parts = {place: -self._score(fold) for place, fold in scored.items()}
+            notes: Params = {"folds": [scored.get(place) for place in range(len(self.splits))]}
+            notes |= {trees.name: sizes[best]} if trees else {}
             yield Score(fmean(parts.values()), notes=notes, parts=parts)
 
-    def _around_the_peak(self, model: Any, train: Array, test: Array, trees: Trees) -> BySize:
-        most = trees.first_guess(model)
-        while True:
-            fold = self._fold(model, train, test, trees.sizes_below(most), until_worse=True)
-            place = list(fold).index(self._best_size([fold]))
-            if place or most == trees.most:
-                return dict(list(fold.items())[max(place - 1, 0) : place + 2])
-            most = min(3 * most, trees.most)
-
-    def _fold(
-        self, model: Any, train: Array, test: Array, sizes: list[int], *, until_worse: bool = False
-    ) -> BySize:
-        """One fit, scored at each number of trees from the largest down."""
-        fitted = clone(model).set_params(**({self.trees.name: sizes[0]} if self.trees else {}))
+    def _fitted(self, model: Any, index: int, trees: int) -> Fold:
+        """One fit, as a function that scores it with any number of its trees."""
+        train, test = self.splits[index]
+        fitted = clone(model).set_params(**({self.trees.name: trees} if self.trees else {}))
         started = time.perf_counter()
         x, y = _safe_split(fitted, self.x, self.y, train)
         fitted.fit(*((x,) if y is None else (x, y)), **self._rows_of(self.fit_params, train))
-        seconds, fold = time.perf_counter() - started, {}
-        for size in sizes:
+        seconds = time.perf_counter() - started
+
+        @cache
+        def scored(size: int) -> dict[str, Any]:
             if self.trees:
                 self.trees.limit(fitted, size)
-            fold[size] = self._scored(fitted, train, test) | {"fit_time": seconds}
-            if (
-                until_worse
-                and len(fold) - sizes.index(self._best_size([fold])) > _SIZES_PAST_THE_BEST
-            ):
+            return self._scored(fitted, train, test) | {"fit_time": seconds}
+
+        return scored
+
+    def _peak(self, folds: Sequence[Fold], sizes: Sequence[int], place: int) -> int:
+        """Climb from one place among the sizes to where the mean score is best."""
+        for _ in sizes:
+            near = range(max(place - 1, 0), min(place + 2, len(sizes)))
+            best = max(near, key=lambda at: (sum(self._score(f(sizes[at])) for f in folds), at))
+            if best == place:
                 break
-        return fold
+            place = best
+        return place
 
     def _rows_of(self, params: Mapping[str, Any], rows: Array) -> dict[str, Any]:
         return dict(_check_method_params(self.x, params=params, indices=rows))
@@ -126,9 +129,6 @@ class Folds:
         scored = {"test_scores": on(test), "score_time": time.perf_counter() - started}
         return scored | ({"train_scores": on(train)} if self.with_train_scores else {})
 
-    def _mean(self, folds: Sequence[BySize], size: int) -> float:
-        scores = [fold[size]["test_scores"] for fold in folds]
-        return fmean(own.get(self.metric, next(iter(own.values()))) for own in scores)
-
-    def _best_size(self, folds: Sequence[BySize]) -> int:
-        return max(folds[0], key=lambda size: self._mean(folds, size))
+    def _score(self, scored: Mapping[str, Any]) -> float:
+        scores = scored["test_scores"]
+        return float(scores.get(self.metric, next(iter(scores.values()))))

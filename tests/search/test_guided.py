@@ -13,7 +13,7 @@ def fitted(values_of, count=80, dimensions=3):
     points = np.random.default_rng(0).random((count, dimensions))
     surrogate = Surrogate(np.arange(dimensions))
     for _ in range(12):
-        surrogate.fit(points, values_of(points))
+        surrogate.fit(points, values_of(points), np.zeros(count, dtype=bool))
     return surrogate, points
 
 
