@@ -8,7 +8,7 @@ import itertools
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -44,18 +44,25 @@ SUITES = {
     "BBOB, 5 dimensions": [(function, 5) for function in range(1, 25)],
     "BBOB, 10 dimensions": [(function, 10) for function in range(1, 25)],
     "tuning tables": [(family, name) for family, names in TABLES.items() for name in names],
+    "tables, one draw a setting": [
+        (f"fixed {family}", name) for family, names in TABLES.items() for name in names
+    ],
 }
 
 
 def objective_and_space(case: tuple, seed: int):
-    """On BBOB each seed has an instance of its own. A table answers with one of its noisy runs."""
+    """On BBOB each seed has an instance of its own.
+
+    A table answers with one of its noisy runs, so a tool that repeats a setting can draw a luckier
+    one. A fixed table keeps its first answer, as a model with a fixed seed would.
+    """
     if isinstance(case[0], int):
         problem = Problem(case[0], seed + 1, case[1])
         space = {f"x{axis}": swarm.Float(-5, 5) for axis in range(case[1])}
         return lambda p: float(problem(list(p.values()))) - problem.function.optimum.y, space
     import hpo_benchmarks
 
-    table = getattr(hpo_benchmarks, case[0])(case[1], seed=seed)
+    table = getattr(hpo_benchmarks, case[0].removeprefix("fixed "))(case[1], seed=seed)
     ((metric, direction),) = table.directions.items()
     options = table.search_space
     space = {
@@ -67,10 +74,14 @@ def objective_and_space(case: tuple, seed: int):
         for name, values in options.items()
     }
     sign = 1 if direction == "minimize" else -1
-    return (
-        lambda p: sign * table({name: options[name][at] for name, at in p.items()})[metric],
-        space,
-    )
+
+    def drawn(*places: int) -> float:
+        return (
+            sign * table({n: options[n][at] for n, at in zip(options, places, strict=True)})[metric]
+        )
+
+    answer = cache(drawn) if case[0].startswith("fixed") else drawn
+    return lambda p: answer(*(p[name] for name in options)), space
 
 
 def ours(algorithm, case: tuple, seed: int, goal: float | None) -> list[float]:
@@ -109,7 +120,6 @@ TOOLS = {
     "Optuna CMA-ES": partial(optuna_sampler, "CmaEsSampler"),
     "Optuna GP": partial(optuna_sampler, "GPSampler"),
     "guided": partial(ours, "guided"),
-    "guided, one in flight": lambda *run: ours(swarm.Guided(batch=1), *run),
     "guided without its surrogate": lambda *run: ours(swarm.Guided(moves=1), *run),
     "pso": partial(ours, "pso"),
 }

@@ -8,8 +8,9 @@ from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, feature_axes
 from swarm.space import Space
 
-# The crossings measured by benchmarks/choosing.py.
-_MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 1000, 100
+# From benchmarks/choosing.py. In few dimensions cascade soon catches up. In many it does not, but
+# past a thousand evaluations the objective is probably cheaper than the surrogate.
+_GUIDED_BUDGET_AN_AXIS, _MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 150, 1000, 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +18,8 @@ class Auto(Algorithm):
     """`guided` where evaluations are few, and `cascade` elsewhere. Results name the one chosen."""
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> Algorithm:
-        fits = budget <= _MOST_GUIDED_BUDGET and len(feature_axes(space)) <= _MOST_GUIDED_FEATURES
+        few = min(_GUIDED_BUDGET_AN_AXIS * max(space.dimensions, 2), _MOST_GUIDED_BUDGET)
+        fits = budget <= few and len(feature_axes(space)) <= _MOST_GUIDED_FEATURES
         chosen = Guided() if fits and objectives == 1 else Cascade()
         return chosen.suited_to(space, budget, objectives)
 

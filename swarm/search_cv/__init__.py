@@ -101,8 +101,15 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         splits = list(splitter.split(x, y, **routed.splitter.split))
         plan, trees = self._plan()
         folds = Folds(
-            *(self.estimator, x, y, splits, scorer, str(self.refit)),
-            *(dict(routed.estimator.fit), dict(routed.scorer.score), self.return_train_score),
+            self.estimator,
+            x,
+            y,
+            splits,
+            scorer,
+            metric=str(self.refit),
+            fit_params=dict(routed.estimator.fit),
+            score_params=dict(routed.scorer.score),
+            with_train_scores=self.return_train_score,
             aborts=self.error_score == "raise",
             trees=trees,
         )
@@ -141,14 +148,14 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             if not (name in current or is_extra or name.rpartition("__")[0] in names):
                 raise unknown("parameter", name, current)
         own = {name: current[name] for name in parameters if name in current}
-        is_seed = isinstance(self.random_state, Integral)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
         plan = Plan(
             parameters,
             algorithm=self.algorithm,
             budget=self.budget,
-            seed=self.random_state
-            if is_seed
-            else check_random_state(self.random_state).randint(2**31),
+            seed=int(seed),
             stop=self.stop,
             race=self.race,
             start=boosted.good_starts(space) if booster else [space.nearest(own)],
@@ -186,16 +193,13 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
                 for k, v in sample.items()
             }
 
+        on_error = np.nan if self.error_score == "raise" else self.error_score
         candidates, outputs = [], []
         for params, detail in evaluations:
             notes = dict(detail.notes)
             scored = notes.pop("folds", [None] * self.n_splits_)
             candidates.append(estimator_params(params) | notes)
-            filler = blank(
-                self.error_score
-                if detail.status == "failed" and self.error_score != "raise"
-                else np.nan
-            )
+            filler = blank(on_error if detail.status == "failed" else np.nan)
             outputs += [fold or filler for fold in scored]
         if failures := [detail.reason for _, detail in evaluations if detail.status == "failed"]:
             message = (

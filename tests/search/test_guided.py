@@ -112,6 +112,8 @@ def test_what_it_remembers_and_models_is_bounded(monkeypatch):
     [
         (5, {"budget": 100}, "guided"),
         (5, {"budget": 10_000}, "cascade"),
+        (2, {"budget": 800}, "cascade"),
+        (20, {"budget": 800}, "guided"),
         (5000, {"budget": 100}, "cascade"),
     ],
 )
