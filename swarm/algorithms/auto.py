@@ -10,7 +10,7 @@ from swarm.space import Space
 
 # From benchmarks/choosing.py. In few dimensions cascade soon catches up. In many it does not, but
 # past a thousand evaluations the objective is probably cheaper than the surrogate.
-_GUIDED_BUDGET_AN_AXIS, _MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 150, 1000, 100
+_GUIDED_BUDGET_AN_AXIS, _MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 150, 1000, 300
 
 
 @dataclass(frozen=True, kw_only=True)
