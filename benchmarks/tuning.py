@@ -140,6 +140,7 @@ def main(folder: Path) -> None:
     table = pd.concat(rows for rows, _ in results.values())
     print(table.to_string(index=False, float_format="{:.4g}".format))
     print(table.groupby("tool")["reached the best peer at"].median())
+    print(table[table["held out"]].groupby("tool")["reached the best peer at"].median())
     folder.mkdir(parents=True, exist_ok=True)
     table.to_csv(folder / "tuning.csv", index=False, float_format="%.5g")
     draw({name: curves for name, (_, curves) in results.items()}, folder / "tuning.png")

@@ -25,6 +25,9 @@ def trial(study: Study) -> list[str]:
         jobs = list(jobs_of(study, study.task.cases(folders)))
     case, _, plan = jobs[0]
     budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
+    # Try the algorithm that the full budget would get, which need not be the short one's.
+    chosen = type(plan.suited_algorithm())
+    plan = plan if isinstance(plan.optimiser, chosen) else replace(plan, algorithm=chosen())
     plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
     started = time.perf_counter()
     with Workers(study.workers) as workers:

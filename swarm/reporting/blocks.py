@@ -60,5 +60,6 @@ def shown(value: Any) -> str:
 
 def with_spread(values: pd.Series) -> str:
     """The mean, and the standard deviation if there are several values."""
-    spread = f" ± {shown(float(f'{values.std():.2g}'))}" if values.count() > 1 else ""
+    deviation = values.std() if values.nunique() > 1 else 0.0  # Not a rounding error's 1e-17.
+    spread = f" ± {shown(float(f'{deviation:.2g}'))}" if values.count() > 1 else ""
     return shown(float(values.mean())) + spread

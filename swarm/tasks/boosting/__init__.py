@@ -17,6 +17,7 @@ from swarm.errors import InputError, one_line
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.metrics import metric_for
+from swarm.search.outcome import Score
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
@@ -90,20 +91,31 @@ class Boosting(Task):
     def _screen(
         self, training: Training, ranking: list[int], workers: Workers
     ) -> tuple[list[int], pd.DataFrame]:
-        """The subset size at which an untuned booster validates best; of equals, the smallest."""
+        """The subset size at which an untuned booster validates best; of equals, the smallest.
+
+        The ranking has seen the validation rows, which flatters small subsets. So a subset counts
+        only if it does no worse than all the features on any fold.
+        """
         settings, metric = self.settings, metric_for(self.settings.metric, training.target)
         sizes = sorted({math.ceil(share * len(ranking)) for share in _SCREENED_SHARES})
 
-        def loss(size: int) -> float:
+        def validated_at(size: int) -> Score:
             objective = CrossValidation(training.columns(sorted(ranking[:size])), settings)
             try:
-                return float(list(objective({"learning_rate": 0.3}))[-1].value)
+                return list(objective({"learning_rate": 0.3}))[-1]
             except Exception as error:
                 raise InputError(f"{settings.library} failed: {one_line(error)[:200]}") from error
 
-        losses = workers.map(loss, [(size,) for size in sizes])
-        screen = {"features": sizes, f"validation {metric.name}": map(metric.loss, losses)}
-        return [sizes[losses.index(min(losses))]], pd.DataFrame(screen)
+        scores = dict(zip(sizes, workers.map(validated_at, [(n,) for n in sizes]), strict=True))
+        whole = scores[sizes[-1]].parts
+        setbacks = {n: sum(s.parts[f] > whole[f] for f in s.parts) for n, s in scores.items()}
+        screen = {
+            "features": sizes,
+            f"validation {metric.name}": [metric.loss(score.value) for score in scores.values()],
+            "folds worse than with all": list(setbacks.values()),
+        }
+        best = min(sizes, key=lambda size: (setbacks[size] > 0, scores[size].value))
+        return [best], pd.DataFrame(screen)
 
     def cases(self, folders: Folders) -> list[Case]:
         training = load_training(folders.data)

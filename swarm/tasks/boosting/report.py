@@ -149,6 +149,6 @@ def _selection(findings: Findings) -> list[Block]:
         Table("ranking", "Features ranked by recursive elimination with a linear SVM.", ranking)
     ]
     if "screen" in tables:
-        caption = "An untuned booster on the best features. The best count was then searched."
+        caption = "An untuned booster at each count. The best with no worse fold was searched."
         blocks.append(Table("screen", caption, tables["screen"]))
     return blocks
