@@ -152,7 +152,7 @@ def main(folder: Path, tools: list[str]) -> None:
                 (suite, tool, " ".join(map(str, c)), n) for c, n in zip(cases, counts, strict=True)
             ]
             reached = f"reached on {np.isfinite(counts).sum()} of {len(cases)}"
-            print(f"{suite:<22}{tool:<30}median {np.median(counts):>5.0f}, {reached}", flush=True)
+            print(f"{suite:<28}{tool:<30}median {np.median(counts):>5.0f}, {reached}", flush=True)
     table = pd.DataFrame(rows, columns=["suite", "tool", "case", "evaluations"])
     folder.mkdir(parents=True, exist_ok=True)
     wide = table.pivot_table("evaluations", ["suite", "case"], "tool", "first", sort=False)
