@@ -31,7 +31,7 @@ class SearchRun:
     """Logs nothing if the store already holds the search."""
 
     def __init__(self, store: Store, summary: Summary) -> None:
-        self._store, self._summary = store, summary
+        self._store = store
         params = {
             "case": summary.case,
             "algorithm": summary.algorithm,
