@@ -79,29 +79,31 @@ stages:
       - ${boosting_out}/report.html
 
   function:
-    foreach: [drains, wind_farm, spray_cooling, antenna]
-    do:
-      desc: Search a worked engineering problem, and report on it.
-      cmd: python -m pipelines stage all ${item}
+    foreach:
+      drains: &function {task: function, uses: swarm/space.py}
+      wind_farm: *function
+      spray_cooling: *function
+      antenna: *function
+    do: &whole-study
+      desc: Take a study through every stage.
+      cmd: python -m pipelines stage all ${key}
       deps:
-        - runs/dvc/sources/${item}
+        - runs/dvc/sources/${key}
         - pipelines/report
         - swarm/algorithms
         - swarm/reporting
         - swarm/search
-        - swarm/tasks/function
-      params: [algorithm, baselines, budget, repeats, seed, start, stop, "${item}"]
+        - swarm/solvers
+        - swarm/tasks/${item.task}
+        - ${item.uses}
+      params: [algorithm, baselines, budget, repeats, seed, start, stop, "${key}"]
       outs:
-        - runs/dvc/${item}/data
-        - runs/dvc/${item}/selection
-        - runs/dvc/${item}/evaluations.parquet
-        - runs/dvc/${item}/searches.json
-        - runs/dvc/${item}/results
-        - runs/dvc/${item}/config.yaml
-        - runs/dvc/${item}/report
-        - runs/dvc/${item}/report.html
-      metrics:
-        - runs/dvc/${item}/metrics.json
+        - runs/dvc/${key}
+
+  study:
+    foreach:
+      qpcr: {task: qpcr, uses: swarm/curves}
+    do: *whole-study
 
   publish:
     desc: Put into MLflow whatever it lacks, and say where to look.
@@ -109,10 +111,18 @@ stages:
     always_changed: true
     deps:
       - ${boosting_out}/report.html
-      - runs/dvc/drains/report.html
-      - runs/dvc/wind_farm/report.html
-      - runs/dvc/spray_cooling/report.html
-      - runs/dvc/antenna/report.html
+      - runs/dvc/drains
+      - runs/dvc/wind_farm
+      - runs/dvc/spray_cooling
+      - runs/dvc/antenna
+      - runs/dvc/qpcr
+
+metrics:
+  - runs/dvc/drains/metrics.json
+  - runs/dvc/wind_farm/metrics.json
+  - runs/dvc/spray_cooling/metrics.json
+  - runs/dvc/antenna/metrics.json
+  - runs/dvc/qpcr/metrics.json
 
 plots:
   - ${boosting_out}/report/convergence.csv:
@@ -127,3 +137,4 @@ plots:
   - runs/dvc/wind_farm/report/convergence.png
   - runs/dvc/spray_cooling/report/convergence.png
   - runs/dvc/antenna/report/convergence.png
+  - runs/dvc/qpcr/report/standard_curves.png

@@ -1,5 +1,5 @@
 budget: null
-repeats: 3
+repeats: null
 seed: 0
 baselines: null
 start: []
@@ -188,4 +188,42 @@ antenna:
   - pso
   - cascade
   - random
+  workers: 1
+qpcr:
+  task:
+    name: qpcr
+    model: auto
+    cq: threshold
+    threshold: null
+    baseline: null
+    least_rise: null
+    replicate_gap: 0.5
+    drop_outliers: false
+    internal_standard: null
+    references:
+    - reference
+    calibrator: control
+    fitness: sse
+    solve_linear: true
+    patience:
+    - 2
+    - 6
+    min_gain: null
+  data:
+    name: a simulated plate
+    path: null
+    channels: {}
+    simulate:
+      samples: 8
+      seed: 0
+    skip: []
+    samples: null
+    header: null
+    encoding: null
+    decimal: null
+  baselines:
+  - pso
+  - random
+  - lm_alone
+  repeats: 2
   workers: 1

@@ -4,7 +4,7 @@ defaults:
   - algorithm: auto
 
 budget: null      # evaluations of one search; null is the task's own, such as 50 for boosting
-repeats: 3        # seeds for each algorithm: seed, seed + 1, ...
+repeats: null     # seeds for each algorithm: seed, seed + 1, ...; null is the task's own, mostly 3
 seed: 0
 baselines: null   # algorithms and the task's own baselines to compare with; null is the usual set
 start: []         # points for every search to evaluate first

@@ -3,7 +3,7 @@ defaults:
   - common
   - _self_
   - task: boosting
-  - optional data: builtin/${task}  # naming data.path switches to data=files
+  - optional data: builtin/${task}  # naming data.path switches to data=own/<task>
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

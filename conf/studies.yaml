@@ -8,6 +8,8 @@ defaults:
   - task@wind_farm.task: function
   - task@spray_cooling.task: function
   - task@antenna.task: function
+  - task@qpcr.task: qpcr
+  - data@qpcr.data: simulated_plate
   - algorithm@drains.algorithm: cuckoo
   - algorithm@antenna.algorithm: cuckoo
   - _self_
@@ -35,4 +37,10 @@ antenna:
   task: {problem: antenna}
   algorithm: {layers: 4}
   baselines: [pso, cascade, random]
+  workers: 1
+
+qpcr:
+  task: {references: [reference], calibrator: control}
+  baselines: [pso, random, lm_alone]
+  repeats: 2
   workers: 1

@@ -63,5 +63,6 @@ def main(arguments: argparse.Namespace) -> None:
         raise unknown("study", arguments.study, known)
     study, folders = known[arguments.study], Folders(ROOT / arguments.study)
     # A journal for each budget: a stage's result must not depend on what ran before it.
-    journal = folders.root / f"journal-{study.budget}.jsonl"
+    # It lies apart from the study's folder, which DVC deletes before each run.
+    journal = ROOT / "journals" / f"{arguments.study}-{study.budget}.jsonl"
     return stages.run(study, folders, names, journal)

@@ -19,6 +19,7 @@ _ALWAYS_TEXT = {
     "data.decimal",
     "out",
     "warm_start",
+    "task.calibrator",
     "task.problem",
     "task.objective",
 }
@@ -28,7 +29,8 @@ def for_hydra(overrides: Sequence[str], *, multirun: bool) -> list[str]:
     prepared = [_quoted(override, multirun) for override in overrides]
     keys = {override.partition("=")[0] for override in overrides}
     # A user's file starts from neutral settings, never from those of the built-in data.
-    return ["data=files", *prepared] if "data.path" in keys and "data" not in keys else prepared
+    is_own = any(re.match(r"\+*data\.(path$|channels)", key) for key in keys)
+    return ["data=own/${task}", *prepared] if is_own and "data" not in keys else prepared
 
 
 def _quoted(override: str, multirun: bool) -> str:

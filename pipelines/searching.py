@@ -38,6 +38,7 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
         warm = start_points(settings.warm_start or (), case.plan.space)
         shared["start"] = [*settings.start, *warm, *case.plan.start]
         own, *baselines = study.contestants
+        baselines = baselines if case.has_baselines else []
         entries = [
             (own, variant, plan) for variant, plan in (case.variants or {"": case.plan}).items()
         ]

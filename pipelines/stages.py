@@ -14,6 +14,7 @@ from swarm.tasks import Folders
 from swarm.workers import Workers
 
 from . import searching
+from .report.formats import write_csv
 from .study import Study
 
 _log = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ def evaluate(stage: Stage) -> None:
     searches = searching.load_summaries(folders)
     findings = study.task.evaluate(folders, searches, study.own_baselines, stage.workers)
     findings.save(folders.results)
+    for name in findings.facts.get("exports", []):
+        write_csv(findings.tables[name], folders.root / f"{name}.csv")
     write_json(folders.root / "metrics.json", findings.facts["metrics"])
 
 

@@ -32,7 +32,7 @@ class Settings:
     algorithm: dict[str, Any]
     baselines: list[str | dict[str, Any]] | None
     budget: int | None
-    repeats: int
+    repeats: int | None
     seed: int
     start: list[dict[str, Any]]
     warm_start: str | None
@@ -47,7 +47,7 @@ class Settings:
             self.budget is None or 1 <= self.budget <= MAX_BUDGET,
             f"budget must be from 1 to {MAX_BUDGET:,}",
         )
-        require(self.repeats >= 1, "repeats must be 1 or more")
+        require(self.repeats is None or self.repeats >= 1, "repeats must be 1 or more")
         require(self.seed >= 0, "seed cannot be negative")
         require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
 
@@ -72,7 +72,8 @@ class Study:
         self.task_name = options.pop("name")
         self.task: Task = task_named(self.task_name)(options, settings.data)
         self.budget = settings.budget or self.task.usual_budget
-        self.config = {**config, "budget": self.budget}
+        self.repeats = settings.repeats or self.task.usual_repeats
+        self.config = {**config, "budget": self.budget, "repeats": self.repeats}
         self.contestants = [Contestant.of(settings.algorithm)]
         self.own_baselines: list[str] = []
         known = [*self.task.own_baselines, *plugin_names("algorithm")]
@@ -94,7 +95,7 @@ class Study:
 
     @property
     def seeds(self) -> range:
-        return range(self.settings.seed, self.settings.seed + self.settings.repeats)
+        return range(self.settings.seed, self.settings.seed + self.repeats)
 
     @property
     def workers(self) -> int:
@@ -112,7 +113,7 @@ class Study:
 
     def key(self, *ignored: str) -> str:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
-        settings = vars(self.settings) | {"budget": self.budget}
+        settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
         kept = {k: v for k, v in settings.items() if k not in (*_INCIDENTAL, *ignored)}
         # Data is known by its content, wherever it lies.
         kept["data"] = {k: v for k, v in self.settings.data.items() if not k.endswith("path")}

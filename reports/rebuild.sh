@@ -1,7 +1,14 @@
 #!/usr/bin/env bash
-# Rebuild one study's report: reports/rebuild.sh room_occupancy. SWARM_DATA must hold the data set.
+# Rebuild one folder here: reports/rebuild.sh room_occupancy. SWARM_DATA must hold its data set.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-swarm run task=boosting "data=$1" repeats=10 "out=runs/reports/$1"
+case "$1" in
+  room_occupancy | skab) settings=(task=boosting "data=$1" repeats=10) ;;
+  ccpcr) settings=(task=qpcr data=ccpcr repeats=10 "baselines=[pso,lm_alone]") ;;
+  qpcr_exports | qpcr_series) settings=(task=qpcr "data=$1") ;;
+  ccpcr_paper) settings=("experiment=$1") ;;
+  *) echo "no report is named $1" >&2 && exit 1 ;;
+esac
+python -m pipelines run "${settings[@]}" "out=runs/reports/$1" "${@:2}"
 rm -rf "reports/$1" && mkdir "reports/$1"
 cp "runs/reports/$1"/metrics.json "runs/reports/$1"/report/*.{md,csv,png} "reports/$1"

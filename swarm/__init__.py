@@ -16,7 +16,9 @@ _HOMES = {
     "algorithms.grid": ["Grid"],
     "algorithms.guided": ["Guided"],
     "algorithms.pso": ["PSO"],
+    "algorithms.pso_plus": ["PSOPlus"],
     "algorithms.random": ["Random"],
+    "curves.fitting": ["CurveFit", "fit_curve", "fit_curves"],
     "data.deduplication": ["deduplicate"],
     "data.frost": ["simulate_frost"],
     "data.table": ["read_table"],
@@ -44,8 +46,12 @@ if TYPE_CHECKING:
     from swarm.algorithms.grid import Grid as Grid
     from swarm.algorithms.guided import Guided as Guided
     from swarm.algorithms.pso import PSO as PSO
+    from swarm.algorithms.pso_plus import PSOPlus as PSOPlus
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
+    from swarm.curves.fitting import CurveFit as CurveFit
+    from swarm.curves.fitting import fit_curve as fit_curve
+    from swarm.curves.fitting import fit_curves as fit_curves
     from swarm.data.deduplication import deduplicate as deduplicate
     from swarm.data.frost import simulate_frost as simulate_frost
     from swarm.data.table import read_table as read_table

@@ -128,6 +128,10 @@ class Space:
         points = (self._warp(codes + self.whole / 2) - self._origin) / self._span
         return np.clip(np.nan_to_num(points, nan=0.5), 0, 1)
 
+    def stretch(self, codes: Floats) -> Floats:
+        """How fast the codes of real parameters change with the point."""
+        return self._span * np.where(self.log, codes, 1.0)
+
     def encode(self, params: Mapping[str, Any]) -> Floats:
         """The codes of one dict of values."""
         require(isinstance(params, Mapping), f"a point is a dict of values, not {params!r}")

@@ -11,6 +11,7 @@ from swarm.algorithms._moves import clip, few_axes, levy, switch, switch_chance
 from swarm.arrays import Array, Flags, Floats, Ints, pick
 from swarm.errors import require
 from swarm.search.peaks import distinct_optima, shortlist
+from swarm.solvers import Descent
 from swarm.space import Space
 
 if TYPE_CHECKING:
@@ -18,10 +19,14 @@ if TYPE_CHECKING:
 
 
 class Proposal(NamedTuple):
-    """Points to score, and the name of the move that made them all, or of each."""
+    """Points to score, and the name of the move that made them all, or of each.
+
+    With a `descent`, a local solver starts at each point, and what is scored is where it ends.
+    """
 
     points: Floats
     move: str | Array
+    descent: Descent | None = None
 
 
 class Scored(NamedTuple):
@@ -66,6 +71,7 @@ class Arena:
     progress: float = 0.0
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
+    least_squares: bool = False
 
     @property
     def objectives(self) -> int:
@@ -112,11 +118,12 @@ class Memory:
     def replace_worst(self, scored: Scored) -> None:
         """Put these points in place of the worst, however they score. The best always stays."""
         count = min(scored.ids.shape[1], self.ids.shape[1] - 1)
-        worst = (
-            np.arange(len(self.ids))[:, None],
-            self.merit().argsort(axis=1, kind="stable")[:, -count:],
-        )
-        self.points[worst], self.ids[worst] = scored.points[:, :count], scored.ids[:, :count]
+        worst = self.merit().argsort(axis=1, kind="stable")[:, -count:]
+        self.replace(worst, Scored(scored.points[:, :count], scored.ids[:, :count]))
+
+    def replace(self, particles: Ints, scored: Scored) -> None:
+        places = np.arange(len(self.ids))[:, None], particles
+        self.points[places], self.ids[places] = scored.points, scored.ids
 
     def dwindle(self, count: int, *alongside: Array) -> list[Array]:
         """Keep the best `count` particles in their order, here and in each array `alongside`."""

@@ -6,6 +6,7 @@ from swarm.algorithms import Algorithm
 from swarm.algorithms._arena import Arena, Proposals
 from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, feature_axes
+from swarm.algorithms.pso_plus import PSOPlus
 from swarm.space import Space
 
 # From benchmarks/choosing.py. In few dimensions cascade soon catches up. In many it does not, but
@@ -15,7 +16,13 @@ _GUIDED_BUDGET_AN_AXIS, _MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 150, 1000, 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Algorithm):
-    """`guided` where evaluations are few, and `cascade` elsewhere. Results name the one chosen."""
+    """`pso_plus` for curve fits, `guided` where evaluations are few, and `cascade` elsewhere.
+
+    Results name the one chosen.
+    """
+
+    def for_objective(self, *, least_squares: bool) -> Algorithm:
+        return PSOPlus().for_objective(least_squares=True) if least_squares else self
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> Algorithm:
         few = min(_GUIDED_BUDGET_AN_AXIS * max(space.dimensions, 2), _MOST_GUIDED_BUDGET)

@@ -62,7 +62,7 @@ class Guided(Algorithm):
         assert self.batch
         swarms = [_Swarm(self, arena) for _ in range(arena.problems)]
         opening = max(min(arena.space.dimensions + 2, arena.budget // 5), 3)
-        design, _ = arena.scatter(self.batch * math.ceil(opening / self.batch))
+        design = arena.scatter(self.batch * math.ceil(opening / self.batch)).points
         # The opening comes in batches too, so that all but the first can be raced.
         parts = np.split(design, design.shape[1] // self.batch, axis=1)
         while True:

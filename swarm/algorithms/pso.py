@@ -15,6 +15,7 @@ from swarm.algorithms._arena import (
     Proposal,
     Proposals,
     Schedule,
+    Scored,
     Sizes,
     check_sizes,
     dwindling_sizes,
@@ -83,25 +84,47 @@ class PSO(Algorithm):
 
     def propose(self, arena: Arena) -> Proposals:
         assert self.particles
-        chi = self._constriction_factor()
-        scored = yield arena.scatter(round(arena.scheduled(self.particles)))
-        best = Memory(arena, scored)
-        v = (arena.rng.random(scored.points.shape) - scored.points) / 2
+        flight = Flight(self, arena, (yield arena.scatter(round(arena.scheduled(self.particles)))))
         while True:
-            x, v = best.dwindle(round(arena.scheduled(self.particles)), scored.points, v)
-            in_ring = arena.progress < _RING_UNTIL[self.neighbourhood]
-            g = _ring_leaders(best) if in_ring else best.leaders()
-            w = chi if self.constriction else arena.scheduled(self.inertia)
-            constants = (w, chi * self.cognitive, chi * self.social, self.aligned, self.max_speed)
-            # Two factors an axis and one more draw for each particle, at two to a 64-bit word.
-            draws = arena.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
-            moved = _fly(x, v, best.points, g, draws.view(np.uint32), *map(float, constants))
-            scored = yield best.along_front(Proposal(moved, "pso"))
-            best.offer(scored)
+            flight.land((yield flight.proposal()))
 
-    def _constriction_factor(self) -> float:
+    @property
+    def constriction_factor(self) -> float:
         phi = self.cognitive + self.social
         return 2 / (phi - 2 + math.sqrt(phi**2 - 4 * phi)) if self.constriction else 1.0
+
+
+class Flight:
+    """A swarm's positions x, velocities v and best points."""
+
+    def __init__(self, pso: PSO, arena: Arena, first: Scored) -> None:
+        self._pso, self._arena, self._chi = pso, arena, pso.constriction_factor
+        self.best = Memory(arena, first)
+        self._x = first.points
+        self._v = (arena.rng.random(first.points.shape) - first.points) / 2
+
+    def proposal(self) -> Proposal:
+        pso, arena, best, chi = self._pso, self._arena, self.best, self._chi
+        assert pso.particles
+        x, self._v = best.dwindle(round(arena.scheduled(pso.particles)), self._x, self._v)
+        in_ring = arena.progress < _RING_UNTIL[pso.neighbourhood]
+        g = _ring_leaders(best) if in_ring else best.leaders()
+        w = chi if pso.constriction else arena.scheduled(pso.inertia)
+        constants = (w, chi * pso.cognitive, chi * pso.social, pso.aligned, pso.max_speed)
+        # Two factors an axis and one more draw for each particle, at two to a 64-bit word.
+        draws = arena.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
+        moved = _fly(x, self._v, best.points, g, draws.view(np.uint32), *map(float, constants))
+        return best.along_front(Proposal(moved, "pso"))
+
+    def land(self, scored: Scored) -> None:
+        self._x = scored.points
+        self.best.offer(scored)
+
+    def place(self, particles: Ints, scored: Scored) -> None:
+        """Put these particles at the scored points, with no memory of any other."""
+        self.best.replace(particles, scored)
+        self._x = self._x.copy()
+        self._x[np.arange(len(particles))[:, None], particles] = scored.points
 
 
 @numba.njit(cache=True)

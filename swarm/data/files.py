@@ -9,7 +9,7 @@ import itertools
 import lzma
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ _SAMPLE_LINES, _SAMPLE_FIELDS = 200, 60
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _PARQUET = {".parquet", ".pq"}
+TABLES = frozenset(_TEXT | _WORKBOOKS | _PARQUET)
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -57,14 +58,14 @@ class Grid(NamedTuple):
     has_names: bool = False
 
 
-def find_sources(path: Path) -> tuple[list[Source], list[str]]:
+def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[Source], list[str]]:
     """The table files under `path` in natural order, and the names of the files passed over."""
     require(path.exists(), f"no such file or folder: {path}")
     if path.is_file() and path.suffix.lower() != ".zip":
         return [Source(path.name, path)], []
     tables, others = [], []
     for source in _walk(path, "" if path.is_dir() else path.name):
-        known = _suffixes(source.name)[0] in _TEXT | _WORKBOOKS | _PARQUET
+        known = _suffixes(source.name)[0] in suffixes
         if known and not _NEVER_DATA.match(source.file.name):
             tables.append(source)
         else:
@@ -97,9 +98,9 @@ def _suffixes(name: str) -> tuple[str, str]:
     return path.suffix, ""
 
 
-def digest_of_files(path: Path) -> str:
+def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
     digests = []
-    for source in find_sources(path)[0]:
+    for source in find_sources(path, suffixes)[0]:
         with source.file.open("rb") as stream:
             digests.append((source.name, hashlib.file_digest(stream, "sha256").digest()))  # type: ignore[call-overload]
     return fingerprint(digests)

@@ -72,7 +72,7 @@ class Contest:
 
     def curves(self, counts: Ints | None = None) -> pd.DataFrame:
         if counts is None:
-            longest = max(len(run.table) for run in self.runs)
+            longest = max(len(run.values) for run in self.runs)
             points = _FRONT_CURVE_POINTS if self.has_front else _CURVE_POINTS
             counts = np.unique(np.linspace(1, max(longest, 1), points).round().astype(np.int64))
         parts = (

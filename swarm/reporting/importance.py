@@ -48,6 +48,8 @@ def _as_numbers(column: pd.Series) -> Floats:
 def importance_blocks(contests: Sequence[Contest]) -> list[Block]:
     found = {}
     for contest in contests:
+        if contest.about.settings["problems"]:  # Each has a landscape of its own.
+            continue
         names = {entry["column"]: name for name, entry in contest.about.space.items()}
         table = pd.concat((run.table for run in contest.runs), ignore_index=True)
         table = table[table["status"] == "ok"]

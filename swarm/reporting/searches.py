@@ -55,7 +55,7 @@ def _final_losses(contests: Sequence[Contest]) -> pd.DataFrame:
             "method": run.summary.algorithm,
             "seed": run.summary.seed,
             "loss": contest.final_loss(run),
-            "evaluations": len(run.table),
+            "evaluations": len(run.table) / (run.summary.settings["problems"] or 1),
             "failed": int((run.table["status"] == "failed").sum()),
             "seconds": run.table["seconds"].sum(),
         }

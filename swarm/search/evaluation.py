@@ -18,6 +18,7 @@ from swarm.search.ledger import Batch, Ledger
 from swarm.search.outcome import Detail, Outcome, Outcomes, Score, failure, read_many, read_one
 from swarm.search.plan import Plan
 from swarm.search.racing import Field
+from swarm.solvers import Descent, LeastSquares
 from swarm.workers import Workers
 
 Objective = Callable[..., Any]
@@ -89,7 +90,7 @@ class Evaluator:
         first, self._evaluations = self._evaluations, self._evaluations + len(batch.ids)
         if self._plan.vectorized and not self._journal:
             self._on_progress(len(batch.ids))
-            return self._whole_generation(batch.codes, batch.problem, first)
+            return self._whole_generation(batch.codes, batch.problem, first, batch.descent)
         known: list[Any] = self._journal.recall(batch) if self._journal else [None] * len(batch.ids)
         due = [row for row, outcome in enumerate(known) if outcome is None]
         self._on_progress(len(known) - len(due))
@@ -105,7 +106,8 @@ class Evaluator:
     ) -> Iterator[tuple[int, Outcome]]:
         codes, problem = batch.codes[due], batch.problem[due]
         if self._plan.vectorized:
-            return enumerate(self._whole_generation(codes, problem, first + due[0]).scatter())
+            outcomes = self._whole_generation(codes, problem, first + due[0], batch.descent)
+            return enumerate(outcomes.scatter())
         # The field is fixed for a batch, so the order in which workers finish cannot matter.
         plan, owners = self._plan, problem.tolist()
         fields = racing.fields(self._ledger, plan.problems or 1, plan.race) if plan.race else None
@@ -127,12 +129,28 @@ class Evaluator:
             columns.append([np.random.default_rng([plan.seed, 1 + number]) for number in numbers])
         return zip(*columns, strict=True)
 
-    def _whole_generation(self, codes: Floats, problem: Ints, number: int) -> Outcomes:
+    def _descended(self, starts: Floats, problem: Ints, descent: Descent) -> Outcomes:
+        from swarm.solvers.descent import descend
+
+        objective, started = self._objective, perf_counter()
+        assert isinstance(objective, LeastSquares)
+        ends = descend(objective, self._plan.domain, starts, problem, descent)
+        values = objective.fitness(ends.cost, problem)
+        outcomes = read_many(values, len(starts), 1, perf_counter() - started)
+        for row, (end, calls) in enumerate(zip(ends.points.tolist(), ends.calls, strict=True)):
+            outcomes.details.setdefault(row, Detail(notes={"calls": int(calls)}, end=end))
+        return outcomes
+
+    def _whole_generation(
+        self, codes: Floats, problem: Ints, number: int, descent: Descent | None
+    ) -> Outcomes:
         # A copy, so that an objective that works in place cannot alter the record.
         columns, count = self._plan.domain.columns(codes.copy()), len(codes)
         (arguments,) = self._arguments([columns], [problem.copy()], [number])
         objectives, started = self._call.objectives, perf_counter()
         try:
+            if descent:
+                return self._descended(codes, problem, descent)
             returned = self._objective(*arguments)
             return read_many(returned, count, objectives, perf_counter() - started)
         except Exception as error:

@@ -154,11 +154,16 @@ class JournalSection:
             **outcome._asdict(),
         }
         detail = record.pop("detail") or Detail()
-        self._journal.write(plain(record | detail._asdict()))
+        record |= detail._asdict()
+        if not detail.end:
+            del record["end"]
+        self._journal.write(plain(record))
 
 
 def _outcome(record: Record) -> Outcome:
     values = [math.inf if value is None else value for value in record["values"]]
     parts = np.array(record["parts"], dtype=float).tolist()
-    detail = Detail(record["status"], record["reason"], parts, record["notes"])
+    detail = Detail(
+        record["status"], record["reason"], parts, record["notes"], record.get("end", ())
+    )
     return Outcome(values, record["violation"], record["seconds"], detail)

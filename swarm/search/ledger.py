@@ -8,12 +8,16 @@ import numpy as np
 from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.search import cache
 from swarm.search.outcome import Detail, Outcomes
+from swarm.solvers import Descent
 
 _MOST_CODES_UP_FRONT = 2**25
 
 
 class Batch(NamedTuple):
-    """Candidates to evaluate. Each array has one entry an evaluation."""
+    """Candidates to evaluate. Each array has one entry an evaluation.
+
+    With a `descent`, the codes are where a solver starts, and the ids are not yet known.
+    """
 
     generation: int
     ids: Ints
@@ -21,6 +25,7 @@ class Batch(NamedTuple):
     problem: Ints
     particle: Ints
     move: str | Array
+    descent: Descent | None = None
 
     def only(self, rows: Ints) -> "Batch":
         move = self.move if isinstance(self.move, str) else self.move.ravel()[rows]
@@ -31,6 +36,7 @@ class Batch(NamedTuple):
             self.problem[rows],
             self.particle[rows],
             move,
+            self.descent,
         )
 
 

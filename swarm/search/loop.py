@@ -1,7 +1,7 @@
 """The search loop: from an algorithm's proposals to the batches that need an evaluation."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -57,6 +57,7 @@ class Search:
             self._ranking,
             noisy=bool(plan.noise),
             cost=plan.cost,
+            least_squares=plan.least_squares,
         )
         self.algorithm = plan.suited_algorithm(budgets[0])
         self._stopping = Stopping(plan, self.ledger, self._horizons[-1])
@@ -116,13 +117,19 @@ class Search:
             points, codes, move = self._amend(proposal, idle)
             size = points.shape[1]
             problem, particle = _places(self._problems, size)
-            ids, fresh = self.ledger.enrol(codes, problem)
-            rows = self._rows_to_send(fresh, ids, problem)
-            batch = Batch(self._generation, ids, codes, problem, particle, move)
-            if rows is not fresh or len(rows) < len(ids):
-                batch = batch.only(rows)
-            if len(rows):
-                self._take(batch, (yield batch))
+            if proposal.descent:
+                fresh = np.arange(len(codes))
+                batch = Batch(self._generation, fresh, codes, problem, particle, move)
+                batch, ids = yield from self._descend(batch._replace(descent=proposal.descent))
+                points = self._space.locate(self.ledger.codes[ids]).reshape(points.shape)
+            else:
+                ids, fresh = self.ledger.enrol(codes, problem)
+                rows = self._rows_to_send(fresh, ids, problem)
+                batch = Batch(self._generation, ids, codes, problem, particle, move)
+                if rows is not fresh or len(rows) < len(ids):
+                    batch = batch.only(rows)
+                if len(rows):
+                    self._take(batch, (yield batch))
             self._ranking.observe(ids)
             self._stopping.after_generation(batch.problem, size)
             self._generation += 1
@@ -139,9 +146,22 @@ class Search:
         if self.plan.noise:
             yield from self._confirm()
 
+    def _descend(self, whole: Batch) -> Generator[Batch, Outcomes, tuple[Batch, Ints]]:
+        """Each run within the budget is one evaluation, of the candidate at which it ends."""
+        rows = self._rows_to_send(whole.ids, whole.ids, whole.problem)
+        outcomes = yield whole.only(rows)
+        ends = whole.codes.copy()
+        for place, detail in outcomes.details.items():
+            if detail.end:
+                ends[rows[place]] = detail.end
+        ids, _ = self.ledger.enrol(ends, whole.problem)
+        batch = whole._replace(ids=ids, codes=ends).only(rows)
+        self._take(batch, outcomes)
+        return batch, ids
+
     def _amend(self, proposal: Proposal, idle: Flags | None) -> tuple[Floats, Floats, str | Array]:
         """Re-scatter idle swarms, put start points in, and repair. Algorithms are told."""
-        points, move = proposal
+        points, move, _ = proposal
         problems, size, dimensions = points.shape
         if idle is not None and idle.any():
             points = np.where(idle[:, None, None], self._arena.rng.random(points.shape), points)

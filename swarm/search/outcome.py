@@ -30,12 +30,13 @@ class Score:
 
 class Detail(NamedTuple):
     """The facts that only some evaluations have. `status` is ok, failed or raced, and `parts`
-    are the losses by fold, NaN where unscored."""
+    are the losses by fold, NaN where unscored. `end` has the codes at which a solver stopped."""
 
     status: str = "ok"
     reason: str = ""
     parts: Sequence[float] = ()
     notes: Mapping[str, Any] = {}
+    end: Sequence[float] = ()
 
 
 class Outcome(NamedTuple):

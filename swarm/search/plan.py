@@ -6,6 +6,8 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from swarm.algorithms import Algorithm, algorithm_named
 from swarm.arrays import Params
 from swarm.errors import require
@@ -25,16 +27,19 @@ class Stop:
     """End early at `target`, or after `patience` generations that gain no more than `min_gain`.
 
     After `seconds`, no further generation starts. Only this makes a result depend on a clock.
+    For a batch of problems, `min_gain` may have an entry for each, and `patience` may be a function
+    of the search's ledger.
     """
 
-    patience: int | None = None
-    min_gain: float = 0.0
+    patience: int | Callable[[Any], Any] | None = None
+    min_gain: float | tuple[float, ...] = 0.0
     target: float | None = None
     seconds: float | None = None
 
     def __post_init__(self) -> None:
-        require(self.patience is None or self.patience >= 1, "patience must be 1 or more")
-        require(self.min_gain >= 0, "min_gain cannot be negative")
+        least = 1 if self.patience is None or callable(self.patience) else self.patience
+        require(least >= 1, "patience must be 1 or more")
+        require(np.min(self.min_gain) >= 0, "min_gain cannot be negative")
         require(self.seconds is None or self.seconds > 0, "a time limit must be above zero")
 
     @property
@@ -80,7 +85,8 @@ class Noise:
 class Plan:
     """A search, described. `swarm.minimize` explains the settings.
 
-    `problems` independent searches advance as one array, each with its own `budget`.
+    `problems` independent searches advance as one array, each with its own `budget`. With
+    `least_squares`, the objective is a `LeastSquares` of real parameters.
     """
 
     space: Mapping[str, Parameter]
@@ -99,6 +105,7 @@ class Plan:
     cost: Callable[[dict[str, Any]], Any] | None = None
     vectorized: bool = False
     problems: int | None = None
+    least_squares: bool = False
 
     def __post_init__(self) -> None:
         require(
@@ -120,6 +127,10 @@ class Plan:
             require(not self.race, "racing needs a single objective")
             require(self.problems is None, "a batch of problems needs a single objective")
         require(not (self.race and self.noisy), "a noisy objective cannot be raced")
+        require(
+            not (self.least_squares and (self.noisy or self.constraints or self.repair)),
+            "a least-squares objective takes no noise, constraints or repair",
+        )
         self.suited_algorithm()
         for point in self.start:
             self.domain.encode(point)
@@ -135,7 +146,8 @@ class Plan:
 
     def suited_algorithm(self, budget: int | None = None) -> Algorithm:
         """The algorithm with every setting filled in."""
-        return self.optimiser.suited_to(self.domain, budget or self.budget, len(self.value_names))
+        algorithm = self.optimiser.for_objective(least_squares=self.least_squares)
+        return algorithm.suited_to(self.domain, budget or self.budget, len(self.value_names))
 
     @cached_property
     def noise(self) -> Noise | None:
@@ -157,5 +169,6 @@ class Plan:
     def settings(self) -> dict[str, Any]:
         """Every field, spelt one way, so that equal searches compare equal."""
         given = {field.name: getattr(self, field.name) for field in fields(self)}
+        del given["least_squares"]  # It belongs to the objective, which has a key of its own.
         space = list(self.space.items())  # The order of the axes changes the result.
         return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

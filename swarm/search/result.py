@@ -54,6 +54,7 @@ class Result:
     _ledger: Ledger
     _contenders: Ints
     _table: Callable[[], "pd.DataFrame"]
+    problem: int = 0
 
     @classmethod
     def of_each_problem(
@@ -70,22 +71,24 @@ class Result:
             np.argsort(owner, kind="stable"), np.bincount(owner, minlength=len(reasons)).cumsum()
         )
         whole = cache(lambda: history_table(plan, ledger, entries))
-
-        def table_of(problem: int) -> Callable[[], "pd.DataFrame"]:
-            return (lambda: whole()[whole()["problem"] == problem]) if plan.problems else whole
-
         return [
-            cls(plan, algorithm, origin, reason, ledger, finalists.get(p, owned[p]), table_of(p))
+            cls(plan, algorithm, origin, reason, ledger, finalists.get(p, owned[p]), whole, p)
             for p, reason in enumerate(reasons)
         ]
 
     def __getstate__(self) -> dict[str, Any]:
         # The table's closure cannot cross to another process, but the table can.
-        return {**self.__dict__, "history": self.history, "_table": None}
+        return {**self.__dict__, "history_of_all": self.history_of_all, "_table": None}
 
     @cached_property
     def history(self) -> "pd.DataFrame":
         """Every evaluation, in order."""
+        table = self.history_of_all
+        return table[table["problem"] == self.problem] if self.plan.problems else table
+
+    @cached_property
+    def history_of_all(self) -> "pd.DataFrame":
+        """The same, for every problem of a batch."""
         return self._table().copy(deep=False)  # Writing to it then copies, and spares the ledger.
 
     def evaluations(self) -> list[tuple[Params, Detail]]:

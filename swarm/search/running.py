@@ -127,7 +127,7 @@ def execute(
 
     With `plan.problems`, the objective's second argument is the problem's index.
     """
-    require(callable(objective), f"the objective must be a function, not {objective!r}")
+    require(callable(objective), f"the objective must be a function, not a {type(objective)}")
     name = name or str(getattr(objective, "__name__", type(objective).__name__))
     objective_key = fingerprint(objective if key is None else key) if journal or tracking else ""
     with ExitStack() as stack:
@@ -157,8 +157,11 @@ def execute(
 
 @contextmanager
 def _bar(name: str, total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
+    if shown is False:
+        yield lambda _: None
+        return
     from tqdm import tqdm
 
-    hidden, delay = (None, 1) if shown is None else (not shown, 0)
+    hidden, delay = (None, 1) if shown is None else (False, 0)
     with tqdm(desc=name, total=total, unit="eval", leave=False, disable=hidden, delay=delay) as bar:
         yield bar.update

@@ -27,6 +27,7 @@ class Stopping:
             _FREE_REJECTIONS + _REJECTIONS_AN_EVALUATION * allowance
         )
         self._rule = plan.stop
+        self._min_gain = np.asarray(plan.stop.min_gain if plan.stop else 0.0)
         self._space_size = np.inf if plan.noise else plan.domain.size
         self._barren = np.zeros(problems, dtype=np.int64)
         self._any_barren = False
@@ -68,13 +69,14 @@ class Stopping:
         assert rule
         violation = np.where(best >= 0, self._ledger.violation[best], np.inf)
         value = np.where(best >= 0, self._ledger.values[best, 0], np.inf)
-        gained = (violation < self._record[0]) | (value < self._record[1] - rule.min_gain)
+        gained = (violation < self._record[0]) | (value < self._record[1] - self._min_gain)
         self._record = np.where(gained, [violation, value], self._record)
         self._stalled = np.where(gained, 0, self._stalled + evaluated)
         if rule.target is not None:
             self._end((violation == 0) & (value <= rule.target), "target")
         if rule.patience:
-            self._end((self._stalled >= rule.patience) & (self.room > 0), "patience")
+            patience = rule.patience(self._ledger) if callable(rule.patience) else rule.patience
+            self._end((self._stalled >= patience) & (self.room > 0), "patience")
 
     def _end(self, ending: Flags, reason: str) -> None:
         self.reasons[ending & (self.reasons == "")] = reason

@@ -22,7 +22,8 @@ class Summary:
     """`case` names the problem, and searches with one `case_key` can be compared.
 
     `algorithm` is the label under which a search is compared. `best_value` and `best_params` are
-    None when nothing was feasible or there are several objectives.
+    None when nothing was feasible or there are several objectives. For a batch of problems,
+    `solutions` has the best of each, and `best_value` is their mean.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Summary:
     top_values: list[float] = field(default_factory=list)
     least_violation: float | None = None
     closest_params: dict[str, Any] | None = None
+    solutions: list[dict[str, Any] | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,21 @@ class Run:
 
     @cached_property
     def values(self) -> Floats:
-        """A row an evaluation, infinite unless it succeeded and was feasible."""
+        """A row an evaluation, infinite unless it succeeded and was feasible.
+
+        For a batch of problems, row n is the mean of their best values after n evaluations each.
+        """
         values = self.table[self.summary.value_names].to_numpy(float)
         usable = (self.table["violation"] == 0) & (self.table["status"] == "ok")
-        return np.where(usable.to_numpy()[:, None], values, np.inf)
+        values = np.where(usable.to_numpy()[:, None], values, np.inf)
+        if not self.summary.settings["problems"] or not len(values):
+            return values
+        problem = self.table["problem"].astype(int)
+        turn = problem.groupby(problem).cumcount()
+        by_problem = np.full((turn.max() + 1, problem.max() + 1), np.inf)
+        by_problem[turn, problem] = values[:, 0]
+        best = np.minimum.accumulate(by_problem)
+        return best[:, np.isfinite(best[-1])].mean(axis=1, keepdims=True)
 
     @property
     def front(self) -> Floats:
@@ -103,21 +116,31 @@ def summarise(results: Sequence[Result], labels: Mapping[str, str]) -> Summary:
         "feasible": all(result.feasible for result in results),
         "outcome": f"{len(results)} problems" if first.plan.problems else first.summary,
     }
-    if first.feasible and not first.plan.problems:
+    if first.plan.problems:
+        about["solutions"] = [
+            {"params": r.best_params, "value": r.best_value, "notes": r.best_notes}
+            if r.feasible
+            else None
+            for r in results
+        ]
+        values = [solution["value"] for solution in about["solutions"] if solution]
+        about["best_value"] = np.mean(values) if values else None
+        about["outcome"] = about["outcome"] if values else first.summary
+    elif first.feasible:
         if len(first.plan.value_names) > 1:
             about["front"], about["top"] = first.front.to_dict("records"), first.top()
         else:
             about["top"], about["top_values"] = zip(*first.optima(), strict=True)
             about["best_value"], about["best_params"] = first.best_value, first.best_params
             about["best_notes"], about["standard_error"] = first.best_notes, first.standard_error
-    elif first.closest and not first.plan.problems:
+    elif first.closest:
         about["closest_params"], about["least_violation"] = first.closest
     return Summary(**plain(about))
 
 
 def table_of(results: Sequence[Result], search: str) -> pd.DataFrame:
     """The evaluations as Parquet can hold them: a column of assorted objects becomes text."""
-    table = pd.concat(result.history for result in results).sort_index().reset_index()
+    table = results[0].history_of_all.reset_index()
     for name in table.columns[table.dtypes == np.dtype(object)]:
         cells = table[name].dropna()
         if not all(isinstance(cell, np.ndarray) and cell.dtype != object for cell in cells):

@@ -28,6 +28,7 @@ class Case:
 
     `key` changes whenever the objective's values could. `measure` says what they are.
     `variants` are further plans, by label, for the study's own algorithm to compete under.
+    Without `has_baselines`, that algorithm is the only one to run.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Case:
     key: str
     measure: str = "value"
     variants: Mapping[str, Plan] = field(default_factory=dict)
+    has_baselines: bool = True
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Task(ABC):
     """
 
     usual_budget: int = 50
+    usual_repeats: int = 3
     usual_baselines: Sequence[str] = ("random",)
     own_baselines: ClassVar[Sequence[str]] = ()
 
@@ -104,7 +107,10 @@ class Task(ABC):
         baselines: Sequence[str],
         workers: Workers,
     ) -> Findings:
-        """Give the facts `metrics` and `headline`. The study's algorithm and seed come first."""
+        """Give the facts `metrics` and `headline`. The study's algorithm and seed come first.
+
+        The tables named in the fact `exports` also go into the run's folder as CSV files.
+        """
 
     @staticmethod
     @abstractmethod

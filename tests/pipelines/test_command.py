@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import shutil
 
@@ -14,6 +15,7 @@ from pipelines.run import compose
 from pipelines.study import Study
 from swarm.algorithms import algorithm_named
 from swarm.data.settings import DataSettings
+from swarm.errors import InputError
 from swarm.fingerprint import plain
 from swarm.plugins import plugin_names
 from swarm.tracking import Tracking
@@ -36,8 +38,15 @@ def log(project):
     ],
 )
 def test_every_config_composes_into_a_study(choice):
-    needs = ["data.path=log.csv", "data.target=state"] * (choice == "data=files")
-    assert Study(compose("config", [choice, *needs])).task.subject
+    needs = {"data=files": ["data.target=state"], "data=plate": []}
+    extra = [*needs[choice], "data.path=log.csv"] if choice in needs else []
+    studies = []
+    for task in choices("task") if choice.startswith("data=") else [None]:
+        with contextlib.suppress(InputError):
+            studies.append(
+                Study(compose("config", [choice, *extra] + [f"task={task}"] * bool(task)))
+            )
+    assert studies and all(study.task.subject for study in studies)
 
 
 @pytest.mark.parametrize("name", plugin_names("algorithm"))

@@ -1,0 +1,2 @@
+defaults:
+  - /data/simulated_plate@_here_

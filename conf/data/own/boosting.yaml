@@ -1,0 +1,2 @@
+defaults:
+  - /data/files@_here_

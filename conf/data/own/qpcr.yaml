@@ -1,0 +1,2 @@
+defaults:
+  - /data/plate@_here_

@@ -1,0 +1,17 @@
+name: qpcr
+model: auto      # double_sigmoid, logistic4 or logistic5; auto is the first from 60 readings up
+cq: threshold    # or sdm (second-derivative maximum) or cy0; wells.csv has all three
+threshold: null  # above the baseline: one number or {target: number}; null sets one for each plate
+baseline: null   # [first cycle, last cycle]; null finds each well's own
+least_rise: null # the least rise that is amplification; null is 8% of the run's typical one
+
+replicate_gap: 0.5       # cycles from its replicates beyond which a well is flagged
+drop_outliers: false     # leave flagged wells out of means and standard curves
+internal_standard: null  # the target or dye whose Cq corrects the others in its tube
+references: []           # reference genes, for relative expression
+calibrator: null         # the sample that expression is relative to
+
+fitness: sse        # rmse, r2 or adjusted_r2; a list compares them
+solve_linear: true  # solve for the parameters that are linear, and search only the others
+patience: [2, 6]    # iterations without a gain that end a search: for smooth and for jittery curves
+min_gain: null      # the least that counts as a gain; null follows each curve's noise

@@ -1,0 +1,1 @@
+"""Fitting models to curves by least squares, with no starting values."""

@@ -1,0 +1,139 @@
+"""Compiled sums over a curve's points: costs, slopes, and the best linear parameters.
+
+Readings and weights have a row for each problem. A missing reading has no weight.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from swarm.arrays import Floats, Ints
+from swarm.solvers.box import box_minimum
+
+LOSSES = ("linear", "soft_l1", "huber", "cauchy")
+_REWEIGHTINGS = 8
+# Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
+_kernel: Callable[[Callable[..., Any]], Callable[..., Any]]
+_kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+@_kernel
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for point in range(len(first)):
+        total += first[point] * second[point]
+    return total
+
+
+@_kernel
+def _weigh(
+    fitted: Floats, y: Floats, weight: Floats, loss: int, scale: float, out: Floats
+) -> float:
+    """The cost, with SciPy's losses. `out` gets each point's weight under the loss."""
+    cost = 0.0
+    if not loss:
+        for point in range(len(y)):
+            out[point] = weight[point]
+            cost += weight[point] * (fitted[point] - y[point]) ** 2 if weight[point] else 0.0
+        return cost
+    for point in range(len(y)):
+        z = weight[point] * ((fitted[point] - y[point]) / scale) ** 2 if weight[point] else 0.0
+        if loss == 1:
+            rho, pull = 2 * z / (math.sqrt(1 + z) + 1), 1 / math.sqrt(1 + z)
+        elif loss == 2:
+            rho, pull = (z, 1.0) if z <= 1 else (2 * math.sqrt(z) - 1, 1 / math.sqrt(z))
+        else:
+            rho, pull = math.log1p(z), 1 / (1 + z)
+        cost += rho * scale**2
+        out[point] = weight[point] * pull
+    return cost
+
+
+@_kernel
+def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> None:
+    for i in range(len(columns)):
+        for point in range(len(weight)):
+            weighted[point] = columns[i, point] * weight[point]
+        for j in range(i + 1):
+            out[i, j] = out[j, i] = _dot(weighted, columns[j])
+
+
+@_kernel
+def project(
+    probed: Floats, nearest: Floats, reach: Floats, low: Floats, high: Floats,
+    y: Floats, weight: Floats, loss: int, scale: Floats, problem: Ints,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """The cost of each row and its best linear parameters.
+
+    A row of `probed` holds the model with the linear parameters at `nearest`, and then with each
+    moved by its `reach`. It is overwritten with the fitted values, and then the basis.
+    """
+    rows, size, length = len(probed), len(nearest), probed.shape[2]
+    cost, linear = np.empty(rows), np.empty((rows, size))
+    pull, scratch, gram = np.empty(length), np.empty(length), np.empty((size + 1, size + 1))
+    for row in range(rows):
+        own, columns = problem[row], probed[row]
+        fitted, readings = columns[0], y[own]
+        for i in range(size):
+            for point in range(length):
+                columns[i + 1, point] = (columns[i + 1, point] - fitted[point]) / reach[i]
+        linear[row], pull[:] = nearest, weight[own]
+        for _ in range(0 if not size else _REWEIGHTINGS if loss else 1):
+            for point in range(length):
+                fitted[point] -= readings[point]
+            _gram(columns, pull, scratch, gram)
+            bounds = low - linear[row], high - linear[row]
+            step = box_minimum(gram[1:, 1:].copy(), gram[0, 1:].copy(), *bounds)
+            for i in range(size):
+                moved = min(max(linear[row, i] + step[i], low[i]), high[i])
+                at_low, at_high = step[i] <= bounds[0][i], step[i] >= bounds[1][i]
+                linear[row, i] = low[i] if at_low else high[i] if at_high else moved
+                for point in range(length):
+                    fitted[point] += step[i] * columns[i + 1, point]
+            for point in range(length):
+                fitted[point] += readings[point]
+            if loss:
+                _weigh(fitted, readings, weight[own], loss, scale[own], pull)
+        total = _weigh(fitted, readings, weight[own], loss, scale[own], pull)
+        cost[row] = total if math.isfinite(total) else math.inf
+    return cost, linear
+
+
+@_kernel
+def reduced_slopes(
+    projected: Floats, linear: Floats, low: Floats, high: Floats,
+    ahead: Floats, behind: Floats, steps: Floats,
+    y: Floats, weight: Floats, loss: int, scale: Floats, problem: Ints,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """J'r and J'J of the searched parameters, less what the free linear ones can make up for
+    (Kaufman's form of variable projection). J is (ahead - behind) / steps."""
+    rows, size, length = ahead.shape
+    first = projected.shape[1]
+    gradient, curvature = np.empty((rows, size)), np.empty((rows, size, size))
+    columns, gram = np.empty((first + size, length)), np.empty((first + size, first + size))
+    pull, scratch = np.empty(length), np.empty(length)
+    for row in range(rows):
+        own = problem[row]
+        _weigh(projected[row, 0], y[own], weight[own], loss, scale[own], pull)
+        for i in range(first):
+            for point in range(length):
+                columns[i, point] = projected[row, i, point] - (0.0 if i else y[own, point])
+        for i in range(size):
+            rate = 1 / steps[row, i] if steps[row, i] else 0.0
+            base = behind[row, i % behind.shape[1]]
+            for point in range(length):
+                columns[first + i, point] = (ahead[row, i, point] - base[point]) * rate
+        _gram(columns, pull, scratch, gram)
+        sizes = np.diag(gram).copy()
+        for k in range(1, first):
+            if low[k - 1] < linear[row, k - 1] < high[k - 1] and gram[k, k] > 1e-14 * sizes[k]:
+                for i in range(k + 1, first + size):
+                    share = gram[i, k] / gram[k, k]
+                    gram[i, 0] -= share * gram[k, 0]
+                    for j in range(k + 1, first + size):
+                        gram[i, j] -= share * gram[k, j]
+        gradient[row], curvature[row] = gram[first:, 0], gram[first:, first:]
+    return gradient, curvature

@@ -1,0 +1,113 @@
+"""Levenberg-Marquardt and Gauss-Newton within bounds, for many starts at once."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from swarm.arrays import Flags, Floats, Ints
+from swarm.solvers import Descent, Ends, Slopes
+from swarm.solvers.box import box_minimum
+
+_MOST_DAMPING = 1e12
+# Near the optimum the gradient still says where to go when the cost is lost in rounding.
+_ROUNDING = 1e-11
+
+
+def marquardt(
+    slopes: Callable[[Floats, Ints], Slopes],
+    starts: Floats,
+    low: Floats,
+    high: Floats,
+    log: Flags,
+    descent: Descent,
+) -> Ends:
+    """`slopes` is given points and the start that each comes from. Steps multiply on `log` axes.
+
+    Each step solves (J'J + damping D) s = -J'r within the bounds. D is the diagonal of J'J for
+    Levenberg-Marquardt, and J'J itself for Gauss-Newton, which merely shortens a failed step.
+    """
+    count, size = starts.shape
+    rows, trial = np.arange(count), starts
+    points, calls = starts.copy(), np.zeros(count, np.int64)
+    known = Slopes(np.full(count, np.inf), np.zeros((count, size)), np.zeros((count, size, size)))
+    damping, promised = np.full(count, descent.damping), np.zeros(count)
+    rule = (low, high, log, descent.solver == "gauss_newton", descent.tolerance)
+    state: tuple[Any, ...] = (points, *known, damping, promised, calls, *rule)
+    for _ in range(descent.steps + 1):
+        arguments = (*slopes(trial, rows), *state)
+        rows, trial = _advance(rows, trial, *arguments)
+        if not len(rows):
+            break
+    return Ends(points, known.cost, calls)
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _advance(
+    rows: Ints, trial: Floats, new_cost: Floats, new_gradient: Floats, new_curvature: Floats,
+    points: Floats, cost: Floats, gradient: Floats, curvature: Floats,
+    damping: Floats, promised: Floats, calls: Ints,
+    low: Floats, high: Floats, log: Flags, gauss_newton: bool, tolerance: float,
+) -> tuple[Ints, Floats]:  # fmt: skip
+    """Take or refuse each trial. Give the rows that go on, and their next trials."""
+    going, proposed, count = np.empty_like(rows), np.empty_like(trial), 0
+    for place, row in enumerate(rows):
+        calls[row] += 1
+        gain = cost[row] - new_cost[place]
+        usable = math.isfinite(new_cost[place] + new_curvature[place].sum())
+        if usable and gain >= -_ROUNDING * new_cost[place]:
+            if promised[row] > _ROUNDING * cost[row]:  # Nielsen's rule.
+                damping[row] *= max(0.1, 1 - (2 * gain / promised[row] - 1) ** 3)
+            elif promised[row]:
+                damping[row] *= 0.1
+            points[row], cost[row] = trial[place], new_cost[place]
+            gradient[row], curvature[row] = new_gradient[place], new_curvature[place]
+        else:
+            cost[row] = new_cost[place] if calls[row] == 1 else cost[row]
+            damping[row] = max(6 * damping[row], 0.5 if gauss_newton else 1e-12)
+        if not (0 < cost[row] < math.inf and damping[row] < _MOST_DAMPING):
+            continue
+        state = (points[row], cost[row], gradient[row], curvature[row], damping[row])
+        promised[row] = _step(*state, low, high, log, gauss_newton, proposed[count])
+        # Heavy damping also promises little, so a run ends only once its last step went well.
+        is_settled = promised[row] <= tolerance * cost[row] * min(1.0, damping[row] ** -0.5)
+        if not is_settled and promised[row] > 0:
+            going[count] = row
+            count += 1
+    return going[:count], proposed[:count]
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _step(
+    point: Floats, cost: float, gradient: Floats, curvature: Floats, damping: float,
+    low: Floats, high: Floats, log: Flags, gauss_newton: bool, trial: Floats,
+) -> float:  # fmt: skip
+    """Write the next point into `trial`, and give the fall in cost that it promises."""
+    size = len(point)
+    down, up, g, damped = low - point, high - point, gradient.copy(), curvature.copy()
+    for i in range(size):
+        if log[i]:
+            down[i], up[i] = math.log(low[i] / point[i]), math.log(high[i] / point[i])
+            g[i] *= point[i]
+            for j in range(size):
+                damped[i, j] *= point[i]
+                damped[j, i] *= point[i]
+    plain = damped.copy()
+    if gauss_newton:
+        damped *= 1 + damping
+    else:
+        for i in range(size):
+            # The floor keeps a parameter with little effect from leaping to its bound.
+            floor = cost / (up[i] - down[i]) ** 2 if up[i] > down[i] else 0.0
+            damped[i, i] += damping * max(plain[i, i], floor)
+    step, promised = box_minimum(damped, g, down, up), 0.0
+    for i in range(size):
+        promised -= 2 * g[i] * step[i]
+        for j in range(size):
+            promised -= step[i] * plain[i, j] * step[j]
+        moved = point[i] * math.exp(step[i]) if log[i] else point[i] + step[i]
+        trial[i] = low[i] if step[i] <= down[i] else high[i] if step[i] >= up[i] else moved
+        trial[i] = min(max(trial[i], low[i]), high[i])
+    return promised

@@ -1,0 +1,121 @@
+"""PCR analysis: from an instrument's file to fitted curves, Cq values and quantities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from swarm.curves.objective import MEASURES
+from swarm.errors import require
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.search.summary import Summary
+from swarm.tasks import Case, Folders, Task
+from swarm.tasks.qpcr import baseline, cq, quantities, reading, simulation, wells
+from swarm.tasks.qpcr.fitting import ALONE, Fitting
+from swarm.tasks.qpcr.plate import Plates
+from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
+from swarm.validation import validated
+from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from swarm.reporting.blocks import Section
+
+
+class Qpcr(Task):
+    usual_budget = 1000
+    usual_repeats = 1
+    usual_baselines = ()
+    own_baselines = tuple(ALONE)
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        self.settings = validated(QpcrSettings, settings, "task")
+        self.data = validated(PlateSettings, data, "data")
+
+    @property
+    def subject(self) -> str:
+        return self.data.title
+
+    def source_key(self) -> str:
+        return reading.source_key(self.data)
+
+    def prepare(self, folders: Folders) -> Findings:
+        notes: list[str] = []
+        if simulated := self.data.simulate:
+            plates = simulation.simulate_plate(simulated.samples, simulated.seed)
+        else:
+            plates, notes = reading.read_plates(self.data)
+        calls = self._calls(plates)
+        layout = plates.layout
+        counts = (
+            f"{len(layout)} curves of {len(plates.cycles)} readings; plates:"
+            f" {layout['plate'].nunique()}; targets: {layout['target'].nunique()};"
+            f" amplified: {calls['amplified'].sum()}."
+        )
+        return Findings({"notes": [counts, *notes]}, plates.tables)
+
+    def _calls(self, plates: Plates) -> pd.DataFrame:
+        """Settings that do not suit these plates are refused here, before any search."""
+        window = self.settings.baseline
+        require(
+            not window or ((window[0] <= plates.cycles) & (plates.cycles <= window[1])).any(),
+            "task.baseline holds no cycle of the run",
+        )
+        calls = baseline.calls(plates, self.settings)
+        require(calls["fitted"].any(), "no well can be fitted: each is constant or nearly empty")
+        quantities.check_names(plates.layout, self.settings)
+        cq.thresholds(plates.layout, calls, self.settings)
+        return calls
+
+    def _fitting(self, folders: Folders) -> Fitting:
+        plates = Plates.from_tables(Findings.load(folders.data).tables)
+        return Fitting(plates, self._calls(plates), self.settings)
+
+    def cases(self, folders: Folders) -> list[Case]:
+        fitting, given, cases = self._fitting(folders), self.settings.fitness, []
+        for turn, fitness in enumerate([given] if isinstance(given, str) else given):
+            problem = fitting.problem(fitness)
+            plan = problem.plan(self.settings.patience)
+            if self.settings.min_gain is not None and plan.stop:
+                plan = replace(plan, stop=replace(plan.stop, min_gain=self.settings.min_gain))
+            objective, measure = problem.objective, MEASURES[fitness]
+            key, about = fingerprint(objective), f"mean scaled {measure}"
+            cases.append(Case(measure, objective, plan, key, about, has_baselines=not turn))
+        return cases
+
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> Findings:
+        fitting = self._fitting(folders)
+        fits, tables = fitting.compare(searches, baselines)
+        results = wells.results(fitting, fits)
+        table, curves = results["wells"], results["standard_curves"]
+        amplified = table[table["amplified"]]
+        metrics: dict[str, Any] = {
+            "best_params": None,
+            "curves": len(table),
+            "amplified": len(amplified),
+            "with_cq": int(table["cq"].count()),
+            "median_r2": amplified["r2"].median(),
+            "standard_curves": {
+                f"{row.pop('plate')}, {row.pop('target')}": row for row in curves.to_dict("records")
+            },
+        }
+        if self.data.simulate:
+            table["true_cq"] = simulation.true_cq(table, table["threshold"])
+            metrics["mean_cq_error"] = (table["cq_threshold"] - table["true_cq"]).abs().mean()
+        headline = f"{len(amplified)} of {len(table)} curves amplified; see wells.csv"
+        facts = {"metrics": metrics, "headline": headline, "model": fitting.model}
+        facts |= {"cq": self.settings.cq, "exports": list(results)}
+        return Findings(facts, tables | results)
+
+    @staticmethod
+    def sections(findings: Findings) -> list["Section"]:
+        from swarm.tasks.qpcr.report import sections
+
+        return sections(findings)

@@ -1,0 +1,151 @@
+"""Figures of the plate, the fits and the standard curves."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+
+from swarm.arrays import Floats
+from swarm.curves.models import MODELS
+from swarm.findings import Findings
+from swarm.reporting import drawing
+from swarm.reporting.blocks import Picture
+from swarm.tasks.qpcr.baseline import lines
+from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, STANDARD, UNKNOWN, Plates
+
+_MOST_PANELS, _FITS_A_SHEET, _MOST_SHEETS = 12, 384, 4
+_ROLES = dict(zip([UNKNOWN, STANDARD, POSITIVE, NEGATIVE], [0, 2, 3, 1], strict=True))
+
+
+class Figures:
+    def __init__(self, findings: Findings) -> None:
+        self.wells, self.tables = findings.tables["wells"], findings.tables
+        plates = Plates.from_tables(findings.tables)
+        baselines = self.wells.rename(columns=lambda name: name.removeprefix("baseline_"))
+        self.cycles, self.readings = plates.cycles, plates.readings
+        self.corrected = plates.readings - lines(baselines, plates.cycles)
+        self.model = MODELS[findings.facts["model"]].function
+        self.fitted = self._drawn(self.wells.filter(regex="^fit_").to_numpy(float))
+        several = self.wells["plate"].nunique() > 1
+        runs = list(self.wells.groupby(["plate", "target"], sort=False))[:_MOST_PANELS]
+        self.runs = {f"{plate}, " * several + str(target): rows for (plate, target), rows in runs}
+
+    def _drawn(self, params: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.model(self.cycles, *params.T[:, :, None]))
+
+    def _segments(self, y: Floats) -> Floats:
+        return np.stack(np.broadcast_arrays(self.cycles, y), axis=-1)
+
+    def curves(self) -> Picture:
+        figure, grid = drawing.panels(list(self.runs), across=2, height=3.2)
+        for axes, rows in zip(grid, self.runs.values(), strict=True):
+            for role, own in rows[~rows["omitted"]].groupby("role"):
+                ink, paths = drawing.colour(_ROLES[str(role)]), self.corrected[own.index]
+                style: Any = {"colors": ink, "lw": 0.7, "label": role, "rasterized": True}
+                axes.add_collection(LineCollection(list(self._segments(paths)), **style))
+            if np.isfinite(level := rows["threshold"].iloc[0]):
+                axes.axhline(level, color="black", lw=0.8, ls="--", label="threshold")
+            axes.autoscale_view()
+            axes.set(xlabel="cycle", ylabel="signal above the baseline")
+        drawing.shared_legend(figure, grid)
+        return Picture("curves", "The readings, less each well's baseline.", figure)
+
+    def plate(self) -> list[Picture]:
+        maps = {title: _on_the_plate(rows) for title, rows in self.runs.items()}
+        maps = {title: cq for title, cq in maps.items() if cq.notna().any(axis=None)}
+        if not maps:
+            return []
+        figure, grid = drawing.panels(list(maps), across=2, height=3.2)
+        for axes, cq in zip(grid, maps.values(), strict=True):
+            figure.colorbar(axes.imshow(cq, cmap="viridis_r"), ax=axes, label="Cq", shrink=0.8)
+            axes.set_xticks(range(cq.shape[1]), list(map(str, cq.columns)), fontsize=7)
+            axes.set_yticks(range(len(cq)), list(cq.index), fontsize=7)
+        return [Picture("plate", "Cq across the plate. A well without one is blank.", figure)]
+
+    def fits(self) -> list[Picture]:
+        starts = range(0, len(self.wells), _FITS_A_SHEET)[:_MOST_SHEETS]
+        return [self._sheet(self.wells[at : at + _FITS_A_SHEET], at) for at in starts]
+
+    def _sheet(self, rows: pd.DataFrame, first: int) -> Picture:
+        """Every fit in one pair of axes: hundreds of their own would take a minute to draw."""
+        across = min(max(math.ceil(math.sqrt(1.5 * len(rows))), 4), 16)
+        down, right = np.divmod(np.arange(len(rows)), across)
+        readings = np.where(np.isnan(self.corrected), self.readings, self.corrected)[rows.index]
+        low = np.fmin.reduce(readings, axis=1, keepdims=True)
+        span = np.fmax.reduce(readings, axis=1, keepdims=True) - low
+        span[~(span > 0)] = 1
+
+        def placed(cycles: Floats, y: Floats) -> Floats:
+            x = right[:, None] + 0.88 * (cycles - self.cycles[0]) / np.ptp(self.cycles)
+            y = 0.7 * np.clip((y - low) / span, -0.1, 1.1) - down[:, None]
+            return np.stack(np.broadcast_arrays(x, y), axis=-1)
+
+        figure, axes = drawing.single(9.0, 0.2 + 7.5 / across * (down[-1] + 1))
+        dots = placed(self.cycles, readings).reshape(-1, 2)
+        axes.plot(*dots.T, ".", ms=20 / across, mew=0, color="#888888", rasterized=True)
+        inks = np.where(rows["amplified"], drawing.colour(0), drawing.colour(1))
+        curves = list(placed(self.cycles, self.fitted[rows.index]))
+        axes.add_collection(LineCollection(curves, colors=inks, lw=0.7, rasterized=True))
+        crossings = rows[["cq_threshold"]].to_numpy(), rows[["threshold"]].to_numpy()
+        axes.plot(*placed(*crossings)[:, 0].T, "k+", ms=50 / across, mew=0.7)
+        names = rows["well"] + (" " + rows["target"] if self.wells["target"].nunique() > 1 else "")
+        for x, y, name in zip(right.tolist(), down.tolist(), names, strict=True):
+            size = min(80 / across, 9)
+            axes.text(x, 0.72 - y, drawing.short(name, 14), fontsize=size, in_layout=False)
+        axes.set(xlim=(-0.05, across), ylim=(-down[-1] - 0.1, 0.95))
+        axes.set_axis_off()
+        caption = (
+            f"Fits {first + 1} to {first + len(rows)} of {len(self.wells)}, each on its own scale:"
+            " blue if amplified and orange if not. A cross marks the threshold."
+        )
+        return Picture(f"fits_{first // _FITS_A_SHEET + 1}", caption, figure)
+
+    def standard_curves(self) -> Picture:
+        curves = self.tables["standard_curves"][:_MOST_PANELS].to_dict("records")
+        titles = [f"{curve['target']}, {curve['plate']}" for curve in curves]
+        figure, grid = drawing.panels(titles, across=2, height=3.4)
+        for axes, curve in zip(grid, curves, strict=True):
+            wells = self.wells
+            own = wells[(wells["plate"] == curve["plate"]) & (wells["target"] == curve["target"])]
+            unknown, known = own[own["role"] == UNKNOWN], np.log10(own["known_quantity"])
+            ends = np.array([known.min(), known.max()])
+            axes.plot(ends, curve["intercept"] + curve["slope"] * ends, color="black", lw=0.8)
+            axes.plot(np.log10(unknown["quantity"]), unknown["cq"], "x", ms=4, label="unknown")
+            axes.plot(known, own["cq"], "o", ms=4, color=drawing.colour(2), label="standard")
+            facts = "slope {slope:.3f}\nefficiency {efficiency:.1%}\nR² {r2:.4f}".format_map(curve)
+            axes.text(0.97, 0.95, facts, transform=axes.transAxes, ha="right", va="top")
+            axes.set(xlabel="log10 quantity", ylabel="Cq")
+        drawing.shared_legend(figure, grid)
+        return Picture("standard_curves", "Cq against the quantity.", figure)
+
+    def failures_alone(self) -> Picture:
+        alone = self.tables["alone"].set_axis(self.wells.index[self.wells["sse"].notna()])
+        worst = alone[self.wells["amplified"].reindex(alone.index)].nsmallest(3, "r2")
+        worst = worst if len(worst) else alone[:3]
+        method, drawn = alone["method"].iloc[0], self._drawn(worst.iloc[:, :-2].to_numpy(float))
+        figure, grid = drawing.panels(list(self.wells.loc[worst.index, "well"]))
+        for axes, row, lone in zip(grid, worst.index, drawn, strict=True):
+            axes.plot(
+                self.cycles, self.corrected[row], ".", ms=3, color="#888888", label="readings"
+            )
+            axes.plot(self.cycles, self.fitted[row], label="best fit")
+            axes.plot(self.cycles, lone, label=method)
+            axes.set(xlabel="cycle")
+        drawing.shared_legend(figure, grid)
+        return Picture("alone", f"The worst fits of {method}, from one random start.", figure)
+
+
+def _on_the_plate(rows: pd.DataFrame) -> pd.DataFrame:
+    """Cq by row letter and column number, if all wells are named so."""
+    places = [re.fullmatch(r"([A-P])0*([1-9]|1\d|2[0-4])", well.upper()) for well in rows["well"]]
+    named = [(place[1], int(place[2])) for place in places if place]
+    if len(set(named)) < len(rows):
+        return pd.DataFrame()
+    is_large = any(letter > "H" or number > 12 for letter, number in named)
+    letters, numbers = ("ABCDEFGHIJKLMNOP", 24) if is_large else ("ABCDEFGH", 12)
+    cq = pd.Series(rows["cq"].to_numpy(), pd.MultiIndex.from_tuples(named)).unstack()
+    return cq.reindex(index=list(letters), columns=range(1, numbers + 1))

@@ -1,0 +1,153 @@
+"""The curves of a study, and what is known about each well."""
+
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats
+from swarm.data.cells import name_key
+from swarm.errors import InputError, require, unknown
+
+MAX_CURVES, MAX_CYCLES = 20_000, 2_000
+UNKNOWN, STANDARD, NEGATIVE, POSITIVE = "unknown", "standard", "negative", "positive"
+_ROLES = {
+    NEGATIVE: r"ntc|nac|nrt|ntp|neg|no[ -]?(template|rt)|blank|water",
+    STANDARD: r"std|stand",
+    POSITIVE: r"pos|ipc|ptc",
+    UNKNOWN: r"unk|sample|test|endo|opt|calib",
+}
+_NEGATIVE_NAME = re.compile(
+    r"(?i)(?<![a-z])(ntc|nrt|no[ -]?template)(?![a-z])|\(-\)$|^(blank|water)$"
+)
+_YES, _NO = ("true", "yes", "y", "1", "x", "omit"), ("false", "no", "n", "0")
+FACTS = ("target", "dye", "sample", "role", "quantity", "omitted")
+# What a file says about a well: its `well` and `plate`, and any of the FACTS.
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Curve:
+    about: Entry
+    cycles: Floats
+    readings: Floats
+
+
+@dataclass(frozen=True)
+class Plates:
+    """`layout` has a row for each well and target, in input order, and so has `readings`."""
+
+    layout: pd.DataFrame
+    cycles: Floats
+    readings: Floats
+
+    @classmethod
+    def of(cls, curves: Sequence[Curve]) -> "Plates":
+        cycles = np.unique(np.concatenate([curve.cycles for curve in curves]))
+        require(len(curves) <= MAX_CURVES, f"{len(curves):,} curves; the limit is {MAX_CURVES:,}")
+        require(len(cycles) <= MAX_CYCLES, f"{len(cycles):,} cycles; the limit is {MAX_CYCLES:,}")
+        readings = np.full((len(curves), len(cycles)), np.nan)
+        for row, curve in zip(readings, curves, strict=True):
+            row[cycles.searchsorted(curve.cycles)] = curve.readings
+        layout = pd.DataFrame(_completed(curve.about) for curve in curves)
+        for name in "plate", "target", "sample":  # One spelling for each.
+            keys = layout[name].map(name_key)
+            layout[name] = layout[name].groupby(keys).transform("first")
+        return cls(layout, cycles, readings)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        readings = pd.DataFrame(self.readings, columns=list(map(repr, self.cycles.tolist())))
+        return {"layout": self.layout, "readings": readings}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pd.DataFrame]) -> "Plates":
+        readings = tables["readings"]
+        return cls(tables["layout"], readings.columns.to_numpy(float), readings.to_numpy(float))
+
+
+def _completed(about: Entry) -> Entry:
+    well, quantity = about["well"], about.get("quantity", np.nan)
+    # Bio-Rad numbers the groups of replicates in the role: Unkn-03.
+    group = about["role"] if re.search(r"-\d+$", about.get("role", "")) else well
+    sample: str = about.get("sample", group)
+    if "role" in about:
+        role = _role(about["role"], well)
+    elif quantity == 0 or _NEGATIVE_NAME.search(sample):
+        role = NEGATIVE
+    else:
+        role = STANDARD if quantity > 0 else UNKNOWN
+    require(not quantity < 0, f"well {well} has a negative quantity")
+    omitted = name_key(about.get("omitted", "no"))
+    require(omitted in _YES + _NO, f"well {well}: cannot tell whether {omitted!r} means omit")
+    return {
+        "well": well,
+        "plate": about["plate"],
+        "target": about.get("target") or about.get("dye") or "target",
+        "dye": about.get("dye", ""),
+        "sample": sample,
+        "role": role,
+        # An export also lists the quantities that the instrument estimated.
+        "known_quantity": quantity if role == STANDARD and quantity > 0 else np.nan,
+        "omitted": omitted in _YES,
+    }
+
+
+def _role(written: str, well: str) -> str:
+    for role, pattern in _ROLES.items():
+        if re.match(pattern, name_key(written)):
+            return role
+    raise InputError(f"well {well}: {unknown('role', written, _ROLES)}")
+
+
+def well_key(name: str) -> str:
+    """A01 is A1."""
+    return re.sub(r"^([a-z]{1,2}) ?0*(?=\d+$)", r"\1", name_key(name))
+
+
+def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool) -> list[str]:
+    """Add a sample sheet's facts to the curves. Give the wells that it names in vain."""
+    by_well: dict[str, list[Curve]] = defaultdict(list)
+    for curve in curves:
+        by_well[well_key(curve.about["well"])].append(curve)
+    said: dict[int, list[Entry]] = defaultdict(list)
+    strays = []
+    for entry in sheet:
+        key = well_key(entry["well"])
+        keys = [key] if key in by_well else fnmatch.filter(by_well, key) if "*" in key else []
+        keys = keys or [name for name in [entry.get("number")] if name in by_well]
+        matches = [c for name in keys for c in by_well[name] if _agree(c.about, entry)]
+        strays += [] if matches else [entry["well"]]
+        for curve in matches:
+            said[id(curve)].append(entry)
+    for curve in curves:
+        entries = said[id(curve)]
+        facts = {name: entry[name] for entry in entries for name in FACTS if name in entry}
+        channels = {(e.get("dye"), e.get("target")) for e in entries} - {(None, None)}
+        require(
+            len(channels) < 2 or any("*" in entry["well"] for entry in entries),
+            f"the sample sheet has several targets for well {curve.about['well']}, but its curve"
+            " names none: end the file's name with the dye, or use data.channels",
+        )
+        if overrule and "quantity" in facts and "role" not in facts:
+            curve.about.pop("role", None)
+        curve.about.update(facts if overrule else facts | curve.about)
+    return strays
+
+
+def _agree(about: Entry, entry: Entry) -> bool:
+    """Whether a sheet's row can be about this curve, as far as both name a plate or a channel."""
+
+    def names(of: Entry, *fields: str) -> set[str]:
+        return {name_key(of[field]) for field in fields if field in of}
+
+    if "plate" in entry and names(entry, "plate") != names(about, "plate"):
+        return False
+    comparable = [field for field in ("dye", "target") if field in about and field in entry]
+    is_named = bool(names(about, "dye", "target") & names(entry, "dye", "target"))
+    return is_named or not comparable

@@ -1,0 +1,175 @@
+"""From Cq values to results: controls, replicates, standard curves and relative expression.
+
+`wells` has a row for each well and target. Functions here add to its columns and its reasons.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from swarm.data.cells import Names, name_key
+from swarm.data.settings import listed
+from swarm.errors import require
+from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, UNKNOWN, well_key
+from swarm.tasks.qpcr.settings import QpcrSettings
+
+_GROUP = ["plate", "target", "sample"]
+_CURVE = ["plate", "target", "standards", "levels", "slope", "slope_error", "intercept"]
+_CURVE += ["efficiency", "r2"]
+
+
+def flag(wells: pd.DataFrame, which: Any, reason: Any) -> None:
+    earlier = wells["reason"].where(wells["reason"] == "", wells["reason"] + "; ")
+    wells["reason"] = wells["reason"].mask(which, earlier + reason)
+
+
+def check_names(layout: pd.DataFrame, settings: QpcrSettings) -> None:
+    targets = Names(layout["target"].unique())
+    for name in listed(settings.references):
+        targets.find(name, "target in task.references")
+    if settings.calibrator:
+        Names(layout["sample"].unique()).find(settings.calibrator, "sample in task.calibrator")
+    if settings.internal_standard:
+        is_standard = _is_channel(layout, settings.internal_standard)
+        require(not is_standard.all(), "task.internal_standard needs a second channel")
+
+
+def _is_channel(layout: pd.DataFrame, name: str) -> pd.Series:
+    known = Names(set(layout["target"]) | set(layout["dye"]) - {""})
+    key = name_key(name if known.get(name.upper()) else known.find(name, "internal standard"))
+    return (layout["target"].map(name_key) == key) | (layout["dye"].map(name_key) == key)
+
+
+def correct_by_internal_standard(wells: pd.DataFrame, name: str) -> None:
+    """Shift each tube's Cq by how far its internal standard's lies from the plate's mean."""
+    is_standard = _is_channel(wells, name)
+    standard = wells["cq"].where(is_standard)
+    lag = standard - standard.groupby(wells["plate"]).transform("mean")
+    keys = wells["well"].map(well_key)
+    turn = wells.groupby([wells["plate"], keys, wells["target"]]).cumcount()  # Names may repeat.
+    shift = lag.groupby([wells["plate"], keys, turn]).transform("mean").mask(is_standard, 0.0)
+    flag(wells, shift.isna() & ~wells["omitted"], "the internal standard has no Cq")
+    wells["cq_uncorrected"] = wells["cq"]
+    for column in "cq", "cq_low", "cq_high":
+        wells[column] -= shift
+
+
+def flag_controls_and_outliers(wells: pd.DataFrame, settings: QpcrSettings) -> None:
+    counted = ~wells["omitted"]
+    is_negative = (wells["role"] == NEGATIVE) & counted
+    if settings.internal_standard:  # It should amplify in a control too.
+        is_negative &= ~_is_channel(wells, settings.internal_standard)
+    flag(wells, is_negative & wells["amplified"], "a negative control that amplified")
+    failed = (wells["role"] == POSITIVE) & counted & ~wells["amplified"]
+    flag(wells, failed, "a positive control that did not amplify")
+    groups = _replicate_groups(wells)
+    cq = wells["cq"].where(wells["role"] != NEGATIVE)
+    count, gap = cq.groupby(groups).transform("count"), settings.replicate_gap
+    distance = (cq - cq.groupby(groups).transform("median")).abs()
+    # Among many replicates, an outlier must also stand out from their own scatter.
+    scatter = (5 * distance.groupby(groups).transform("median")).where(count > 4, 0)
+    wells["outlier"] = (count > 2) & (distance > np.maximum(gap, scatter))
+    flag(wells, wells["outlier"], "an outlier among its replicates")
+    flag(wells, (count == 2) & (2 * distance > gap), "its two replicates disagree")
+
+
+def _replicate_groups(wells: pd.DataFrame) -> pd.Series:
+    """The standards of a series may share one sample name."""
+    return wells.groupby([*_GROUP, "role", "known_quantity"], sort=False, dropna=False).ngroup()
+
+
+def _usable_cq(wells: pd.DataFrame, settings: QpcrSettings) -> pd.Series:
+    return wells["cq"].mask(wells["outlier"] & settings.drop_outliers)
+
+
+def quantify(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
+    """Add each well's quantity with its 95% interval, and give the standard curves."""
+    cq, curves = _usable_cq(wells, settings), []
+    wells[["quantity", "quantity_low", "quantity_high"]] = np.nan
+    is_standard = wells["known_quantity"].notna() & cq.notna()
+    for (plate, target), own in wells.groupby(["plate", "target"], sort=False):
+        standards = own[is_standard[own.index]]
+        is_own = len(standards) > 0
+        if not is_own:  # Another plate's serve only if its Cq means the same.
+            alike = (wells["threshold"] == own["threshold"].iloc[0]) | (settings.cq != "threshold")
+            standards = wells[is_standard & alike & (wells["target"] == target)]
+        x, y = np.log10(standards["known_quantity"].to_numpy()), standards["cq"].to_numpy()
+        if len(np.unique(x)) < 2:
+            if (is_standard & (wells["target"] == target)).any():
+                why = "one level of standard" if is_own else "standards at another threshold"
+                flag(wells, wells.index.isin(own.index[own["cq"].notna()]), f"no quantity: {why}")
+            continue
+        slope, intercept = np.polyfit(x, y, 1)
+        residuals, freedom = y - intercept - slope * x, len(x) - 2
+        variance = residuals @ residuals / freedom if freedom else np.nan
+        if is_own:
+            fit = [slope, np.sqrt(variance / x.var() / len(x)), intercept]
+            quality = [10 ** (-1 / min(slope, -0.01)) - 1, 1 - residuals.var() / y.var()]
+            quality[0] = quality[0] if slope < -0.01 else np.nan
+            curves.append([plate, target, len(x), len(np.unique(x)), *fit, *quality])
+        if slope >= -0.01:
+            flag(wells, wells.index.isin(own.index), "no quantity: Cq does not fall with it")
+            continue
+        found = ((own["cq"] - intercept) / slope).to_numpy()
+        leverage = 1 + (1 + (found - x.mean()) ** 2 / x.var()) / len(x)
+        reach = stdtrit(freedom, 0.975) * np.sqrt(variance * leverage) / -slope
+        estimates = 10 ** np.transpose([found, found - reach, found + reach])
+        wells.loc[own.index, ["quantity", "quantity_low", "quantity_high"]] = estimates
+        beyond = own.index[((found < x.min()) | (found > x.max())) & (own["role"] == UNKNOWN)]
+        flag(wells, wells.index.isin(beyond), "outside the range of the standards")
+    return pd.DataFrame(curves, columns=_CURVE)
+
+
+def replicates(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
+    cq = _usable_cq(wells, settings)
+    kept = wells.assign(cq=cq, log=np.log(wells["quantity"].where(cq.notna())))[~wells["omitted"]]
+    table = kept.groupby(_replicate_groups(kept), sort=False).agg(
+        **{name: (name, "first") for name in [*_GROUP, "role", "known_quantity"]},
+        wells=("well", "size"),
+        with_cq=("cq", "count"),
+        outliers=("outlier", "sum"),
+        cq=("cq", "mean"),
+        cq_deviation=("cq", "std"),
+        quantity=("log", "mean"),
+    )
+    return table.assign(quantity=np.exp(table["quantity"])).reset_index(drop=True)
+
+
+def expression(groups: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
+    """Livak and Schmittgen's ΔΔCq, with the range of one standard error of the sample's ΔCq.
+
+    Each Cq is first compared with the calibrator's on its own plate, so plates may differ.
+    """
+    assert settings.calibrator
+    groups = groups[groups["role"].isin([UNKNOWN, POSITIVE])]
+    is_calibrator = groups["sample"].map(name_key) == name_key(settings.calibrator)
+    calibrator = groups["cq"].where(is_calibrator)
+    on_plate = calibrator.groupby([groups["plate"], groups["target"]]).transform("mean")
+    anywhere = calibrator.groupby(groups["target"]).transform("mean")
+    comparable = settings.cq != "threshold" or settings.threshold is not None
+    lags = groups.assign(
+        lag=groups["cq"] - (on_plate.fillna(anywhere) if comparable else on_plate),
+        variance=groups["cq_deviation"] ** 2 / groups["with_cq"],
+    )
+    table = lags.groupby(["sample", "target"], sort=False)[["cq", "lag", "variance"]].mean()
+    wanted = {name_key(name) for name in listed(settings.references)}
+    is_reference = table.index.get_level_values("target").map(name_key).isin(wanted)
+    by_sample = table[is_reference].groupby("sample")
+    reference = by_sample.mean().where(by_sample.count() == len(wanted))
+    table = table[~is_reference]
+    reference = reference.reindex(table.index.get_level_values("sample")).set_axis(table.index)
+    change = table["lag"] - reference["lag"]
+    error = np.sqrt(table["variance"] + reference["variance"] / len(wanted))
+    causes = [table["cq"].isna(), reference["cq"].isna(), change.isna()]
+    reasons = ["no Cq", "a reference has no Cq", "the calibrator has no Cq on this plate"]
+    columns = {
+        "delta_cq": table["cq"] - reference["cq"],
+        "delta_delta_cq": change,
+        "fold_change": 2**-change,
+        "fold_low": 2 ** -(change + error),
+        "fold_high": 2 ** -(change - error),
+        "reason": np.select(causes, reasons, ""),
+    }
+    return pd.DataFrame(columns).reset_index()

@@ -1,0 +1,53 @@
+"""A simulated plate with known quantities and Cq values.
+
+A well's signal is height * (2 / pi) * arctan(copies * (1 + efficiency)**cycle / capacity), which
+is none of the models that are fitted to it.
+"""
+
+import string
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats
+from swarm.tasks.qpcr.plate import Curve, Plates
+
+EFFICIENCY = 0.95
+_CAPACITY, _NOISE, _PIPETTING = 3e11, 0.004, 0.04
+_REPLICATES = 3
+
+
+def simulate_plate(samples: int = 8, seed: int = 0) -> Plates:
+    """Six ten-fold standards, a negative control and unknowns, in triplicate. Each well holds a
+    gene of interest and a reference gene. `layout` has the true quantities."""
+    rng, cycles = np.random.default_rng(seed), np.arange(1.0, 41)
+    contents = [(f"standard {n}", "standard", 10.0 ** (9 - n), 1e6) for n in range(1, 7)]
+    contents.append(("no template", "negative", 0.0, 0.0))
+    for number in range(samples):
+        loaded, name = rng.lognormal(0, 0.4), f"sample {number}" if number else "control"
+        contents.append((name, "unknown", loaded * 10 ** rng.uniform(3.5, 7), loaded * 1e6))
+    across = 12 if _REPLICATES * len(contents) <= 96 else 24
+    curves, truth = [], []
+    for place in range(_REPLICATES * len(contents)):
+        sample, role, *amounts = contents[place // _REPLICATES]
+        row, column = divmod(place % 384, across)
+        well = {"well": f"{string.ascii_uppercase[row]}{column + 1}", "sample": sample}
+        well["plate"] = f"plate {place // 384 + 1}"
+        pipetted = rng.lognormal(0, _PIPETTING)
+        for target, dye, amount in zip(("gene", "reference"), ("FAM", "HEX"), amounts, strict=True):
+            height, copies = rng.normal(2.0, 0.08), pipetted * amount
+            signal = height * 2 / np.pi * np.arctan(copies * (1 + EFFICIENCY) ** cycles / _CAPACITY)
+            drift = rng.normal(0.5, 0.05) + rng.normal(3e-4, 3e-4) * cycles
+            about = {**well, "target": target, "dye": dye, "role": role, "quantity": amount}
+            about |= {"role": "positive"} if (role, target) == ("standard", "reference") else {}
+            curves.append(Curve(about, cycles, signal + drift + rng.normal(0, _NOISE, len(cycles))))
+            truth.append({"true_quantity": copies, "true_height": height})
+    plates = Plates.of(curves)
+    return Plates(plates.layout.join(pd.DataFrame(truth)), plates.cycles, plates.readings)
+
+
+def true_cq(layout: pd.DataFrame, threshold: pd.Series) -> Floats:
+    """Where each noise-free curve crosses the threshold."""
+    needed = _CAPACITY * np.tan(np.pi / 2 * threshold / layout["true_height"])
+    copies = layout["true_quantity"].where(layout["true_quantity"] > 0)
+    return np.asarray(np.log(needed / copies) / np.log(1 + EFFICIENCY))
