@@ -206,8 +206,8 @@ qpcr:
     fitness: sse
     solve_linear: true
     patience:
-    - 2
-    - 6
+    - 3
+    - 10
     min_gain: null
   data:
     name: a simulated plate

@@ -13,5 +13,5 @@ calibrator: null         # the sample that expression is relative to
 
 fitness: sse        # rmse, r2 or adjusted_r2; a list compares them
 solve_linear: true  # solve for the parameters that are linear, and search only the others
-patience: [2, 6]    # iterations without a gain that end a search: for smooth and for jittery curves
+patience: [3, 10]   # iterations without a gain that end a search: for smooth and for jittery curves
 min_gain: null      # the least that counts as a gain; null follows each curve's noise

@@ -95,7 +95,7 @@ def fit_curves(
         algorithm: A name or settings. Its best point is always polished.
         budget: The most evaluations for each curve. A local solver's run is one.
         patience: End after this many iterations without a gain: one count, or the least and
-            the most. By default (2, 40), or (1, 6) for a built-in model.
+            the most. By default (2, 40), or (3, 10) for a built-in model.
         journal: A file that keeps each evaluation.
         tracking: As for `minimize`.
     """

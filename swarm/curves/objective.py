@@ -153,7 +153,7 @@ class CurveObjective(LeastSquares):
     def _projected(self, points: Floats, problem: Ints) -> tuple[Floats, Floats, Floats]:
         params = points @ self._placing
         values = self._values(params[:, None] + self._probes)
-        arguments = (*self._linear_box, *self.readings.arguments, problem)
+        arguments: Any = (*self._linear_box, *self.readings.arguments, problem)
         cost, linear = project(values, *arguments)
         params[:, self.linear] = linear
         return cost, params, values
@@ -180,5 +180,5 @@ class CurveObjective(LeastSquares):
         ahead = self._values(params[:, None] + steps[:, :, None] * self._placing)
         linear = (params[:, self.linear].copy(), *self._linear_box[2:])
         differences = (ahead, behind, steps - back)
-        arguments = (*linear, *differences, *self.readings.arguments, problem)
+        arguments: Any = (*linear, *differences, *self.readings.arguments, problem)
         return Slopes(cost, *reduced_slopes(values, *arguments))

@@ -22,7 +22,7 @@ MAD_TO_DEVIATION = 1.4826
 _FINISH = Descent("lm", steps=500, tolerance=1e-9, damping=1e-6)
 _POLISH = Descent("lm", steps=50, tolerance=1e-16, damping=1e-8)
 # The least and most iterations without a gain. The built-in models have few false optima.
-_PATIENCE, _BUILT_IN_PATIENCE = (2, 40), (1, 6)
+_PATIENCE, _BUILT_IN_PATIENCE = (2, 40), (3, 10)
 
 
 def jitter(y: Floats) -> Floats:
@@ -115,7 +115,7 @@ class CurveProblem:
             "vectorized": True,
             "least_squares": True,
         }
-        return Plan(objective.space, **shape | {"stop": stop} | settings)
+        return Plan(objective.space, stop=settings.pop("stop", stop), **shape, **settings)
 
     @property
     def whole(self) -> CurveObjective:

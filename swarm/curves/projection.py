@@ -4,8 +4,6 @@ Readings and weights have a row for each problem. A missing reading has no weigh
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numba
 import numpy as np
@@ -16,7 +14,6 @@ from swarm.solvers.box import box_minimum
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
 _REWEIGHTINGS = 8
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
-_kernel: Callable[[Callable[..., Any]], Callable[..., Any]]
 _kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 

@@ -37,7 +37,7 @@ def marquardt(
     rule = (low, high, log, descent.solver == "gauss_newton", descent.tolerance)
     state: tuple[Any, ...] = (points, *known, damping, promised, calls, *rule)
     for _ in range(descent.steps + 1):
-        arguments = (*slopes(trial, rows), *state)
+        arguments: Any = (*slopes(trial, rows), *state)
         rows, trial = _advance(rows, trial, *arguments)
         if not len(rows):
             break

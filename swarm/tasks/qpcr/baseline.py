@@ -85,7 +85,7 @@ def calls(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
         )
     table = pd.DataFrame(rows).assign(reason=reasons, fitted=[not reason for reason in reasons])
     # A poorly known slope can make a rise of a mere drift, but it cannot make a bend.
-    rise, bend = np.minimum(table["rise"], 2 * table["bend"]), table["bend"]
+    rise, bend = table["rise"].clip(upper=2 * table["bend"]), table["bend"]
     is_bent = bend > _BEND_IN_JITTERS * jitter(plates.readings)
     drift = table["slope"].abs() * np.ptp(plates.cycles)
     tests = {

@@ -75,7 +75,7 @@ def _completed(about: Entry) -> Entry:
     well, quantity = about["well"], about.get("quantity", np.nan)
     # Bio-Rad numbers the groups of replicates in the role: Unkn-03.
     group = about["role"] if re.search(r"-\d+$", about.get("role", "")) else well
-    sample: str = about.get("sample", group)
+    sample = str(about.get("sample", group))
     if "role" in about:
         role = _role(about["role"], well)
     elif quantity == 0 or _NEGATIVE_NAME.search(sample):

@@ -22,7 +22,7 @@ class QpcrSettings:
     calibrator: str | None = None
     fitness: Fitness | list[Fitness] = "sse"
     solve_linear: bool = True
-    patience: tuple[int, int] = (2, 6)
+    patience: tuple[int, int] = (3, 10)
     min_gain: float | None = None
 
     def __post_init__(self) -> None:
