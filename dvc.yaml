@@ -103,6 +103,7 @@ stages:
   study:
     foreach:
       qpcr: {task: qpcr, uses: swarm/curves}
+      cnn: {task: cnn, uses: swarm/data}
     do: *whole-study
 
   publish:
@@ -116,6 +117,7 @@ stages:
       - runs/dvc/spray_cooling
       - runs/dvc/antenna
       - runs/dvc/qpcr
+      - runs/dvc/cnn
 
 metrics:
   - runs/dvc/drains/metrics.json
@@ -123,6 +125,7 @@ metrics:
   - runs/dvc/spray_cooling/metrics.json
   - runs/dvc/antenna/metrics.json
   - runs/dvc/qpcr/metrics.json
+  - runs/dvc/cnn/metrics.json
 
 plots:
   - ${boosting_out}/report/convergence.csv:

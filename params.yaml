@@ -204,6 +204,7 @@ qpcr:
     - reference
     calibrator: control
     fitness: sse
+    bounds: {}
     solve_linear: true
     patience:
     - 3
@@ -227,3 +228,65 @@ qpcr:
   - lm_alone
   repeats: 2
   workers: 1
+cnn:
+  task:
+    name: cnn
+    front: flat
+    channels: 8
+    metric: mse
+    space:
+      learning_rate:
+        type: float
+        low: 0.0001
+        high: 0.03
+        log: true
+      hidden:
+        type: int
+        low: 16
+        high: 256
+        log: true
+      dropout: null
+      weight_decay: null
+    fixed: {}
+    batch: 128
+    average: true
+    best_epoch: true
+    epochs: 16
+    share: 0.3
+    race: true
+    final:
+      epochs: 100
+      patience: 10
+      seeds: 3
+    device: auto
+  data:
+    name: a power plant
+    path: null
+    test_path: null
+    simulate: null
+    encoding: null
+    decimal: null
+    target: PE
+    kind: auto
+    order: []
+    match_case: false
+    drop: []
+    keep: []
+    group: null
+    time: null
+    day_first: null
+    split: groups
+    test_share: 0.25
+    folds: 5
+    seed: 0
+    min_rows: 0
+    dedup:
+      window: 0
+      key: null
+      passes: []
+      tolerance: 0.0
+      weigh: true
+    undersample: 1.0
+    clean_first: false
+    feature_counts: auto
+    bundled: power_plant

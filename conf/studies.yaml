@@ -10,6 +10,8 @@ defaults:
   - task@antenna.task: function
   - task@qpcr.task: qpcr
   - data@qpcr.data: simulated_plate
+  - task@cnn.task: cnn
+  - data@cnn.data: power_plant
   - algorithm@drains.algorithm: cuckoo
   - algorithm@antenna.algorithm: cuckoo
   - _self_

@@ -90,7 +90,7 @@ def load_summaries(folders: Folders) -> list[Summary]:
 
 
 def load_runs(folders: Folders) -> list[Run]:
-    evaluations = pd.read_parquet(folders.root / "evaluations.parquet")
+    evaluations = folders.evaluations()
     rows = evaluations.groupby("search").indices
     return [
         Run(summary, evaluations.iloc[rows.get(summary.name, [])].reset_index(drop=True))

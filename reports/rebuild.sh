@@ -6,6 +6,9 @@ case "$1" in
   room_occupancy | skab) settings=(task=boosting "data=$1" repeats=10) ;;
   ccpcr) settings=(task=qpcr data=ccpcr repeats=10 "baselines=[pso,lm_alone]") ;;
   qpcr_exports | qpcr_series) settings=(task=qpcr "data=$1") ;;
+  cmapss_fd001) settings=(task=cnn "data=$1" repeats=10) ;;
+  cnn_initial_weights) settings=("experiment=$1" data=cmapss_fd001) ;;
+  cnn_paper) settings=("experiment=$1" data=cmapss_fd001 repeats=3) ;;
   ccpcr_paper) settings=("experiment=$1") ;;
   *) echo "no report is named $1" >&2 && exit 1 ;;
 esac

@@ -5,8 +5,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
-from swarm.errors import InputError, require
+import numpy as np
+
+from swarm.arrays import Array
+from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import plain
 
 VERSIONS = {"journal": 1, "model": 1, "dataset": 1, "searches": 1, "study": 1, "run": 1}
@@ -42,6 +46,14 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
     except ValueError:
         raise InputError(f"{path} is damaged") from None
     return check_format(content, kind, path)
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise InputError(f"cannot load {path} ({one_line(error)[:120]})") from error
 
 
 def mark_as_output(folder: Path) -> None:

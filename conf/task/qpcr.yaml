@@ -12,6 +12,7 @@ references: []           # reference genes, for relative expression
 calibrator: null         # the sample that expression is relative to
 
 fitness: sse        # rmse, r2 or adjusted_r2; a list compares them
+bounds: {}          # {parameter: [low, high]}, for readings scaled to run from 0 to 1
 solve_linear: true  # solve for the parameters that are linear, and search only the others
 patience: [3, 10]   # iterations without a gain that end a search: for smooth and for jittery curves
 min_gain: null      # the least that counts as a gain; null follows each curve's noise

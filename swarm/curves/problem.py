@@ -1,5 +1,6 @@
 """From a model and its data to a search, and from the search's best points to parameters."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -88,6 +89,20 @@ class CurveProblem:
         readings = Readings(np.ascontiguousarray(scaled), weight, "linear", np.ones(len(y)))
         objective = CurveObjective(batched, names, low, high, linear, readings, fitness)
         return cls(objective, offset, unit, built_in)
+
+    def within(self, ranges: Mapping[str, tuple[float, float]]) -> "CurveProblem":
+        """With other bounds for these parameters."""
+        names, bounds = (
+            list(self.objective.names),
+            np.array([self.objective.low, self.objective.high]),
+        )
+        for name, ends in ranges.items():
+            if name not in names:
+                raise unknown("parameter", name, names)
+            bounds[:, names.index(name)] = ends
+        low, high = _bounds(bounds, self.objective.model.function)
+        linear = self.objective.linear & (low < high)
+        return replace(self, objective=replace(self.objective, low=low, high=high, linear=linear))
 
     def with_loss(self, loss: Loss, scale: Floats) -> "CurveProblem":
         if loss not in LOSSES:

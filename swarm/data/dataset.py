@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Floats, Ints
+from swarm.data import splitting
 from swarm.data.features import Encoder
 from swarm.data.target import Target
-from swarm.formats import read_json, write_json
+from swarm.formats import read_arrays, read_json, write_json
+
+_GROUPED_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: Array) -> "Rows":
+    def __getitem__(self, which: Array | slice) -> "Rows":
         return Rows(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def columns(self, which: Sequence[int]) -> "Rows":
@@ -76,6 +79,17 @@ class Dataset:
     unseen_classes: list[str]
     group_unit: str
 
+    def by_unseen_groups(self) -> Iterator[tuple[Training, Rows]]:
+        """The test rows in parts, each with the training rows of all other groups."""
+        rows, test = self.training.rows, self.test
+        group = np.concatenate([rows.group, test.group])
+        strata = self.training.target.strata(np.concatenate([rows.labels, test.labels]))
+        groups = splitting.Groups(group, np.arange(group.max() + 1), self.group_unit)
+        fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
+        train_fold, test_fold = np.split(fold, [len(rows)])
+        for index in np.unique(test_fold):
+            yield replace(self.training, rows=rows[train_fold != index]), test[test_fold == index]
+
     def save(self, folder: Path) -> None:
         about = {
             "encoder": self.training.encoder,
@@ -92,16 +106,11 @@ class Dataset:
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
         about = read_json(folder / "dataset.json", "dataset")
-        test = _load_rows(folder / "test.npz")
+        test = Rows(**read_arrays(folder / "test.npz"))
         return cls(load_training(folder), test, about["unseen_classes"], about["group_unit"])
 
 
 def load_training(folder: Path) -> Training:
     about = read_json(folder / "dataset.json", "dataset")
     encoder, target = Encoder.from_json(about["encoder"]), Target(**about["target"])
-    return Training(_load_rows(folder / "train.npz"), encoder, target, about["forward"])
-
-
-def _load_rows(path: Path) -> Rows:
-    with np.load(path) as arrays:
-        return Rows(**arrays)
+    return Training(Rows(**read_arrays(folder / "train.npz")), encoder, target, about["forward"])

@@ -71,7 +71,7 @@ def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[S
         else:
             others.append(source.name)
     require(tables, f"{path} holds no CSV, TSV, text, Excel or Parquet file")
-    return sorted(tables, key=lambda source: _natural(source.name)), sorted(others)
+    return sorted(tables, key=lambda source: natural_key(source.name)), sorted(others)
 
 
 def _walk(place: Path | zipfile.Path, name: str) -> Iterator[Source]:
@@ -86,7 +86,7 @@ def _walk(place: Path | zipfile.Path, name: str) -> Iterator[Source]:
                 yield from _walk(child, f"{name}/{child.name}".lstrip("/"))
 
 
-def _natural(name: str) -> list[tuple[str, int]]:
+def natural_key(name: str) -> list[tuple[str, int]]:
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name)]
 
 

@@ -10,10 +10,10 @@ from swarm.data.account import Account
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import learn_encoder
-from swarm.data.frost import simulate_frost
 from swarm.data.settings import DataSettings, listed
+from swarm.data.sources import table_at
 from swarm.data.splitting import Groups
-from swarm.data.table import Table, read_table, some
+from swarm.data.table import Table, some
 from swarm.data.target import is_classes, learn_target
 from swarm.errors import InputError, require
 
@@ -39,7 +39,7 @@ class _Preparation:
         test = self._read(settings.test_path) if settings.test_path else None
         # A test file may lie in the folder of the training files.
         table = self._read(
-            settings.path, dict.fromkeys(test.digests, "the test rows") if test else None
+            settings.location, dict.fromkeys(test.digests, "the test rows") if test else None
         )
         account.step("Read", len(table))
         self._resolve_columns(table)
@@ -74,20 +74,7 @@ class _Preparation:
         return Dataset(training, test_rows, unseen, groups.unit), account
 
     def _read(self, path: str | None, apart_from: dict[str, str] | None = None) -> Table:
-        settings = self.settings
-        if path is None:
-            assert settings.simulate
-            logs = simulate_frost(settings.simulate.rows, settings.simulate.seed)
-            return Table.of({name: log.astype(float) for name, log in logs.items()})
-        table = read_table(
-            path,
-            expected=listed(settings.target),
-            encoding=settings.encoding,
-            decimal=settings.decimal,
-            apart_from=apart_from,
-            as_written=listed(settings.group)
-            + listed(settings.target) * (settings.kind != "numbers"),
-        )
+        table = table_at(path, self.settings, apart_from)
         self.account.note(*table.notes)
         return table
 

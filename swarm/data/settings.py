@@ -30,6 +30,8 @@ class DataSettings:
     name: str | None = None
     path: str | None = None
     simulate: Simulation | None = None
+    bundled: Literal["power_plant", "khan", "haute_borne"] | None = None
+    layout: Literal["cmapss"] | None = None
     test_path: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -56,10 +58,14 @@ class DataSettings:
     feature_counts: Literal["auto"] | list[int | Literal["all"]] = "auto"
 
     def __post_init__(self) -> None:
-        require(self.path or self.simulate, "data.path is not set: name a file or a folder")
+        require(self.location or self.simulate, "data.path is not set: name a file or a folder")
         require(
             not (self.path and self.simulate),
             "this data config is a simulation with its own cleaning; use data=files with a path",
+        )
+        require(
+            not (self.path and self.bundled),
+            "this data config names a bundled set; use data=files with a path",
         )
         require(self.target, "data.target is not set: name the column to predict")
         require(0 < self.test_share < 1, "data.test_share must lie between 0 and 1")
@@ -75,6 +81,11 @@ class DataSettings:
             counts and all(count == "all" or int(count) >= 1 for count in counts),
             "data.feature_counts needs counts of 1 or more",
         )
+
+    @property
+    def location(self) -> str | None:
+        bundled = Path(__file__).parent / "bundled" / f"{self.bundled}.csv.xz"
+        return self.path or (str(bundled) if self.bundled else None)
 
     @property
     def title(self) -> str:

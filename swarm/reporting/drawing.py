@@ -11,6 +11,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogLocator
 
 # First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
@@ -68,11 +69,14 @@ def short(text: str, most: int = 30) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
-def log_scale(axes: Axes) -> None:
-    """A logarithmic y axis whose labels need no maths parser."""
-    axes.set_yscale("log")
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
+def log_scale(axes: Axes, axis: str = "y") -> None:
+    """A logarithmic axis whose labels need no maths parser."""
+    axes.set(**{f"{axis}scale": "log"})
+    ticks = axes.yaxis if axis == "y" else axes.xaxis
+    low, high = ticks.get_view_interval()
+    ticks.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,)))
+    ticks.set_major_formatter("{x:g}")
+    ticks.set_minor_formatter("")
 
 
 def shared_legend(figure: Figure, grid: Sequence[Axes]) -> None:

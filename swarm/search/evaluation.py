@@ -15,9 +15,18 @@ from swarm.errors import one_line
 from swarm.search import racing
 from swarm.search.journal import JournalSection
 from swarm.search.ledger import Batch, Ledger
-from swarm.search.outcome import Detail, Outcome, Outcomes, Score, failure, read_many, read_one
+from swarm.search.outcome import (
+    Detail,
+    Outcome,
+    Outcomes,
+    Score,
+    failure,
+    given_up,
+    read_many,
+    read_one,
+)
 from swarm.search.plan import Plan
-from swarm.search.racing import Field
+from swarm.search.racing import Field, Heat
 from swarm.solvers import Descent, LeastSquares
 from swarm.workers import Workers
 
@@ -61,8 +70,7 @@ class PointCall:
                 if field and len(known) < field.parts.shape[1]:
                     estimate = field.verdict(np.array(_in_order(stage.parts)))
                     if estimate is not None:
-                        reason = f"behind after {len(known)} of {field.parts.shape[1]} parts"
-                        raced = detail._replace(status="raced", reason=reason)
+                        raced = given_up(detail, len(known), field.parts.shape[1])
                         return outcome._replace(values=[estimate], detail=raced)
         return outcome
 
@@ -105,6 +113,9 @@ class Evaluator:
         self, batch: Batch, due: list[int], first: int
     ) -> Iterator[tuple[int, Outcome]]:
         codes, problem = batch.codes[due], batch.problem[due]
+        if isinstance(self._objective, Heat):
+            whole = self._whole_generation(batch.codes, batch.problem, first, None).scatter()
+            return enumerate(whole[row] for row in due)
         if self._plan.vectorized:
             outcomes = self._whole_generation(codes, problem, first + due[0], batch.descent)
             return enumerate(outcomes.scatter())
@@ -151,6 +162,8 @@ class Evaluator:
         try:
             if descent:
                 return self._descended(codes, problem, descent)
+            if isinstance(self._objective, Heat) and self._plan.race:
+                arguments = (columns, *racing.fields(self._ledger, 1, self._plan.race))
             returned = self._objective(*arguments)
             return read_many(returned, count, objectives, perf_counter() - started)
         except Exception as error:

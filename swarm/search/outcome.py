@@ -25,7 +25,7 @@ class Score:
     value: Any
     constraints: Any = field(default=(), kw_only=True)
     notes: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
-    parts: Mapping[int, float] = field(default_factory=dict, kw_only=True)
+    parts: Mapping[int, Any] = field(default_factory=dict, kw_only=True)
 
 
 class Detail(NamedTuple):
@@ -67,6 +67,10 @@ class Outcomes(NamedTuple):
 
 def failure(reason: str, objectives: int, seconds: float = 0.0) -> Outcome:
     return Outcome([math.inf] * objectives, 0.0, seconds, Detail("failed", reason))
+
+
+def given_up(detail: Detail, done: int, due: int) -> Detail:
+    return detail._replace(status="raced", reason=f"behind after {done} of {due} parts")
 
 
 def total_violation(constraints: Any, count: int) -> Floats:
@@ -116,6 +120,11 @@ def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Out
         notes = {name: np.asarray(note).tolist() for name, note in returned.notes.items()}
         for row in range(count if notes else 0):
             details[row] = Detail(notes={name: note[row] for name, note in notes.items()})
+        stages = np.transpose([returned.parts[stage] for stage in sorted(returned.parts)])
+        for row, parts in enumerate(stages.tolist()):
+            details[row] = details.get(row, Detail())._replace(parts=parts)
+            if math.isnan(parts[-1]):
+                details[row] = given_up(details[row], int(np.isfinite(parts).sum()), len(parts))
     if is_score or np.count_nonzero(np.isfinite(values)) < values.size:
         for row in np.flatnonzero(
             ~np.isfinite(values).all(axis=1) | ~np.isfinite(violation)

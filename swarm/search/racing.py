@@ -1,13 +1,15 @@
 """Giving a candidate up once its parts so far show that it will not be the best."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Floats
+from swarm.arrays import Array, Floats
 from swarm.fingerprint import fingerprint
 from swarm.search.ledger import Ledger
+from swarm.search.outcome import Score
 
 _USUAL_DEVIATIONS = 0.25
 _FEWEST_FINISHERS, _MOST_FINISHERS = 3, 6
@@ -33,6 +35,18 @@ class Field(NamedTuple):
         lag = parts[known].mean() - theirs[0]
         is_behind = lag > self.deviations * np.std(self.values - theirs, ddof=1)
         return float(self.values[0] + lag) if is_behind else None
+
+
+class Heat(ABC):
+    """A vectorised objective that trains a generation together, and stops its own losers.
+
+    Its score has a row of `parts` for each stage. Where the last is NaN, the candidate was given
+    up, and its value is an estimate. Since that depends on its company, a generation is always
+    run whole.
+    """
+
+    @abstractmethod
+    def __call__(self, params: Mapping[str, Array], field: Field | None = None) -> Score: ...
 
 
 def fields(ledger: Ledger, problems: int, race: bool | float) -> list[Field | None]:

@@ -62,6 +62,9 @@ class Folders:
     def model(self) -> Path:
         return self.root / "model"
 
+    def evaluations(self) -> pd.DataFrame:
+        return pd.read_parquet(self.root / "evaluations.parquet")
+
 
 class Model(Protocol):
     def predict(self, data: Any, **reading: Any) -> pd.DataFrame: ...

@@ -11,17 +11,15 @@ import pandas as pd
 
 from swarm.boosted import TREES, fit_cost, good_starts
 from swarm.data.dataset import Dataset, Training, load_training
-from swarm.data.files import digest_of_files
-from swarm.data.settings import DataSettings
 from swarm.errors import InputError, one_line
 from swarm.findings import Findings
-from swarm.fingerprint import fingerprint
 from swarm.metrics import metric_for
 from swarm.search.outcome import Score
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
-from swarm.tasks import Case, Folders, Task
+from swarm.tasks import Case, Folders
+from swarm.tasks._tables import TableTask
 from swarm.tasks.boosting import evaluation
 from swarm.tasks.boosting.fitting import BASELINES
 from swarm.tasks.boosting.model import BoostedModel
@@ -37,36 +35,15 @@ _log = logging.getLogger(__name__)
 _SCREENED_SHARES = (0.25, 0.5, 0.75, 1.0)
 
 
-class Boosting(Task):
+class Boosting(TableTask):
     usual_baselines = ("gbdt", "lightgbm", "xgboost", "random")
     own_baselines = tuple(BASELINES)
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         self.settings = validated(BoostingSettings, settings, "task")
-        self.data = validated(DataSettings, data, "data")
+        super().__init__(data)
 
-    @property
-    def subject(self) -> str:
-        return self.data.title
-
-    def source_key(self) -> str:
-        paths = filter(None, [self.data.path, self.data.test_path])
-        return fingerprint([digest_of_files(Path(path).expanduser()) for path in paths])
-
-    def prepare(self, folders: Folders) -> Findings:
-        from swarm.data.preparation import prepare
-
-        dataset, account = prepare(self.data)
-        self._check_against(dataset.training)
-        dataset.save(folders.data)
-        facts = {
-            "notes": account.notes,
-            "target": dataset.training.target.name,
-            "data_fingerprint": fingerprint(dataset),
-        }
-        return Findings(facts, account.tables)
-
-    def _check_against(self, training: Training) -> None:
+    def check_against(self, training: Training) -> None:
         metric_for(self.settings.metric, training.target)
         names = [*self.settings.searched, *self.settings.fixed]
         library_for(training, self.settings.library).check_names([n for n in names if n != TREES])
@@ -75,7 +52,7 @@ class Boosting(Task):
         from swarm.data.selection import rank_features
 
         training = load_training(folders.data)
-        self._check_against(training)
+        self.check_against(training)
         _log.info("Ranking %d features", len(training.encoder.names))
         ranking = rank_features(training, self.data.seed)
         names = [training.encoder.names[column] for column in ranking]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 
 from swarm import metrics
 from swarm.arrays import Floats, Params
-from swarm.data import splitting
 from swarm.data.dataset import Dataset, Training
 from swarm.findings import Findings
 from swarm.search.summary import Summary
@@ -24,7 +23,6 @@ LATENCY = "latency_ms"
 _LATENCY_CALLS = 50
 _SHAP_ROWS = 500
 _SCATTER_ROWS = 2000
-_GROUPED_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -53,17 +51,11 @@ class Examiner:
 
     def score_unseen_groups(self, columns: Sequence[int], params: Params) -> dict[str, float]:
         """The same test rows, each predicted by a model that saw no row of its group."""
-        training, test = self.dataset.training.columns(columns), self.dataset.test.columns(columns)
-        group = np.concatenate([training.rows.group, test.group])
-        strata = training.target.strata(np.concatenate([training.rows.labels, test.labels]))
-        groups = splitting.Groups(group, np.arange(group.max() + 1), self.dataset.group_unit)
-        fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
-        train_fold, test_fold = np.split(fold, [len(training.rows)])
         truth, predicted = [], []
-        for index in np.unique(test_fold):
-            model = self.fit(replace(training, rows=training.rows[train_fold != index]), params)
-            predicted.append(model.predict_encoded(test.features[test_fold == index]))
-            truth.append(test.labels[test_fold == index])
+        for training, test in self.dataset.by_unseen_groups():
+            model = self.fit(training.columns(columns), params)
+            predicted.append(model.predict_encoded(test.columns(columns).features))
+            truth.append(test.labels)
         return metrics.all_scores(np.concatenate(truth), np.concatenate(predicted), training.target)
 
 

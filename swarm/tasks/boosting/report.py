@@ -9,6 +9,7 @@ from swarm.metrics import METRICS
 from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
 from swarm.reporting.data import data_section
+from swarm.reporting.scores import final_scores, predicted_against_true, score_figure
 from swarm.tasks.boosting.evaluation import LATENCY
 
 _MOST_BARS = 25
@@ -28,7 +29,6 @@ def sections(findings: Findings) -> list[Section]:
 def _result(findings: Findings) -> list[Block]:
     facts = findings.facts
     metrics, final, metric = facts["metrics"], facts["final"], facts["metric"]
-    scores = pd.DataFrame({"metric": list(metrics["test"]), "test": list(metrics["test"].values())})
     blocks: list[Block] = [
         f"The final model is {facts['library']} on {metrics['features']} features, tuned by"
         f" {final['method']} (seed {final['seed']}) and chosen on validation, where its {metric} is"
@@ -38,21 +38,7 @@ def _result(findings: Findings) -> list[Block]:
     fewest, most = facts["trees"]
     if fewest < most == metrics["best_params"][TREES]:
         blocks.append(f"It has the most trees allowed ({most}), and more might do better.")
-    if grouped := metrics.get("test_on_unseen_groups"):
-        scores[f"test, on unseen {facts['group_unit']}"] = list(grouped.values())
-        blocks.append(
-            "The split is random, so a test row may have near copies among the training rows."
-            f" When whole {facts['group_unit']} are left out of training, the same settings score"
-            f" {shown(grouped[metric])} on the same test rows."
-        )
-    params = pd.DataFrame(
-        metrics["best_params"].items(), columns=["parameter", "value"], dtype=object
-    )
-    return [
-        *blocks,
-        Table("test_scores", "Scores of the final model.", scores),
-        Table("best_params", "Its tuned parameters.", params),
-    ]
+    return blocks + final_scores(facts)
 
 
 def _baselines(findings: Findings) -> list[Block]:
@@ -71,28 +57,9 @@ def _baselines(findings: Findings) -> list[Block]:
     method = findings.facts["final"]["method"]
     return [
         Table("baselines", caption, scores.drop(columns=["case", "search"]), table.reset_index()),
-        _score_figure(scores, metric.name),
+        score_figure(scores, metric.name),
         *statistics.comparison(losses, method, f"test {metric.name}", "baseline_tests"),
     ]
-
-
-def _score_figure(scores: pd.DataFrame, metric: str) -> Picture:
-    methods = list(dict.fromkeys(scores.sort_values("seed", kind="stable")["method"]))
-    cases = dict(iter(scores.groupby("case", sort=False)))
-    height = 1.0 + 0.32 * len(methods)
-    figure, grid = drawing.panels(list(map(str, cases)), height=height, sharex=True, sharey=True)
-    for axes, rows in zip(grid, cases.values(), strict=True):
-        for place, method in enumerate(methods):
-            values = rows.loc[rows["method"] == method, metric]
-            axes.plot(values, [place] * len(values), "o", color=drawing.colour(place), alpha=0.55)
-            axes.plot(values.mean(), place, "|", color="black", markersize=14)
-        axes.set_yticks(range(len(methods)), methods)
-        axes.set(xlabel=f"test {metric}", ylim=(len(methods) - 0.5, -0.5))
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid(axis="x", alpha=0.3)
-    return Picture(
-        "baselines", f"Test {metric}: a dot for each seed, and a bar at their mean.", figure
-    )
 
 
 def _final_model(findings: Findings) -> list[Block]:
@@ -105,11 +72,7 @@ def _final_model(findings: Findings) -> list[Block]:
             Table("per_class", "Scores of each class.", tables["per_class"]),
         ]
     else:
-        figure, axes = drawing.single(4.4, 4.2)
-        axes.plot(*tables["predictions"].to_numpy().T, ".", markersize=3, alpha=0.5)
-        axes.axline((tables["predictions"]["true"].mean(),) * 2, slope=1, color="black", lw=0.8)
-        axes.set(xlabel="true", ylabel="predicted")
-        blocks.append(Picture("predictions", "Predicted against true values.", figure))
+        blocks.append(predicted_against_true(tables["predictions"]))
     sizes = tables["contributions"].sort_values("mean |SHAP|", ascending=False)
     top = sizes.iloc[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.22 * len(top))

@@ -52,7 +52,7 @@ class Fitting:
         corrected = self.readings - lines(self.calls[self.calls["fitted"]], cycles)
         return CurveProblem.of(
             self.model, cycles, corrected, fitness=fitness, solve_linear=self.settings.solve_linear
-        )
+        ).within(self.settings.bounds)
 
     def r2(self, sse: Floats) -> Floats:
         """Against the readings as they came, so that the baseline is part of the fit."""

@@ -21,6 +21,7 @@ class QpcrSettings:
     references: list[str] | str = field(default_factory=list)
     calibrator: str | None = None
     fitness: Fitness | list[Fitness] = "sse"
+    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     solve_linear: bool = True
     patience: tuple[int, int] = (3, 10)
     min_gain: float | None = None

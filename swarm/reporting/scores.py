@@ -1,0 +1,58 @@
+"""Figures and tables of test scores, which several studies show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from swarm.reporting import drawing
+from swarm.reporting.blocks import Block, Picture, Table, shown
+
+
+def final_scores(facts: Mapping[str, Any]) -> list[Block]:
+    """The final model's test scores and parameters. After a random split, both kinds of score."""
+    metrics, metric = facts["metrics"], facts["metric"]
+    scores = pd.DataFrame({"metric": list(metrics["test"]), "test": list(metrics["test"].values())})
+    blocks: list[Block] = []
+    if grouped := metrics.get("test_on_unseen_groups"):
+        scores[f"test, on unseen {facts['group_unit']}"] = list(grouped.values())
+        blocks.append(
+            "The split is random, so a test row may have near copies among the training rows."
+            f" When whole {facts['group_unit']} are left out of training, the same settings score"
+            f" {shown(grouped[metric])} on the same test rows."
+        )
+    params = pd.DataFrame(
+        metrics["best_params"].items(), columns=["parameter", "value"], dtype=object
+    )
+    return [
+        *blocks,
+        Table("test_scores", "Scores of the final model.", scores),
+        Table("best_params", "Its tuned parameters.", params),
+    ]
+
+
+def score_figure(scores: pd.DataFrame, metric: str) -> Picture:
+    methods = list(dict.fromkeys(scores.sort_values("seed", kind="stable")["method"]))
+    cases = dict(iter(scores.groupby("case", sort=False)))
+    height = 1.0 + 0.32 * len(methods)
+    figure, grid = drawing.panels(list(map(str, cases)), height=height, sharex=True, sharey=True)
+    for axes, rows in zip(grid, cases.values(), strict=True):
+        for place, method in enumerate(methods):
+            values = rows.loc[rows["method"] == method, metric]
+            axes.plot(values, [place] * len(values), "o", color=drawing.colour(place), alpha=0.55)
+            axes.plot(values.mean(), place, "|", color="black", markersize=14)
+        axes.set_yticks(range(len(methods)), methods)
+        axes.set(xlabel=f"test {metric}", ylim=(len(methods) - 0.5, -0.5))
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(axis="x", alpha=0.3)
+    return Picture(
+        "baselines", f"Test {metric}: a dot for each seed, and a bar at their mean.", figure
+    )
+
+
+def predicted_against_true(pairs: pd.DataFrame) -> Picture:
+    figure, axes = drawing.single(4.4, 4.2)
+    axes.plot(pairs["true"], pairs["predicted"], ".", markersize=3, alpha=0.5)
+    axes.axline((pairs["true"].mean(),) * 2, slope=1, color="black", lw=0.8)
+    axes.set(xlabel="true", ylabel="predicted")
+    return Picture("predictions", "Predicted against true values.", figure)

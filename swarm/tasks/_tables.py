@@ -1,0 +1,42 @@
+"""What the studies of a table share: reading, splitting and cleaning it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from swarm.data import sources
+from swarm.data.dataset import Training
+from swarm.data.settings import DataSettings
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.tasks import Folders, Task
+from swarm.validation import validated
+
+
+class TableTask(Task):
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.data = validated(DataSettings, data, "data")
+
+    @property
+    def subject(self) -> str:
+        return self.data.title
+
+    def source_key(self) -> str:
+        return sources.source_key(self.data)
+
+    def prepare(self, folders: Folders) -> Findings:
+        from swarm.data.preparation import prepare
+
+        dataset, account = prepare(self.data)
+        self.check_against(dataset.training)
+        dataset.save(folders.data)
+        facts = {
+            "notes": account.notes,
+            "target": dataset.training.target.name,
+            "data_fingerprint": fingerprint(dataset),
+        }
+        return Findings(facts, account.tables)
+
+    @abstractmethod
+    def check_against(self, training: Training) -> None:
+        """Refuse settings that do not suit this table."""

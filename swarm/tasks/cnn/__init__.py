@@ -1,0 +1,98 @@
+"""Regression by a small 1-D convolutional network, with a generation trained as one batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from swarm.data.dataset import Dataset, Training, load_training
+from swarm.errors import require
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.search.plan import Plan
+from swarm.search.summary import Summary
+from swarm.tasks import Case, Folders, Model
+from swarm.tasks._tables import TableTask
+from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks.cnn.settings import CnnSettings
+from swarm.torch_devices import device_for, require_torch
+from swarm.validation import validated
+from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from swarm.reporting.blocks import Section
+    from swarm.tasks.cnn.objective import Generation
+
+MAX_WEIGHTS = 50_000_000
+
+
+class Cnn(TableTask):
+    usual_budget = 40
+    usual_baselines = ("manual", "grid", "random", "tpe", "mlp", "linear", "trees")
+    own_baselines = ("manual", "he", "mlp", "linear", "trees")
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        require_torch("cnn")
+        super().__init__(data)
+        self.settings = validated(CnnSettings, settings, "task")
+        require(self.data.kind != "classes", "task=cnn predicts numbers; for classes, use boosting")
+        self.data = replace(self.data, kind="numbers")
+
+    def check_against(self, training: Training) -> None:
+        device_for(self.settings.device)
+        size = self._generation(training).design.size(self.settings.widest)
+        require(
+            size <= MAX_WEIGHTS,
+            f"the widest network would have {size:,} weights, and the limit is {MAX_WEIGHTS:,}:"
+            " lower task.space.hidden.high or task.channels",
+        )
+
+    def _generation(self, training: Training) -> "Generation":
+        from swarm.tasks.cnn.objective import Generation
+
+        return Generation(Inputs.of(training), self.settings)
+
+    def cases(self, folders: Folders) -> list[Case]:
+        generation, metric = self._generation(load_training(folders.data)), self.settings.metric
+        plan = Plan(self.settings.searched, vectorized=True, race=self.settings.race)
+        measure = f"validation {'1 - r2' if metric == 'r2' else metric}"
+        return [Case("network", generation, plan, fingerprint(generation), measure)]
+
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> Findings:
+        from swarm.tasks.cnn.evaluation import Examiner
+
+        dataset, evaluations, first = Dataset.load(folders.data), folders.evaluations(), searches[0]
+        examiner = Examiner(dataset, self._generation(dataset.training))
+        model, findings = examiner.evaluate(searches, baselines, evaluations)
+        replace(model, decimal=self.data.decimal).save(folders.model)
+        metrics = findings.facts["metrics"]
+        if self.data.split == "random":
+            metrics["test_on_unseen_groups"] = examiner.on_unseen_groups(first.best_params or {})
+        names = [name for name in first.space if name != "kernel"]
+        paths = evaluations[["search", "generation", "particle", *names, "value"]]
+        own = {s.name: s.seed for s in searches if s.algorithm == first.algorithm}
+        paths = paths.assign(seed=paths["search"].map(own)).dropna(subset="seed")
+        headline = "test " + ", ".join(
+            f"{name} {score:.4g}" for name, score in metrics["test"].items()
+        )
+        facts = {"headline": headline, "space": first.space}
+        return findings | Findings(facts, {"paths": paths.drop(columns="search")})
+
+    @staticmethod
+    def sections(findings: Findings) -> list["Section"]:
+        from swarm.tasks.cnn.report import sections
+
+        return sections(findings)
+
+    @staticmethod
+    def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
+        require_torch("cnn")
+        from swarm.tasks.cnn.model import NetworkModel
+
+        return NetworkModel.load(folder, stored)

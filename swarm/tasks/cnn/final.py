@@ -1,0 +1,103 @@
+"""The final training: on all the fitted rows, for longer, and from several seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Params
+from swarm.data.dataset import Training
+from swarm.errors import SearchError
+from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks.cnn.model import NetworkModel
+from swarm.tasks.cnn.network import Design, Member, Weights
+from swarm.tasks.cnn.settings import CnnSettings
+from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts, threads
+from swarm.torch_devices import device_for
+
+_WATCHED_ROWS = 2000
+# A gain must be this share of the loss to keep a training going.
+_LEAST_GAIN = 1e-3
+
+
+@dataclass
+class _Record:
+    """A network's kept weights, and its losses on the training and validation rows by epoch."""
+
+    weights: Weights | None = None
+    losses: list[tuple[float, float]] = field(default_factory=list)
+
+
+def train_finals(
+    training: Training,
+    inputs: Inputs,
+    design: Design,
+    choices: Sequence[Params],
+    settings: CnnSettings,
+) -> list[tuple[NetworkModel, pd.DataFrame] | None]:
+    """For each choice, the model and its learning curves; None if every seed diverged."""
+    seeds, device = settings.final.seeds, device_for(settings.device)
+    members = [settings.member(params, seed) for params in choices for seed in range(seeds)]
+    samples = Samples.on(device, *inputs.fitted), Samples.on(device, *inputs.validation)
+    records = [
+        record
+        for part in cohorts(design, members, device)
+        for record in _trained(design, members[part], *samples, settings)
+    ]
+    finals: list[tuple[NetworkModel, pd.DataFrame] | None] = []
+    for start in range(0, len(records), seeds):
+        own = records[start : start + seeds]
+        networks = [record.weights for record in own if record.weights]
+        scaling = (inputs.scaler, training.target, inputs.centre, inputs.spread)
+        curves = pd.concat(
+            settings.loss(
+                pd.DataFrame(record.losses, columns=["training", "validation"]),
+                inputs.spread,
+                inputs.validation.y.var(),
+            ).assign(epoch=range(1, len(record.losses) + 1), network=seed)
+            for seed, record in enumerate(own)
+        )
+        model = NetworkModel(design, networks, training.encoder, *scaling)
+        finals.append((model, curves.reset_index(drop=True)) if networks else None)
+    return finals
+
+
+def require_trained(
+    final: tuple[NetworkModel, pd.DataFrame] | None,
+) -> tuple[NetworkModel, pd.DataFrame]:
+    if final is None:
+        raise SearchError("the final training diverged; lower the learning rate's range")
+    return final
+
+
+def _trained(
+    design: Design,
+    members: Sequence[Member],
+    fitted: Samples,
+    validation: Samples,
+    settings: CnnSettings,
+) -> list[_Record]:
+    records, final = [_Record() for _ in members], settings.final
+    watched = Samples(*(part[:: 1 + len(part) // _WATCHED_ROWS] for part in fitted))
+    patience = final.patience or np.inf
+    course = Course(settings.batch_for(len(fitted.y)), settings.average)
+    best, bar = np.full((2, len(members)), np.inf)
+    last_gain = np.zeros(len(members))
+    with threads(fitted.x.device) as spread:
+        cohort = Cohort(design, members, fitted, course, spread)
+        for epoch in range(1, final.epochs + 1):
+            cohort.train_epoch()
+            own, unseen = (cohort.errors(rows, settings.power) for rows in (watched, validation))
+            going = [place for place in cohort.running if np.isfinite(unseen[place])]
+            for place in going:
+                records[place].losses.append((own[place], unseen[place]))
+                if unseen[place] < best[place] or not settings.best_epoch:
+                    best[place], records[place].weights = unseen[place], cohort.weights(place)
+                if unseen[place] < bar[place]:
+                    bar[place], last_gain[place] = (1 - _LEAST_GAIN) * unseen[place], epoch
+            going = [place for place in going if epoch - last_gain[place] < patience]
+            if not going:
+                break
+            cohort.keep(going)
+    return records

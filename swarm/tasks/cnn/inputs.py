@@ -1,0 +1,41 @@
+"""A table's rows as a network takes them."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from swarm.arrays import Floats
+from swarm.data.dataset import Training
+from swarm.data.scaling import Scaler
+
+
+class Part(NamedTuple):
+    x: Floats
+    y: Floats
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The rows to fit and to validate on, standardised by the former."""
+
+    scaler: Scaler
+    centre: float
+    spread: float
+    fitted: Part
+    validation: Part
+
+    @classmethod
+    def of(cls, training: Training) -> "Inputs":
+        """One fold validates: the last, which in time order is the latest."""
+        ((fitted, validation),) = deque(training.folds(), maxlen=1)
+        # A row that stands for its copies is repeated, since a batch has no weights.
+        fitted = fitted[np.repeat(np.arange(len(fitted)), np.ceil(fitted.weight).astype(int))]
+        scaler = Scaler.learn(fitted.features, training.encoder)
+        centre, spread = float(fitted.labels.mean()), float(fitted.labels.std()) or 1.0
+        parts = (
+            Part(scaler(rows.features).astype(np.float32), (rows.labels - centre) / spread)
+            for rows in (fitted, validation)
+        )
+        return cls(scaler, centre, spread, *parts)

@@ -1,0 +1,68 @@
+"""A mean of trained networks, with the preprocessing that goes with it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from swarm.arrays import Floats
+from swarm.data.features import Encoder
+from swarm.data.prediction import predict_table
+from swarm.data.scaling import Scaler
+from swarm.data.target import Target
+from swarm.formats import read_arrays, write_json
+from swarm.tasks.cnn.network import Design, Weights
+from swarm.tasks.cnn.stack import Stack
+from swarm.tasks.cnn.training import predictions
+
+_WEIGHTS = "weights.npz"
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    design: Design
+    networks: Sequence[Weights]
+    encoder: Encoder
+    scaler: Scaler
+    target: Target
+    centre: float
+    spread: float
+    decimal: str | None = None
+
+    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
+        """`prediction` for each row of a frame, file or folder."""
+        reading["decimal"] = reading.get("decimal") or self.decimal
+        return predict_table(self.predict_encoded, self.encoder, self.target, data, **reading)
+
+    def predict_encoded(self, features: Floats) -> Floats:
+        widths = [len(weights["hidden"]) for weights in self.networks]
+        stack = Stack(self.design, widths, torch.device("cpu"), trainable=False)
+        for place, weights in enumerate(self.networks):
+            stack.load(place, weights)
+        each = predictions(stack, torch.tensor(self.scaler(features), dtype=torch.float32))
+        return self.centre + self.spread * each.numpy().mean(axis=0, dtype=float)
+
+    def save(self, folder: Path) -> None:
+        about = {name: part for name, part in vars(self).items() if name != "networks"}
+        about |= {name: vars(about[name]) for name in ("design", "target", "scaler")}
+        about["task"] = "cnn"
+        write_json(folder / "model.json", about, "model")
+        layers: Any = {n: np.stack([own[n] for own in self.networks]) for n in self.networks[0]}
+        np.savez(folder / _WEIGHTS, **layers)
+
+    @classmethod
+    def load(cls, folder: Path, stored: Mapping[str, Any]) -> "NetworkModel":
+        layers = read_arrays(folder / _WEIGHTS)
+        return cls(
+            Design(**stored["design"]),
+            [dict(zip(layers, own, strict=True)) for own in zip(*layers.values(), strict=True)],
+            Encoder.from_json(stored["encoder"]),
+            Scaler.from_json(stored["scaler"]),
+            Target(**stored["target"]),
+            *(stored[name] for name in ("centre", "spread", "decimal")),
+        )

@@ -1,0 +1,70 @@
+"""What a network is: its layers, its settings and its first weights.
+
+    pooled   Conv1d(1, channels, 3, padding=1), ReLU, mean over the features   (the source's)
+    flat     the same, flattened, which keeps track of which feature is which
+    plain    no convolution: a multilayer perceptron
+
+Each goes on with Linear(., hidden), ReLU, Dropout and Linear(hidden, 1).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from swarm.arrays import Array
+
+TAPS = 3
+Weights = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Design:
+    features: int
+    front: Literal["flat", "pooled", "plain"] = "flat"
+    channels: int = 8
+
+    @property
+    def inputs(self) -> int:
+        """Of the hidden layer."""
+        flat = self.channels * self.features
+        return {"flat": flat, "pooled": self.channels, "plain": self.features}[self.front]
+
+    def shapes(self, hidden: int) -> dict[str, tuple[int, int]]:
+        """A kernel's row is a channel's taps and then its bias."""
+        return {
+            "kernel": (0 if self.front == "plain" else self.channels, TAPS + 1),
+            "hidden": (hidden, self.inputs),
+            "hidden_bias": (hidden, 1),
+            "output": (1, hidden),
+            "output_bias": (1, 1),
+        }
+
+    def size(self, hidden: int) -> int:
+        return sum(rows * columns for rows, columns in self.shapes(hidden).values())
+
+
+class Member(NamedTuple):
+    """One network of a batch. `kernel` replaces the first taps that its seed would draw."""
+
+    learning_rate: float = 1e-3
+    hidden: int = 64
+    dropout: float = 0.0
+    weight_decay: float = 0.0
+    seed: int = 0
+    kernel: Sequence[float] | None = None
+
+
+def first_weights(design: Design, member: Member) -> Weights:
+    """PyTorch's own distribution. With one seed, a wider network extends a narrower one."""
+    fans = [TAPS, design.inputs, design.inputs, member.hidden, member.hidden]
+    shapes = design.shapes(member.hidden)
+    streams = np.random.default_rng(member.seed).spawn(len(shapes))
+    weights = {
+        name: (rng.uniform(-1, 1, shape) / fan**0.5).astype(np.float32)
+        for (name, shape), fan, rng in zip(shapes.items(), fans, streams, strict=True)
+    }
+    if member.kernel is not None:
+        weights["kernel"][:, :TAPS] = np.reshape(member.kernel, (-1, TAPS))
+    return weights

@@ -1,0 +1,126 @@
+"""The CNN study's sections."""
+
+import numpy as np
+import pandas as pd
+
+from swarm.findings import Findings
+from swarm.reporting import drawing, statistics
+from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
+from swarm.reporting.data import data_section
+from swarm.reporting.scores import final_scores, predicted_against_true, score_figure
+
+_SCORES = ["mse", "mae", "r2"]
+_WIDE_GAP, _NEAR_TARGET = 1.5, 1.02
+
+
+def sections(findings: Findings) -> list[Section]:
+    facts, final = findings.facts, findings.facts["final"]
+    metric, metrics = facts["metric"], facts["metrics"]
+    text = (
+        f"The final model is the mean of {final['networks']} networks, tuned by {final['method']}"
+        f" (seed {final['seed']}). Their validation {metric} is"
+        f" {shown(metrics['validation'][metric])}, and its test {metric} is"
+        f" {shown(metrics['test'][metric])}."
+    )
+    model = [predicted_against_true(findings.tables["predictions"]), *_gap(findings)]
+    found = [
+        Section("Result", [text, *final_scores(facts)], place=10),
+        Section("Against the baselines", _baselines(findings), place=30),
+        Section("The swarm", _swarm(findings), place=42),
+        Section("The final model", model, place=60),
+        data_section(findings),
+    ]
+    if "kernel" in facts["space"]:
+        found.append(Section("Initial weights", _initial_weights(findings), place=25))
+    return found
+
+
+def _baselines(findings: Findings) -> list[Block]:
+    scores, metric = findings.tables["scores"], findings.facts["metric"]
+    table = scores.groupby("method", sort=False)[_SCORES].agg(with_spread).reset_index()
+    losses = scores.assign(loss=1 - scores[metric] if metric == "r2" else scores[metric])
+    caption = "Test scores after the same final training; ± is the deviation over search seeds."
+    return [
+        Table("baselines", caption, scores.drop(columns=["case", "search"]), table),
+        score_figure(scores, metric),
+        *statistics.comparison(
+            losses, findings.facts["final"]["method"], f"test {metric}", "baseline_tests"
+        ),
+    ]
+
+
+def _swarm(findings: Findings) -> list[Block]:
+    paths, space = findings.tables["paths"], findings.facts["space"]
+    best = paths.groupby(["generation", "seed"])["value"].min().unstack().cummin().ffill()
+    marks = sorted({0, *(np.ceil(np.linspace(0.25, 1, 4) * len(best)).astype(int) - 1)})
+    progress = best.iloc[marks].rename(columns=lambda seed: f"seed {seed:.0f}")
+    progress = progress.set_axis(progress.index + 1).rename_axis("iteration").reset_index()
+    blocks: list[Block] = [Table("iterations", "The best validation loss so far.", progress)]
+    names = [name for name in space if name in paths]
+    if names:
+        scores = findings.tables["scores"].dropna(subset=names)
+        optima = scores.groupby("method", sort=False)[names].agg(with_spread).reset_index()
+        caption = "The optimum: mean ± standard deviation over seeds."
+        blocks.append(Table("optima", caption, scores[["method", "seed", *names]], optima))
+    return blocks + ([_paths(paths, names[:2], findings)] if len(names) > 1 else [])
+
+
+def _paths(paths: pd.DataFrame, names: list[str], findings: Findings) -> Picture:
+    seeds = dict(list(paths.groupby("seed"))[:3])
+    figure, grid = drawing.panels(
+        [f"seed {rows['seed'].iloc[0]:.0f}" for rows in seeds.values()], sharex=True, sharey=True
+    )
+    for axes, rows in zip(grid, seeds.values(), strict=True):
+        for _, own in rows.groupby("particle"):
+            axes.plot(*own[names].to_numpy().T, color="#BBBBBB", lw=0.4, zorder=1)
+        dots = axes.scatter(rows[names[0]], rows[names[1]], 10, c=rows["generation"] + 1, zorder=2)
+        winner = rows.loc[[rows["value"].idxmin()], names].to_numpy().T
+        axes.plot(*winner, "*", ms=13, color=drawing.colour(1), mec="white")
+        for axis, name in zip("xy", names, strict=True):
+            axes.set(**{f"{axis}label": name})
+            if findings.facts["space"][name].get("log"):
+                drawing.log_scale(axes, axis)
+    figure.colorbar(dots, ax=grid, label="iteration")
+    return Picture("paths", "Each particle's path over the plane. A star marks the best.", figure)
+
+
+def _gap(findings: Findings) -> list[Block]:
+    curves, final = findings.tables["learning_curves"], findings.facts["final"]
+    own = curves[(curves["method"] == curves["method"].iloc[0]) & (curves["seed"] == final["seed"])]
+    figure, axes = drawing.single()
+    for network, rows in own.groupby("network"):
+        for place, name in enumerate(["training", "validation"]):
+            label = None if network else name
+            axes.plot(rows["epoch"], rows[name], color=drawing.colour(place), lw=1, label=label)
+    kept = own.reset_index(drop=True).sort_values("validation").groupby("network").first()
+    training, validation = kept["training"].mean(), kept["validation"].mean()
+    low = own[["training", "validation"]].min(axis=None)
+    axes.set(xlabel="epoch", ylabel="loss", ylim=(0.9 * low, 2 * max(training, validation)))
+    axes.legend()
+    text = (
+        f"At their best epochs, the networks' loss is {shown(training)} on the training rows and"
+        f" {shown(validation)} on the validation rows."
+    )
+    if validation > _WIDE_GAP * training:
+        text += " That gap suggests overfitting: add dropout or weight_decay to the search."
+    return [text, Picture("learning_curves", "The final training of each network.", figure)]
+
+
+def _initial_weights(findings: Findings) -> list[Block]:
+    """The target is the worst of the runs' best losses, so that every run reaches it."""
+    curves, scores = findings.tables["learning_curves"], findings.tables["scores"]
+    curves = curves.dropna(subset="seed")
+    target = _NEAR_TARGET * curves.groupby(["method", "seed", "network"])["validation"].min().max()
+    reached = curves[curves["validation"] <= target].groupby(["method", "seed", "network"])["epoch"]
+    epochs = reached.min().groupby(["method", "seed"]).mean().rename("epochs to the target")
+    table = scores[["method", "seed", "search_epochs"]].merge(epochs.reset_index())
+    table = table.rename(columns={"search_epochs": "epochs of search"})
+    table["in all"] = table["epochs of search"] + table["epochs to the target"]
+    means = table.drop(columns="seed").groupby("method", sort=False)
+    text = (
+        f"{means['epochs to the target'].mean().idxmin()} reaches a validation loss of"
+        f" {shown(target)} in the fewest epochs. With the search's own cost counted,"
+        f" {means['in all'].mean().idxmin()} does."
+    )
+    caption = "Epochs over all the fitted rows. random is the best of as many He draws."
+    return [text, Table("initial_weights", caption, table, means.agg(with_spread).reset_index())]
