@@ -1,4 +1,7 @@
-"""The CNN study against the source's loop: python -m benchmarks.cnn throughput|search|full_job"""
+"""The CNN study against the source's loop.
+
+python -m benchmarks.cnn throughput | against_tpe [PRUNER] | against_the_source | full_job
+"""
 
 import os
 import resource
@@ -11,7 +14,7 @@ import numpy as np
 import torch
 
 import swarm
-from swarm.data.dataset import Rows, Training
+from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings, Dedup
@@ -21,8 +24,8 @@ from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.network import Design, Member
 from swarm.tasks.cnn.objective import Generation
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples, threads
-from swarm.torch_devices import device_for
+from swarm.tasks.cnn.training import Cohort, Course, Samples
+from swarm.torch_devices import device_for, threads
 
 from . import cnn_source
 from .measure import SEEDS, median_seconds, show
@@ -41,8 +44,6 @@ SOURCE = CnnSettings(
 SOURCE_PSO = swarm.PSO(
     particles=15, inertia=(0.9, 0.4), cognitive=1.5, social=1.5, neighbourhood="global", aligned=0
 )
-# Errors this close are the same: one network's differs by more from seed to seed.
-SAME = 1.01
 
 
 def source_seconds_an_update(design: Design, rows: Samples, widths) -> float:
@@ -82,12 +83,19 @@ def run(inputs: Inputs, settings: CnnSettings, **plan) -> swarm.Result:
     return swarm.execute(Generation(inputs, settings), plan)[0]
 
 
-def tpe(inputs: Inputs, pruner, seed: int) -> list[tuple[float, float]]:
-    """The time and validation error of each epoch: our network, space and batch, and 40 trials."""
+def tpe(inputs: Inputs, test: Samples, pruner, seed: int) -> np.ndarray:
+    """The time, validation error and test error at each gain, in 40 trials of up to 20 epochs.
+
+    It gets our network, space and batch size.
+    """
     import optuna
 
     fitted, validation = Samples.on(CPU, *inputs.fitted), Samples.on(CPU, *inputs.validation)
-    trace, started = [], time.perf_counter()
+    trace, started = [(0.0, np.inf, np.inf)], time.perf_counter()
+
+    @torch.no_grad()
+    def error(network, rows):
+        return float((network(rows.x) - rows.y).square().mean()) * inputs.spread**2
 
     def objective(trial):
         rate = trial.suggest_float("rate", 1e-4, 0.03, log=True)
@@ -95,10 +103,10 @@ def tpe(inputs: Inputs, pruner, seed: int) -> list[tuple[float, float]]:
         networks = cnn_source.epochs(Design(fitted.x.shape[1]), hidden, rate, fitted, 128)
         for epoch in range(1, 21):
             network = next(networks)
-            with torch.no_grad():
-                error = float((network(validation.x) - validation.y).square().mean())
-            trace.append((time.perf_counter() - started, error * inputs.spread**2))
-            trial.report(best := min(best, error), epoch)
+            best = min(best, error(network, validation))
+            if best < trace[-1][1]:
+                trace.append((time.perf_counter() - started, best, error(network, test)))
+            trial.report(best, epoch)
             if trial.should_prune():
                 raise optuna.TrialPruned
         return best
@@ -106,56 +114,92 @@ def tpe(inputs: Inputs, pruner, seed: int) -> list[tuple[float, float]]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     torch.manual_seed(seed)
     sampler = optuna.samplers.TPESampler(seed=seed)
+    pruner = getattr(optuna.pruners, pruner)()
     optuna.create_study(sampler=sampler, pruner=pruner, study_name="cnn").optimize(objective, 40)
-    return trace
+    return np.array([*trace, (time.perf_counter() - started, *trace[-1][1:])])
 
 
-def search() -> None:
-    from optuna import pruners
+def table(name: str) -> Dataset:
+    shared = {"kind": "numbers", "folds": 5, "dedup": Dedup(window=0)}
+    if name == "power_plant":
+        return prepare(DataSettings(bundled=name, target="PE", **shared))[0]
+    if name == "cmapss":
+        path = os.environ["SWARM_DATA"] + "/cmapss_fd001/train_FD001.txt"
+        columns = {"target": "cycles left", "group": "unit", "drop": ["cycle"]}
+        return prepare(DataSettings(path=path, layout=name, **columns, **shared))[0]
+    return Dataset(simulated(20_000, 4000, 0), simulated(5000, 0, 1).rows, [], "rows")
 
-    path = os.environ["SWARM_DATA"] + "/cmapss_fd001/train_FD001.txt"
-    columns = {"target": "cycles left", "kind": "numbers", "group": "unit", "drop": ["cycle"]}
-    data = DataSettings(path=path, layout="cmapss", folds=5, dedup=Dedup(window=0), **columns)
-    training = prepare(data)[0].training
+
+def simulated(rows: int, validating: int, seed: int) -> Training:
+    rng = np.random.default_rng(seed)
+    x, fold = rng.normal(size=(rows, 40)), -(np.arange(rows) >= validating).astype(int)
+    y = np.tanh(x[:, 1:20] * x[:, :19]).sum(axis=1) + np.sin(x[:, 20:30]).sum(axis=1)
+    encoder = Encoder([Feature(f"x{n}") for n in range(40)])
+    data = Rows(x, y + rng.normal(0, 0.5, rows), np.ones(rows), fold, fold)
+    return Training(data, encoder, Target("y"), False)
+
+
+def by_default(dataset: Dataset, seed: int) -> tuple[float, float, float]:
+    """The seconds of our search and final training, and the validation and test errors."""
+    started, training = time.perf_counter(), dataset.training
     inputs, settings = Inputs.of(training), replace(DEFAULT, device="cpu")
-    design, validation = Design(inputs.fitted.x.shape[1]), list(training.folds())[-1][1]
+    best = run(inputs, settings, budget=40, seed=seed).best_params
+    model, _ = train_finals(training, inputs, Design(inputs.fitted.x.shape[1]), [best], settings)[0]
+    parts = list(training.folds())[-1][1], dataset.test
+    errors = [np.mean((model.predict_encoded(p.features) - p.labels) ** 2) for p in parts]
+    return time.perf_counter() - started, *errors
 
-    def ours(seed):
-        started = time.perf_counter()
-        best = run(inputs, settings, budget=40, seed=seed).best_params
-        model, _ = train_finals(training, inputs, design, [best], settings)[0]
-        errors = model.predict_encoded(validation.features) - validation.labels
-        return time.perf_counter() - started, np.mean(errors**2)
 
-    ours(0)
-    seconds, error = np.median([ours(seed) for seed in SEEDS], axis=0)
-    show(f"our search and final training: validation MSE {error:.1f}", seconds, "s")
-    torch.set_num_threads(1)
-    for pruner in pruners.MedianPruner, pruners.SuccessiveHalvingPruner, pruners.HyperbandPruner:
-        traces = [np.array(tpe(inputs, pruner(), seed)) for seed in SEEDS]
-        best = statistics.median(trace[:, 1].min() for trace in traces)
-        times = [trace[trace[:, 1] <= SAME * error, 0] for trace in traces]
-        reached = statistics.median(t[0] if len(t) else np.inf for t in times)
-        whole = statistics.median(trace[-1, 0] for trace in traces)
-        show(f"TPE, {pruner.__name__}: validation MSE {best:.1f}", whole, "s")
-        show("  its time to within 1% of our error, over ours", reached / seconds, "x", "4")
-    # The same updates as the source's search, which would itself take an hour a seed.
+def against_tpe(pruner: str = "SuccessiveHalvingPruner") -> None:
+    for name in "cmapss", "power_plant", "simulated":
+        dataset = table(name)
+        inputs, rows = Inputs.of(dataset.training), dataset.test
+        test = Samples.on(
+            CPU, inputs.scaler(rows.features), (rows.labels - inputs.centre) / inputs.spread
+        )
+        by_default(dataset, 0)
+        torch.set_num_threads(1)
+        traces = [tpe(inputs, test, pruner, seed) for seed in SEEDS]
+        finals = {
+            "TPE": [trace[-1] for trace in traces],
+            "our defaults": [by_default(dataset, seed) for seed in SEEDS],
+        }
+        for who, runs in finals.items():
+            seconds, validation, tested = np.median(runs, axis=0)
+            show(f"{name}, {who}: validation MSE {validation:.4g}, test {tested:.4g}", seconds, "s")
+        limit, target, _ = np.median(finals["TPE"], axis=0)
+        theirs = statistics.median(
+            trace[trace[:, 1] <= target, 0].min(initial=trace[-1, 0]) for trace in traces
+        )
+        # TPE's own fitness, since that is what its error is the lowest of: raw weights, all rows.
+        alike = replace(DEFAULT, device="cpu", average=False, share=1.0, epochs=20)
+        stop, times = swarm.Stop(target=target, seconds=limit), []
+        for seed in SEEDS:
+            started = time.perf_counter()
+            reached = run(inputs, alike, budget=300, seed=seed, stop=stop).best_value <= target
+            times.append(time.perf_counter() - started if reached else np.inf)
+        show(f"{name}: TPE first has its final error", theirs, "s")
+        show(f"{name}: our search, with TPE's fitness, has it", statistics.median(times), "s")
+
+
+def against_the_source() -> None:
+    """The source's search takes an hour, so its updates are made in the batch and then priced."""
+    dataset = table("cmapss")
+    inputs = Inputs.of(dataset.training)
+    seconds, error, _ = np.median([by_default(dataset, seed) for seed in SEEDS], axis=0)
     source = run(inputs, replace(SOURCE, device="cpu"), algorithm=SOURCE_PSO, budget=300)
-    trainings = 1 + np.argmax(source.history["value"] <= SAME * source.best_value)
+    trainings = 1 + np.argmax(source.history["value"] <= 1.01 * source.best_value)
     rows = Samples.on(CPU, *(part[:3200] for part in inputs.fitted))
-    each = source_seconds_an_update(replace(design, front="pooled", channels=16), rows, [64, 192])
+    each = source_seconds_an_update(Design(rows.x.shape[1], "pooled", 16), rows, [64, 192])
     theirs = trainings * 50 * np.ceil(len(inputs.fitted.y) / 32) * each
+    show(f"our defaults: validation MSE {error:.1f}", seconds, "s")
     show(f"the source's search: MSE {source.best_value:.1f}, in training {trainings}", theirs, "s")
     show("  over ours", theirs / seconds, "x", "20")
 
 
 def full_job(budget: str = "300") -> None:
     """50,000 rows of 40 features split 70:15:15, and 300 trainings of 50 epochs."""
-    started, rng = time.perf_counter(), np.random.default_rng(0)
-    x = rng.normal(size=(42_500, 40))
-    y, fold = np.tanh(x[:, 1:] * x[:, :-1]).sum(axis=1), -(np.arange(len(x)) < 35_000).astype(int)
-    encoder = Encoder([Feature(f"x{n}") for n in range(40)])
-    training = Training(Rows(x, y, np.ones(len(x)), fold, fold), encoder, Target("y"), False)
+    started, training = time.perf_counter(), simulated(42_500, 7500, 0)
     result = run(Inputs.of(training), SOURCE, algorithm=SOURCE_PSO, budget=int(budget))
     device = device_for("auto")
     name = torch.cuda.get_device_name() if device.type == "cuda" else "the CPU"
@@ -165,4 +209,6 @@ def full_job(budget: str = "300") -> None:
 
 
 if __name__ == "__main__":
-    {part.__name__: part for part in (throughput, search, full_job)}[sys.argv[1]](*sys.argv[2:])
+    {part.__name__: part for part in (throughput, against_tpe, against_the_source, full_job)}[
+        sys.argv[1]
+    ](*sys.argv[2:])

@@ -57,8 +57,13 @@ def _parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "predict", "apply a saved model to new data")
     predict.add_argument("model", type=Path, help="a run's model folder")
-    predict.add_argument("data", type=Path, help="a table file, or a folder of them")
-    predict.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
+    predict.add_argument("data", type=Path, help="a table or an image, or a folder of them")
+    predict.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        help="a CSV file (default: standard output), or a folder for masks",
+    )
     predict.add_argument("--encoding", help="overrides the detected one")
     predict.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
 

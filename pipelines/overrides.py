@@ -14,6 +14,8 @@ from swarm.errors import InputError, require, unknown
 _ALWAYS_TEXT = {
     "data.path",
     "data.test_path",
+    "data.mask_path",
+    "data.test_mask_path",
     "data.target",
     "data.group",
     "data.decimal",

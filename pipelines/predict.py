@@ -3,9 +3,10 @@
 import argparse
 import logging
 import sys
+from pathlib import Path
 
 from swarm.errors import require
-from swarm.tasks import load_model
+from swarm.tasks import ImageModel, TableModel, load_model
 
 from .report.formats import write_csv
 
@@ -13,6 +14,15 @@ _log = logging.getLogger(__name__)
 
 
 def main(arguments: argparse.Namespace) -> None:
+    model = load_model(arguments.model)
+    if isinstance(model, ImageModel):
+        output = arguments.output or Path("predictions")
+        _log.info("%s: %d masks", output, model.write_masks(arguments.data, output))
+    else:
+        _predict_table(model, arguments)
+
+
+def _predict_table(model: TableModel, arguments: argparse.Namespace) -> None:
     output = arguments.output
     if output:
         require(
@@ -22,7 +32,6 @@ def main(arguments: argparse.Namespace) -> None:
             with output.open("rb") as existing:
                 is_ours = existing.readline(11).rstrip(b",\r\n") in (b"prediction", b"")
             require(is_ours, f"{output} exists and does not hold predictions; choose another name")
-    model = load_model(arguments.model)
     predictions = model.predict(
         arguments.data, encoding=arguments.encoding, decimal=arguments.decimal
     )

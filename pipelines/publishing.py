@@ -23,12 +23,12 @@ def publish(study: Study, folders: Folders) -> None:
     # Runs that differ only in these settings are reported together.
     pool = study.key("algorithm", "baselines", "repeats", "seed")
     findings = all_findings(study, folders) | Findings({"searches": searches, "pool": pool})
-    first, metrics = runs[0].summary, findings.facts["metrics"]
+    algorithm, metrics = runs[0].summary.algorithm if runs else "untuned", findings.facts["metrics"]
     run_id = store.start(
-        f"study: {study.title}, {first.algorithm}, seed {first.seed}",
+        f"study: {study.title}, {algorithm}, seed {study.seeds[0]}",
         "study",
         fingerprint([study.key(), searches, metrics]),
-        {"algorithm": first.algorithm, "best_params": metrics.get("best_params")},
+        {"algorithm": algorithm, "best_params": metrics.get("best_params")},
         findings.facts.get("data_fingerprint", study.source_key),
     )
     if not run_id:

@@ -58,30 +58,49 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
                 yield Job(case, labels, replace(plan, seed=seed))
 
 
+def _follow_ups(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
+    algorithm, label = study.contestants[0]
+    for case in cases:
+        labels = {"case": case.name, "measure": case.measure} | (
+            {"algorithm": label} if label else {}
+        )
+        yield Job(case, labels, replace(case.plan, algorithm=algorithm, seed=study.seeds[0]))
+
+
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
     # Every plan is made first, so that one that an algorithm refuses wastes no other's time.
     jobs = list(jobs_of(study, study.task.cases(folders)))
-    summaries, tables = [], []
     with Journal(journal_path) as journal:
-        for number, (case, labels, plan) in enumerate(jobs, start=1):
-            results = execute(
-                case.objective,
-                plan,
-                workers=workers,
-                journal=journal,
-                tracking=study.tracking(**labels),
-                key=case.key,
-                name=f"search {number} of {len(jobs)}",
-                progress=study.settings.progress,
-            )
-            summary = summarise(results, labels)
-            summaries.append(asdict(summary))
-            tables.append(table_of(results, summary.name))
-            best = summary.best_value
-            outcome = summary.outcome if best is None else f"{case.measure} {best:.5g}"
-            _log.info("  %d/%d  %s: %s", number, len(jobs), summary.name, outcome)
+        runs = list(_carried_out(study, jobs, workers, journal, "search"))
+        further = study.task.follow_ups(folders, [run.summary for run in runs], workers)
+        runs += _carried_out(
+            study, list(_follow_ups(study, further)), workers, journal, "follow-up"
+        )
+    tables = [run.table for run in runs] or [pd.DataFrame({"search": []}, dtype="str")]
     pd.concat(tables).to_parquet(folders.root / "evaluations.parquet", index=False)
+    summaries = [asdict(run.summary) for run in runs]
     write_json(folders.root / "searches.json", {"searches": summaries}, "searches")
+
+
+def _carried_out(
+    study: Study, jobs: Sequence[Job], workers: Workers, journal: Journal, kind: str
+) -> Iterator[Run]:
+    for number, (case, labels, plan) in enumerate(jobs, start=1):
+        results = execute(
+            case.objective,
+            plan,
+            workers=workers,
+            journal=journal,
+            tracking=study.tracking(**labels),
+            key=case.key,
+            name=f"{kind} {number} of {len(jobs)}",
+            progress=study.settings.progress,
+        )
+        summary = summarise(results, labels)
+        best = summary.best_value
+        outcome = summary.outcome if best is None else f"{case.measure} {best:.5g}"
+        _log.info("  %d/%d  %s: %s", number, len(jobs), summary.name, outcome)
+        yield Run(summary, table_of(results, summary.name))
 
 
 def load_summaries(folders: Folders) -> list[Summary]:

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from swarm.errors import require
 from swarm.search.advice import NOTHING_TO_ADVISE, advise
 from swarm.search.running import execute
 from swarm.tasks import Folders
@@ -23,6 +24,7 @@ def trial(study: Study) -> list[str]:
         folders = Folders(Path(scratch))
         stages.run(study, folders, ["prepare", "select"], folders.root / "unused")
         jobs = list(jobs_of(study, study.task.cases(folders)))
+    require(jobs, "this study has nothing to search")
     case, _, plan = jobs[0]
     budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
     # Try the algorithm that the full budget would get, which need not be the short one's.

@@ -18,6 +18,7 @@ _HOMES = {
     "algorithms.pso": ["PSO"],
     "algorithms.pso_plus": ["PSOPlus"],
     "algorithms.random": ["Random"],
+    "clustering": ["Clusters", "fuzzy_cmeans"],
     "curves.fitting": ["CurveFit", "fit_curve", "fit_curves"],
     "data.deduplication": ["deduplicate"],
     "data.frost": ["simulate_frost"],
@@ -49,6 +50,8 @@ if TYPE_CHECKING:
     from swarm.algorithms.pso_plus import PSOPlus as PSOPlus
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
+    from swarm.clustering import Clusters as Clusters
+    from swarm.clustering import fuzzy_cmeans as fuzzy_cmeans
     from swarm.curves.fitting import CurveFit as CurveFit
     from swarm.curves.fitting import fit_curve as fit_curve
     from swarm.curves.fitting import fit_curves as fit_curves

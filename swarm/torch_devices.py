@@ -1,7 +1,11 @@
 """PyTorch is an extra: whether it is there, and where it should run."""
 
 import importlib.util
-from typing import TYPE_CHECKING, Literal
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
 
 from swarm.errors import require
 
@@ -9,6 +13,7 @@ if TYPE_CHECKING:
     import torch
 
 Device = Literal["auto", "cpu", "cuda"]
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 def require_torch(task: str) -> None:
@@ -31,3 +36,25 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@contextmanager
+def threads(device: "torch.device", spare: int = 0) -> Iterator[Spread]:
+    """A map over the cores. Each call keeps to one thread, so their number changes no result.
+
+    `spare` further calls run at once, which lets a few long ones end together.
+    """
+    import torch
+
+    def confined(work: Callable[[Any], Any], item: Any) -> Any:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # A dead unit's moments would decay into slow numbers.
+        return work(item)
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(cores() + spare if device.type == "cpu" else 1) as pool:
+            yield lambda work, items: list(pool.map(confined, itertools.repeat(work), items))
+    finally:
+        torch.set_num_threads(before)

@@ -55,8 +55,11 @@ def _signed_rank_p(gains: Floats) -> float:
     return float(wilcoxon(gains).pvalue) if len(gains) else 1.0
 
 
-def comparison(losses: pd.DataFrame, method: str, measure: str, name: str) -> list[Block]:
-    """The tests as a table, after a sentence that names every loss."""
+def comparison(
+    losses: pd.DataFrame, method: str, measure: str, name: str, unit: str = "seed"
+) -> list[Block]:
+    """The tests as a table, after a sentence that names every loss. The column `seed` holds
+    whichever `unit` pairs them."""
     tests = paired_tests(losses, method)
     if tests.empty:
         return []
@@ -71,12 +74,12 @@ def comparison(losses: pd.DataFrame, method: str, measure: str, name: str) -> li
         f"loses to {lost}." if lost else "loses to nothing here."
     )
     if seeds < FEWEST_SEEDS:
-        text += f" With {seeds} seed{'s' * (seeds > 1)}, no difference can reach p < {LEVEL}:"
-        text += " use repeats=10."
+        text += f" With {seeds} {unit}{'s' * (seeds > 1)}, no difference can reach p < {LEVEL}"
+        text += ": use repeats=10." if unit == "seed" else "."
     else:
         text += f" {proven} of {len(tests)} differences reach p < {LEVEL} after correction."
     caption = (
-        f"{method} against each other method on {measure}, paired by seed (Wilcoxon signed-rank)."
+        f"{method} against each other method on {measure}, paired by {unit} (Wilcoxon signed-rank)."
         f" A positive gain favours {method}."
     )
     return [text, Table(name, caption, tests)]

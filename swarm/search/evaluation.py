@@ -162,8 +162,8 @@ class Evaluator:
         try:
             if descent:
                 return self._descended(codes, problem, descent)
-            if isinstance(self._objective, Heat) and self._plan.race:
-                arguments = (columns, *racing.fields(self._ledger, 1, self._plan.race))
+            if isinstance(self._objective, Heat):
+                arguments += (racing.past_of(self._ledger, self._plan.domain, self._plan.race),)
             returned = self._objective(*arguments)
             return read_many(returned, count, objectives, perf_counter() - started)
         except Exception as error:

@@ -1,15 +1,16 @@
 """Giving a candidate up once its parts so far show that it will not be the best."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Array, Floats
+from swarm.arrays import Array, Floats, Params
 from swarm.fingerprint import fingerprint
 from swarm.search.ledger import Ledger
 from swarm.search.outcome import Score
+from swarm.space import Space
 
 _USUAL_DEVIATIONS = 0.25
 _FEWEST_FINISHERS, _MOST_FINISHERS = 3, 6
@@ -37,16 +38,30 @@ class Field(NamedTuple):
         return float(self.values[0] + lag) if is_behind else None
 
 
-class Heat(ABC):
-    """A vectorised objective that trains a generation together, and stops its own losers.
+class Past(NamedTuple):
+    """The candidates that a search has scored, oldest first, and the field to race against."""
 
-    Its score has a row of `parts` for each stage. Where the last is NaN, the candidate was given
-    up, and its value is an estimate. Since that depends on its company, a generation is always
-    run whole.
+    params: Sequence[Params] = ()
+    notes: Sequence[Mapping[str, Any]] = ()
+    field: Field | None = None
+
+
+class Heat(ABC):
+    """A vectorised objective that trains a generation together, in the light of the search so far.
+
+    Its score may have a row of `parts` for each stage. Where the last is NaN, the candidate was
+    given up, and its value is an estimate. Since that depends on its company, a generation is
+    always run whole.
     """
 
     @abstractmethod
-    def __call__(self, params: Mapping[str, Array], field: Field | None = None) -> Score: ...
+    def __call__(self, params: Mapping[str, Array], past: Past) -> Score: ...
+
+
+def past_of(ledger: Ledger, space: Space, race: bool | float) -> Past:
+    ids = [id_ for id_, detail in ledger.details.items() if detail.status != "failed"]
+    notes = [ledger.details[id_].notes for id_ in ids]
+    return Past(space.rows(ledger.codes[ids]), notes, fields(ledger, 1, race)[0] if race else None)
 
 
 def fields(ledger: Ledger, problems: int, race: bool | float) -> list[Field | None]:

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 import pandas as pd
 
+from swarm.arrays import Flags
 from swarm.errors import InputError
 from swarm.findings import Findings
 from swarm.formats import read_json
@@ -66,8 +67,18 @@ class Folders:
         return pd.read_parquet(self.root / "evaluations.parquet")
 
 
-class Model(Protocol):
+class TableModel(Protocol):
     def predict(self, data: Any, **reading: Any) -> pd.DataFrame: ...
+
+
+@runtime_checkable
+class ImageModel(Protocol):
+    def predict(self, image: Any) -> Flags: ...
+
+    def write_masks(self, source: Path, output: Path) -> int: ...
+
+
+Model = TableModel | ImageModel
 
 
 class Task(ABC):
@@ -78,7 +89,7 @@ class Task(ABC):
 
     usual_budget: int = 50
     usual_repeats: int = 3
-    usual_baselines: Sequence[str] = ("random",)
+    usual_baselines: Sequence[str | Mapping[str, Any]] = ("random",)
     own_baselines: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
@@ -101,6 +112,13 @@ class Task(ABC):
 
     @abstractmethod
     def cases(self, folders: Folders) -> list[Case]: ...
+
+    def follow_ups(
+        self, folders: Folders, searches: Sequence[Summary], workers: Workers
+    ) -> list[Case]:
+        """Cases that build on the searches. Each is searched once, by the study's own algorithm
+        and first seed, within its plan's own budget."""
+        return []
 
     @abstractmethod
     def evaluate(

@@ -10,6 +10,7 @@ from swarm.data.dataset import Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.scaling import Scaler
 from swarm.data.target import Target
+from swarm.search.racing import Past
 from swarm.tasks.cnn import training
 from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.objective import Generation, forecast, rungs
@@ -73,7 +74,7 @@ def test_a_generation_too_large_for_memory_is_trained_in_parts(inputs, monkeypat
 def test_the_metrics_agree(inputs):
     params = {"learning_rate": np.array([0.01])}
     mse, rmse, unexplained, mae = (
-        Generation(inputs, replace(SETTINGS, metric=name))(params).value[0]
+        Generation(inputs, replace(SETTINGS, metric=name))(params, Past()).value[0]
         for name in ("mse", "rmse", "r2", "mae")
     )
     assert rmse**2 == pytest.approx(mse) and 0.5 * rmse < mae < rmse

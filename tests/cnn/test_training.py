@@ -6,7 +6,8 @@ from torch import nn
 from benchmarks.cnn_source import module
 from swarm.tasks.cnn import training
 from swarm.tasks.cnn.network import Design, Member, first_weights
-from swarm.tasks.cnn.training import Cohort, Course, Samples, threads
+from swarm.tasks.cnn.training import Cohort, Course, Samples
+from swarm.torch_devices import threads
 
 FRONTS = ["flat", "pooled", "plain"]
 MEMBERS = [
@@ -106,6 +107,6 @@ def test_stopping_some_members_leaves_the_others_as_they_were(rows):
 def test_the_number_of_cores_changes_nothing(rows, monkeypatch):
     results, before = [], torch.get_num_threads()
     for cores in 1, 3:
-        monkeypatch.setattr(training, "cores", lambda cores=cores: cores)
+        monkeypatch.setattr("swarm.torch_devices.cores", lambda cores=cores: cores)
         results.append(trained(Design(6, channels=4), MEMBERS, rows)[1].tolist())
     assert results[0] == results[1] and torch.get_num_threads() == before

@@ -13,8 +13,8 @@ from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.model import NetworkModel
 from swarm.tasks.cnn.network import Design, Member, Weights
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts, threads
-from swarm.torch_devices import device_for
+from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts
+from swarm.torch_devices import device_for, threads
 
 _WATCHED_ROWS = 2000
 # A gain must be this share of the loss to keep a training going.

@@ -9,12 +9,12 @@ import numpy as np
 
 from swarm.arrays import Array, Floats
 from swarm.search.outcome import Score
-from swarm.search.racing import Field, Heat
+from swarm.search.racing import Heat, Past
 from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.network import Design, Member
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts, threads
-from swarm.torch_devices import device_for
+from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts
+from swarm.torch_devices import device_for, threads
 
 _FEWEST_COARSE_ROWS = 4000
 
@@ -63,10 +63,10 @@ class Generation(Heat):
             parts.append(Samples.on(device, x[rows], y[rows]))
         return parts[0], parts[1]
 
-    def __call__(self, params: Mapping[str, Array], field: Field | None = None) -> Score:
+    def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
         rows = zip(*(column.tolist() for column in params.values()), strict=True)
         members = [self.settings.member(dict(zip(params, row, strict=True))) for row in rows]
-        best = field.values[0] if field else None
+        best = past.field.values[0] if past.field else None
         parts = cohorts(self.design, members, self._samples[0].x.device)
         raced = zip(*(self._raced(members[part], best) for part in parts), strict=True)
         values, curves, epochs = map(np.concatenate, raced)

@@ -1,13 +1,10 @@
 """Training a cohort of networks side by side, on the same batches in the same order."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,14 +13,13 @@ from torch import Tensor
 from swarm.arrays import Array, Floats
 from swarm.tasks.cnn.network import Design, Member, Weights, first_weights
 from swarm.tasks.cnn.stack import BETAS, EPSILON, Stack, laid_out
-from swarm.torch_devices import cores
+from swarm.torch_devices import Spread
 
 _BLOCK = 16  # Steps in a CUDA graph, and between two updates of the average.
 _AVERAGING = 8  # Higher forgets sooner: this averages over the last tenth of the training.
 _CELLS_AT_ONCE = 2**20
 # A stack is about the size of a core's cache, and a cohort takes under 500 MB.
 _CPU_STACK, _CPU_STACK_MEMBERS, _CPU_COHORT, _CUDA_COHORT = 200_000, 8, 2**24, 2**27
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 class Samples(NamedTuple):
@@ -53,25 +49,6 @@ def cohorts(design: Design, members: Sequence[Member], device: torch.device) -> 
     return [slice(start, start + size) for start in range(0, len(members), size)]
 
 
-@contextmanager
-def threads(device: torch.device) -> Iterator[Spread]:
-    """A map over the cores. Each call keeps to one thread, so their number changes no result."""
-
-    def confined(work: Callable[[Any], Any], item: Any) -> Any:
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # A dead unit's moments would decay into slow numbers.
-        with torch.inference_mode():
-            return work(item)
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(cores() if device.type == "cpu" else 1) as pool:
-            yield lambda work, items: list(pool.map(confined, itertools.repeat(work), items))
-    finally:
-        torch.set_num_threads(before)
-
-
 def predictions(stack: Stack, x: Tensor) -> Tensor:
     """A row for each network."""
     cells = len(stack.widths) * max(stack.design.channels * x.shape[1], *stack.widths)
@@ -99,6 +76,7 @@ class _Team:
     def _tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.stack.params.device)
 
+    @torch.inference_mode()
     def train(self, x: Tensor, y: Tensor, done: int) -> None:
         """A step for each batch, after `done` earlier ones."""
         steps = np.arange(done + 1, done + len(x) + 1)[:, None, None]

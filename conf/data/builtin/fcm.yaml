@@ -1,0 +1,2 @@
+defaults:
+  - /data/simulated_lesions@_here_

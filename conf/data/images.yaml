@@ -1,0 +1,10 @@
+# Your own images, for task=fcm and task=unet.
+name: null            # the title in reports; null is the folder's name
+path: null            # holds images/ and masks/, or is laid out as ISIC or PH2
+mask_path: null       # a folder of masks that lies elsewhere
+test_path: null       # test images of their own; null holds out test_share
+test_mask_path: null
+simulate: null        # built-in data only
+test_share: 0.25
+validation_share: 0.15  # of the rest
+seed: 0               # of the split

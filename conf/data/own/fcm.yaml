@@ -1,0 +1,2 @@
+defaults:
+  - /data/images@_here_

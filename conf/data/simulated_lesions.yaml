@@ -1,0 +1,6 @@
+defaults:
+  - images
+  - _self_
+
+name: simulated lesions
+simulate: {images: 120, seed: 0}

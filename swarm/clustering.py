@@ -1,0 +1,244 @@
+"""Fuzzy c-means (Bezdek), compiled. Inside, points have a row for each axis, which vectorises."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from swarm.arrays import Array, Floats, Ints
+from swarm.errors import InputError, require
+
+_FEWEST_TO_MERGE, _MOST_MERGED_AXES, _MOST_BIN_BITS = 5000, 4, 21
+_NEAR = 1e-20  # Added to squared distances, so that a point on a centre belongs to it.
+_kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+
+
+class Cloud(NamedTuple):
+    """Weighted points, with a column for each."""
+
+    points: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """`centers` have a row each, in order of their first coordinate."""
+
+    centers: Floats
+    labels: Array
+    iterations: int
+    m: float
+    _points: Array = field(repr=False)
+
+    @cached_property
+    def memberships(self) -> Floats:
+        """A row for each point, which sums to one."""
+        return memberships(np.ascontiguousarray(self._points.T, float), self.centers, self.m).T
+
+
+def fuzzy_cmeans(
+    points: Any,
+    clusters: int = 2,
+    m: float = 2.0,
+    weights: Any = None,
+    seed: int = 0,
+    *,
+    tolerance: float = 1e-6,
+    iterations: int = 300,
+    merge: bool = True,
+) -> Clusters:
+    """Minimise the sum of weight * membership**m * distance².
+
+    >>> import swarm
+    >>> found = swarm.fuzzy_cmeans([[0], [1], [10], [11]], weights=[1, 3, 1, 1])
+    >>> found.centers.round(2).tolist(), found.labels.tolist()
+    ([[0.75], [10.5]], [0, 0, 1, 1])
+
+    Args:
+        points: A row for each sample.
+        clusters: How many.
+        m: The fuzziness, above 1.
+        weights: How many samples each row stands for.
+        seed: Of the start.
+        tolerance: End when no centre moves by this share of the distance between centres.
+        iterations: The most to make.
+        merge: Cluster thousands of 8-bit pixels through their histogram, in which each bin lies at
+            the mean of its pixels. Every pixel is still labelled by its own value.
+    """
+    try:
+        points = np.asarray(points)
+        points = np.ascontiguousarray(points, np.uint8 if points.dtype == np.uint8 else float)
+        weights = np.empty(0) if weights is None else np.ascontiguousarray(weights, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"points and weights must be arrays of numbers ({error})") from None
+    points = points[:, None] if points.ndim == 1 else points
+    require(points.ndim == 2 and points.size, "points need a row for each sample")
+    require(isinstance(clusters, int | np.integer), "clusters must be a whole number")
+    require(1 <= clusters <= len(points), f"{len(points)} points cannot form {clusters} clusters")
+    require(m > 1, "m must be above 1")
+    require(
+        not weights.size
+        or (weights.shape == (len(points),) and weights.min() >= 0 and 0 < weights.sum() < np.inf),
+        "weights need one number from zero up for each point, and not all zero",
+    )
+    cloud = None
+    if merge and len(points) >= _FEWEST_TO_MERGE and points.shape[1] <= _MOST_MERGED_AXES:
+        pixels, is_whole = (points, True) if points.dtype == np.uint8 else _as_bytes(points)
+        points, cloud = (pixels, histogram(pixels, weights)) if is_whole else (points, None)
+    if cloud is None:
+        require(np.isfinite(points).all(), "points hold a value that is missing or infinite")
+        columns = np.ascontiguousarray(points.T, float)
+        cloud = Cloud(columns, weights if weights.size else np.ones(len(points)))
+    centres, done = centres_of(cloud, int(clusters), m, seed, tolerance, iterations)
+    return Clusters(centres, _nearest(points, centres), done, float(m), points)
+
+
+def centres_of(
+    cloud: Cloud, clusters: int, m: float, seed: int, tolerance: float, iterations: int = 300
+) -> tuple[Floats, int]:
+    """From almost the mean, as random memberships would start. Also gives the iterations."""
+    shares = cloud.weights / cloud.weights.sum()
+    mean = cloud.points @ shares
+    centred = cloud.points - mean[:, None]
+    spread = np.sqrt((centred * centred) @ shares)
+    unit = float(spread.max()) or 1.0
+    centres = 0.01 * spread / unit * np.random.default_rng(seed).normal(size=(clusters, len(mean)))
+    done = _iterate(centred / unit, shares, centres, float(m), tolerance, iterations)
+    return mean + unit * centres[np.lexsort(centres.T[::-1])], done
+
+
+def histogram(pixels: Array, weights: Floats | None = None) -> Cloud:
+    """Of 8-bit rows. A bin is four levels wide, or less where the values lie close together."""
+    reach = int(np.ptp(pixels[:: 1 + len(pixels) // 512], axis=0).max())
+    least = max(8 - _MOST_BIN_BITS // pixels.shape[1], 0)
+    shift = max(min(reach.bit_length() - 5, 2), least)
+    sums = _binned(pixels, np.empty(0) if weights is None else weights, shift)
+    sums = np.ascontiguousarray(sums[sums[:, -1] > 0].T)
+    return Cloud(sums[:-1] / sums[-1], sums[-1])
+
+
+@numba.njit(cache=True, nogil=True)
+def _as_bytes(points: Floats) -> tuple[Array, bool]:
+    values, pixels, strays = points.ravel(), np.empty(points.size, np.uint8), 0
+    for place in range(len(values)):
+        pixels[place] = np.int32(values[place] if 0 <= values[place] <= 255 else 0.0)
+        strays += pixels[place] != values[place]
+    return pixels.reshape(points.shape), strays == 0
+
+
+@_kernel
+def _binned(pixels: Array, weights: Floats, shift: int) -> Floats:
+    """For each bin in use: the weighted sum along each axis, and then the weight."""
+    count, axes = pixels.shape
+    slots = np.zeros(1 << (axes * (8 - shift)), np.int32)
+    sums, used = np.empty((min(count, len(slots)), axes + 1)), 0
+    for row in range(count):
+        key = 0
+        for axis in range(axes):
+            key = (key << (8 - shift)) | (pixels[row, axis] >> shift)
+        if not slots[key]:
+            sums[used], used = 0, used + 1
+            slots[key] = used
+        slot, weight = np.uint32(slots[key] - 1), weights[row] if len(weights) else 1.0
+        for axis in range(axes):
+            sums[slot, axis] += weight * pixels[row, axis]
+        sums[slot, axes] += weight
+    return sums[:used]
+
+
+@_kernel
+def _closeness(points: Floats, centres: Floats, m: float, each: Floats, total: Floats) -> None:
+    """Write distance**(-2 / (m - 1)) for each centre and point, and its sum over the centres."""
+    total[:] = 0
+    for k in range(len(centres)):
+        row = each[k]
+        row[:] = _NEAR
+        for axis in range(len(points)):
+            values, centre = points[axis], centres[k, axis]
+            for i in range(len(row)):
+                row[i] += (values[i] - centre) ** 2
+    if m == 2:
+        for k in range(len(centres)):
+            for i in range(len(total)):
+                each[k, i] = 1 / each[k, i]
+                total[i] += each[k, i]
+        return
+    for i in range(len(total)):  # Against the nearest centre, or a small m would overflow.
+        nearest = each[:, i].min()
+        for k in range(len(centres)):
+            each[k, i] = (nearest / each[k, i]) ** (1 / (m - 1))
+            total[i] += each[k, i]
+
+
+@_kernel
+def memberships(points: Floats, centres: Floats, m: float) -> Floats:
+    """A row for each centre."""
+    each, total = np.empty((len(centres), points.shape[1])), np.empty(points.shape[1])
+    _closeness(points, centres, m, each, total)
+    return each / total
+
+
+@_kernel
+def costs(points: Floats, weights: Floats, candidates: Floats) -> Floats:
+    """The objective at m = 2 for each set of centres, with the best memberships for it."""
+    each, total = np.empty((candidates.shape[1], len(weights))), np.empty(len(weights))
+    found = np.zeros(len(candidates))
+    for place in range(len(candidates)):
+        _closeness(points, candidates[place], 2.0, each, total)
+        cost = 0.0
+        for i in range(len(weights)):
+            cost += weights[i] / total[i]
+        found[place] = cost
+    return found
+
+
+@_kernel
+def _iterate(
+    points: Floats, weights: Floats, centres: Floats, m: float, tolerance: float, most: int
+) -> int:
+    each, total = np.empty((len(centres), len(weights))), np.empty(len(weights))
+    for done in range(1, most + 1):
+        _closeness(points, centres, m, each, total)
+        moved = gap = 0.0
+        for k in range(len(centres)):
+            pull, mass = each[k], 0.0
+            if m == 2:
+                for i in range(len(weights)):
+                    pull[i] = weights[i] * (pull[i] / total[i]) ** 2
+            else:
+                pull[:] = weights * (pull / total) ** m
+            for i in range(len(weights)):
+                mass += pull[i]
+            for axis in range(len(points) if mass else 0):
+                values, moment = points[axis], 0.0
+                for i in range(len(weights)):
+                    moment += pull[i] * values[i]
+                moved = max(moved, abs(moment / mass - centres[k, axis]))
+                centres[k, axis] = moment / mass
+                gap = max(gap, abs(centres[k, axis] - centres[0, axis]))
+        if moved <= tolerance * gap:
+            return done
+    return most
+
+
+@_kernel
+def _nearest(points: Array, centres: Floats) -> Ints:
+    """The largest membership is that of the nearest centre. Blocks keep the loops vectorised."""
+    labels, block = np.zeros(len(points), np.int64), 512
+    columns, least, distance = np.empty((points.shape[1], block)), np.empty(block), np.empty(block)
+    for start in range(0, len(points), block):
+        rows, own = points[start : start + block], labels[start : start + block]
+        for axis in range(points.shape[1]):
+            for i in range(len(rows)):
+                columns[axis, i] = rows[i, axis]
+        for k in range(len(centres)):
+            distance[:] = 0
+            for axis in range(points.shape[1]):
+                for i in range(len(rows)):
+                    distance[i] += (columns[axis, i] - centres[k, axis]) ** 2
+            for i in range(len(rows)):
+                is_nearer = k == 0 or distance[i] < least[i]
+                own[i], least[i] = (k, distance[i]) if is_nearer else (own[i], least[i])
+    return labels

@@ -1,0 +1,1 @@
+"""Images and masks: finding, reading, cleaning up and scoring them."""

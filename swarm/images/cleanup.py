@@ -1,0 +1,76 @@
+"""From several members' probabilities to one tidy mask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from swarm.arrays import Array, Flags
+from swarm.images.pixels import CANVAS
+
+Vote = Literal["majority", "weighted", "mean"]
+VOTES: tuple[Vote, ...] = ("mean", "majority", "weighted")
+
+
+def voted(probabilities: Sequence[Array], vote: Vote, weights: Sequence[float] = ()) -> Flags:
+    """A mask on the canvas. A tie is background. `weights` count in a weighted vote only."""
+    maps = [cv2.resize(own, CANVAS, interpolation=cv2.INTER_LINEAR) for own in probabilities]
+    if vote == "mean":
+        return np.asarray(sum(maps) > len(maps) / 2)
+    shares = weights if vote == "weighted" and sum(weights) else [1.0] * len(maps)
+    ballots = (np.float32(share) * (own > 0.5) for share, own in zip(shares, maps, strict=True))
+    return np.asarray(sum(ballots) > 0.500001 * sum(shares))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleanup:
+    """The steps, in order. Lengths are percentages of the image's long side.
+
+    Args:
+        least_area: Drop regions under this percentage of the image, but never the largest.
+        largest: Keep the largest region alone.
+        fill: Fill holes, or the convex hull of each region too.
+        grow: Dilate, or if negative erode.
+        swell: Dilate further, by this percentage of the lesion's radius.
+        smooth: The deviation of a Gaussian, or the radius of a closing and then an opening.
+        smoothing: Which of those.
+    """
+
+    least_area: float = 0.1
+    largest: bool = False
+    fill: Literal["none", "holes", "hull"] = "holes"
+    grow: float = 0.0
+    swell: float = 0.0
+    smooth: float = 0.0
+    smoothing: Literal["gaussian", "close_open"] = "gaussian"
+
+    def __call__(self, mask: Flags) -> Flags:
+        region, pixel = mask.view(np.uint8), max(mask.shape) / 100
+        outlines, _ = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if not outlines:
+            return mask
+        areas = np.array([cv2.contourArea(outline) for outline in outlines])
+        least = np.inf if self.largest else self.least_area / 100 * mask.size
+        kept = np.zeros_like(region)
+        for place in np.flatnonzero((areas >= least) | (areas == areas.max())):
+            outline = cv2.convexHull(outlines[place]) if self.fill == "hull" else outlines[place]
+            cv2.drawContours(kept, [outline], -1, (1,), cv2.FILLED)
+        kept = kept & region if self.fill == "none" else kept
+        radius = np.sqrt(np.count_nonzero(kept) / np.pi)
+        kept = _grown(kept, self.grow * pixel + self.swell / 100 * radius)
+        tidy, reach = kept, self.smooth * pixel
+        if reach >= 0.5 and self.smoothing == "gaussian":
+            tidy = (cv2.GaussianBlur(kept * np.uint8(255), (0, 0), reach) > 127).view(np.uint8)
+        elif reach >= 1:
+            tidy = _grown(_grown(_grown(kept, reach), -2 * reach), reach)
+        # Smoothing or erosion may wipe a small lesion out.
+        return next(step for step in (tidy, kept, region) if step.any()).view(bool)
+
+
+def _grown(region: Array, by: float) -> Array:
+    if abs(by) < 1:
+        return region
+    distance = cv2.distanceTransform(1 - region if by > 0 else region, cv2.DIST_L2, 5)
+    return (distance <= by if by > 0 else distance > -by).view(np.uint8)

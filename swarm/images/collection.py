@@ -1,0 +1,217 @@
+"""A study's images: checked, split, and kept on disk as small working copies."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import pandas as pd
+from numpy.lib.format import open_memmap
+
+from swarm.arrays import Array, Ints
+from swarm.data.table import some
+from swarm.errors import InputError, require
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.images import pixels
+from swarm.images.files import Item, find_items
+from swarm.images.pixels import CANVAS, Size
+from swarm.images.simulation import write_simulated
+
+MAX_IMAGES = 100_000
+TRAINING, VALIDATION, TEST, LEFT_OUT = "training", "validation", "test", "a copy of a test image"
+_THUMBNAIL = Size(16, 12)
+# Thumbnails within this root mean square, in levels and as a share of their contrast, are copies.
+_SAME_LEVELS, _SAME_SHARE = 1.5, 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation:
+    images: int
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings:
+    """conf/data/images.yaml explains each."""
+
+    name: str | None = None
+    path: str | None = None
+    mask_path: str | None = None
+    test_path: str | None = None
+    test_mask_path: str | None = None
+    simulate: Simulation | None = None
+    test_share: float = 0.25
+    validation_share: float = 0.15
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(self.path or self.simulate, "data.path is not set: name a folder of images")
+        require(not (self.path and self.simulate), "use data=images with a path")
+        require(
+            0 < self.test_share < 1 and 0 < self.validation_share < 1,
+            "data.test_share and data.validation_share must lie between 0 and 1",
+        )
+
+    @property
+    def title(self) -> str:
+        return self.name or Path(self.path or "simulated").resolve().name
+
+    def items(self) -> tuple[list[Item], list[Item]]:
+        """Those under `path`, and those under `test_path`."""
+        given = (self.path, self.mask_path, self.test_path, self.test_mask_path)
+        path, masks, test, test_masks = (Path(p).expanduser() if p else None for p in given)
+        apart = [folder for folder in (test, test_masks) if folder]
+        own = find_items(path, masks, outside=apart) if path else []
+        require(len(own) <= MAX_IMAGES, f"{len(own):,} images; the limit is {MAX_IMAGES:,}")
+        return own, find_items(test, test_masks) if test else []
+
+    def source_key(self) -> str:
+        def digest(path: Path | None) -> bytes:
+            return hashlib.sha256(path.read_bytes()).digest() if path else b""
+
+        sets = self.items()
+        return fingerprint([[(i.name, digest(i.image), digest(i.mask)) for i in s] for s in sets])
+
+
+class Part(NamedTuple):
+    """Some of a collection's images. It can go to a worker without them."""
+
+    folder: Path
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def first(self, count: int) -> "Part":
+        return Part(self.folder, self.rows[:count])
+
+    def images(self, which: Ints | slice = slice(None)) -> Array:
+        return self._read("images", which)
+
+    def masks(self, which: Ints | slice = slice(None)) -> Array:
+        """On the canvas."""
+        return np.unpackbits(self._read("masks", which), axis=-1).view(bool)
+
+    def _read(self, kind: str, which: Ints | slice) -> Array:
+        # Mapped anew each time, so that no page stays in this process.
+        return np.asarray(np.load(self.folder / f"{kind}.npy", mmap_mode="r")[self.rows[which]])
+
+
+class Collection:
+    """`table` has each image's name, files, size and part."""
+
+    def __init__(self, folder: Path) -> None:
+        findings = Findings.load(folder)
+        self.folder, self.table = folder, findings.tables["images"]
+        self.key: str = findings.facts["tuning_key"]
+
+    def part(self, *names: str) -> Part:
+        """In a random order, so that the first few are a fair sample."""
+        ordered = self.table.sort_values("turn")
+        rows = [ordered.index[ordered["part"] == name].to_numpy() for name in names]
+        return Part(self.folder, np.concatenate(rows))
+
+    def file(self, row: int, kind: str) -> Path | None:
+        name = self.table[kind][row]
+        return self.folder / name if name else None  # Only simulated files are relative.
+
+
+def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Findings:
+    folder.mkdir(parents=True, exist_ok=True)
+    own, test = settings.items()
+    if simulated := settings.simulate:
+        write_simulated(folder / "simulated", simulated.images, simulated.seed)
+        own = find_items(folder / "simulated")
+    items = own + test
+    table, thumbnails = _copied(items, size, folder)
+    group, rng = _copies(thumbnails), np.random.default_rng(settings.seed)
+    is_given = np.arange(len(items)) >= len(own)
+    part = np.where(is_given, TEST, TRAINING).astype(object)
+    if not own[0].mask:  # With nothing to tune on, every image is just segmented.
+        part[:] = TEST
+    else:
+        part[~is_given & np.isin(group, group[is_given])] = LEFT_OUT
+        shares = {TEST: 0 if test else settings.test_share, VALIDATION: settings.validation_share}
+        for name, share in shares.items():
+            free = rng.permutation(pd.unique(group[part == TRAINING]))
+            require(
+                len(free) > 1 or not share, "too few distinct images to train, validate and test"
+            )
+            count = min(max(round(share * len(free)), 1), len(free) - 1 - (name == TEST))
+            part[(part == TRAINING) & np.isin(group, free[: count * bool(share)])] = name
+        require((part == TEST).any(), "too few distinct images to train, validate and test")
+    table["part"], table["turn"] = (
+        part.astype(str),
+        np.append(rng.random(len(own)), np.ones(len(test))),
+    )
+    counts = table["part"].value_counts()
+    notes = [
+        f"{len(items)} images: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + "."
+    ]
+    twins = [" = ".join(names) for _, names in table["name"].groupby(group) if len(names) > 1]
+    notes += [f"Copies, kept on one side of each split: {some(twins)}."] * bool(twins)
+    notes += ["There are no masks, so nothing is tuned."] * (not own[0].mask)
+    tuning = table.loc[table["part"].isin([TRAINING, VALIDATION]), ["digest", "part", "turn"]]
+    facts = {"notes": notes, "tuning_key": fingerprint([size, tuning])}
+    return Findings(facts, {"images": table})
+
+
+def _copied(items: Sequence[Item], size: Size, folder: Path) -> tuple[pd.DataFrame, Array]:
+    """Write the working copies. Every file is read whole, so that a bad one is named now."""
+    shapes = {"images": (size.height, size.width, 3), "masks": (CANVAS.height, CANVAS.width // 8)}
+    for kind, shape in shapes.items():
+        open_memmap(folder / f"{kind}.npy", "w+", np.uint8, (len(items), *shape))
+    thumbnails = np.empty((len(items), _THUMBNAIL.height, _THUMBNAIL.width, 3), np.uint8)
+
+    def copy(row: int, item: Item) -> dict[str, object] | str:
+        try:
+            image, full = pixels.read_image(item.image, size.width)
+            mask = pixels.read_mask(item.mask) if item.mask else np.zeros((1, 1), bool)
+        except InputError as error:
+            return str(error)
+        if item.mask and Size.of(mask) != full:
+            return f"the mask {item.mask} is {Size.of(mask)}, but its image, upright, is {full}"
+        copies = {
+            "images": pixels.to_working(image, size),
+            "masks": np.packbits(pixels.to_canvas(mask), -1),
+        }
+        for kind, content in copies.items():
+            open_memmap(folder / f"{kind}.npy", "r+")[row] = content
+        thumbnails[row] = cv2.resize(copies["images"], _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        files = {"image": _stored(item.image, folder), "mask": _stored(item.mask, folder)}
+        return {"name": item.name, **files, **full._asdict(), "digest": fingerprint(copies)}
+
+    with ThreadPoolExecutor(2) as pool:  # Each holds one full-size image.
+        rows = list(pool.map(copy, range(len(items)), items))
+    faults = [row for row in rows if isinstance(row, str)]
+    require(not faults, some(faults, 3))
+    return pd.DataFrame(rows), thumbnails.reshape(len(items), -1)
+
+
+def _stored(path: Path | None, folder: Path) -> str:
+    if not path:
+        return ""
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path.resolve())
+
+
+def _copies(thumbnails: Array) -> Ints:
+    """A group for each image, shared by those that were merely resized or saved again."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    # Two thumbnails are at least as far apart as the means of their twelve strips.
+    strips = thumbnails.reshape(len(thumbnails), _THUMBNAIL.height, -1).mean(axis=2)
+    contrast = thumbnails.reshape(len(thumbnails), -1, 3).std(axis=1, dtype=np.float32).mean(axis=1)
+    near = KDTree(strips).query_pairs(_SAME_LEVELS * _THUMBNAIL.height**0.5, output_type="ndarray")
+    same = []
+    for first, second in near.tolist():
+        gap = np.sqrt(np.mean((thumbnails[first].astype(float) - thumbnails[second]) ** 2))
+        same.append(gap <= min(_SAME_LEVELS, _SAME_SHARE * contrast[first]))
+    links = coo_array((np.ones(sum(same)), near[np.array(same, bool)].T), (len(thumbnails),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)

@@ -1,0 +1,110 @@
+"""Finding the images of a folder, and the mask of each."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from swarm.data.files import natural_key
+from swarm.data.table import some
+from swarm.errors import require
+from swarm.formats import OUTPUT_MARKER
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
+_MASK_FOLDER = re.compile(
+    r"(?i)(masks?|labels?|annotations?|segmentations?|gt)|.*(ground_? ?truth|_masks?|\d_lesion)"
+)
+_MASK_ENDING = re.compile(r"(?i)[_\- .](segmentation|mask|lesion|seg|gt|label)$")
+_IMAGE_FOLDER = re.compile(r"(?i)images?|imgs?")
+# ISIC ships superpixels and attributes beside its images, and PH2 regions of colour.
+_NEITHER = re.compile(r"(?i).*(_superpixels$|_attribute_|_roi/)")
+
+
+class Item(NamedTuple):
+    """`name` is the file's stem, with its folders if another image shares that."""
+
+    name: str
+    image: Path
+    mask: Path | None = None
+
+
+def find_items(
+    root: Path, mask_root: Path | None = None, *, outside: Sequence[Path] = (), masks: bool = True
+) -> list[Item]:
+    """In natural order. Either every image has a mask, or none has."""
+    require(root.exists(), f"no such file or folder: {root}")
+    if root.is_file():
+        return [Item(root.stem, root)]
+    apart = [folder.resolve() for folder in [*outside, *filter(None, [mask_root])]]
+    files = list(_pictures(root, apart))
+    stems = {file.stem.casefold() for file in files}
+    images = [file for file in files if not _is_mask(file, stems)]
+    require(images, f"{root} holds no JPEG, PNG, BMP or TIFF image")
+    found = {root / file: file for file in set(files) - set(images)}
+    if mask_root:
+        require(mask_root.is_dir(), f"no such folder: {mask_root}")
+        found = {mask_root / file: file for file in _pictures(mask_root, [])}
+    counts = Counter(image.stem.casefold() for image in images)
+    items = [
+        Item(image.stem if counts[image.stem.casefold()] == 1 else _place(image), root / image)
+        for image in images
+    ]
+    doubled = [name for name, n in Counter(item.name.casefold() for item in items).items() if n > 1]
+    require(not doubled, f"two images in {root} share the name {some(doubled)}")
+    return _paired(items, root, found) if masks and found else items
+
+
+def _pictures(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
+    """Paths from `root`. What swarmtune wrote is never input."""
+    for folder, inner, names in os.walk(root, followlinks=True):
+        place = Path(folder)
+        inner[:] = sorted(
+            (
+                name
+                for name in inner
+                if not name.startswith((".", "__MACOSX"))
+                and not (place / name / OUTPUT_MARKER).exists()
+                and (place / name).resolve()
+                not in [*apart, place.resolve(), *place.resolve().parents]
+            ),
+            key=natural_key,
+        )
+        for name in sorted(names, key=natural_key):
+            file = (place / name).relative_to(root)
+            is_picture = file.suffix.lower() in SUFFIXES and not name.startswith(".")
+            if is_picture and not _NEITHER.match(file.with_suffix("").as_posix()):
+                yield file
+
+
+def _is_mask(file: Path, stems: set[str]) -> bool:
+    if any(_MASK_FOLDER.fullmatch(folder) for folder in file.parts[:-1]):
+        return True
+    ending = _MASK_ENDING.search(file.stem)  # Alone, skin_lesion.jpg is an image.
+    return bool(ending and file.stem[: ending.start()].casefold() in stems)
+
+
+def _place(file: Path) -> str:
+    """The path without its suffix, and without the folders that say what kind of file it is."""
+    kinds = (_MASK_FOLDER, _IMAGE_FOLDER)
+    folders = [name for name in file.parts[:-1] if not any(k.fullmatch(name) for k in kinds)]
+    return "/".join([*folders, file.stem])
+
+
+def _paired(items: Sequence[Item], root: Path, masks: dict[Path, Path]) -> list[Item]:
+    by_name: dict[str, set[Path]] = defaultdict(set)
+    for path, relative in masks.items():
+        for name in _place(relative), relative.stem:
+            for spelling in name, _MASK_ENDING.sub("", name):
+                by_name[spelling.casefold()].add(path)
+    paired = []
+    for item in items:
+        own = by_name.get(_place(item.image.relative_to(root)).casefold())
+        own = own or by_name[item.name.casefold()]
+        own = {path for path in own if path.stem.casefold() == item.image.stem.casefold()} or own
+        require(len(own) < 2, f"{item.image} has several masks: {some(sorted(own))}")
+        paired.append(item._replace(mask=next(iter(own), None)))
+    lacking = [item.image.name for item in paired if not item.mask]
+    require(not lacking, f"no mask was found for {some(lacking)} in {root}")
+    return paired

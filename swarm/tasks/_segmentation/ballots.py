@@ -1,0 +1,56 @@
+"""The objective of the search for a vote and a clean-up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Array, Flags, Params
+from swarm.images.cleanup import VOTES, Cleanup, voted
+from swarm.images.collection import Part
+from swarm.images.ensemble import Member
+from swarm.images.scores import overlap
+from swarm.search.outcome import Score
+
+_MOST_IMAGES = 300
+
+
+def mean_dice(masks: Iterable[Flags], truths: Flags) -> float:
+    return float(np.mean([overlap(*pair)["dice"] for pair in zip(masks, truths, strict=True)]))
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """The validation images' masks under each vote, before any clean-up. Masks are packed bits."""
+
+    masks: Mapping[str, Array]
+    truths: Array
+    member_dice: Sequence[float]
+    usual: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, members: Sequence[Member], validation: Part, usual: Mapping[str, Any]) -> "Ballots":
+        validation = validation.first(_MOST_IMAGES)
+        images, truths = validation.images(), validation.masks()
+        each = [member(images) for member in members]
+        dice = [mean_dice((voted([own], "mean") for own in maps), truths) for maps in each]
+        masks = {
+            str(vote): np.array(
+                [np.packbits(voted(own, vote, dice), -1) for own in zip(*each, strict=True)]
+            )
+            for vote in VOTES
+        }
+        return cls(masks, np.packbits(truths, -1), dice, usual)
+
+    @property
+    def swarm_key(self) -> list[Any]:
+        return [self.masks, self.truths, self.usual]
+
+    def __call__(self, params: Params) -> Score:
+        steps = {**self.usual, **params}
+        masks, truths = (
+            np.unpackbits(m, -1).view(bool) for m in (self.masks[steps.pop("vote")], self.truths)
+        )
+        dice = mean_dice(map(Cleanup(**steps), masks), truths)
+        return Score(1 - dice, notes={"member_dice": np.array(self.member_dice)})

@@ -1,0 +1,109 @@
+"""Segmenting the test images, and scoring every step of the ablation at their full size."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Array, Flags
+from swarm.findings import Findings
+from swarm.images import pixels, scores
+from swarm.images.cleanup import VOTES, voted
+from swarm.images.collection import TEST, Collection
+from swarm.images.ensemble import Ensemble, Segmenter, write_result
+from swarm.tasks import Folders
+
+FINAL = "with clean-up"
+_AT_ONCE, _SHOWN, _OVERLAY_SIDE = 32, 4, 512
+
+
+def examine(
+    collection: Collection,
+    model: Ensemble,
+    own: str,
+    rivals: Mapping[str, Sequence[Segmenter]],
+    folders: Folders,
+) -> Findings:
+    test, output = collection.part(TEST), folders.root / "masks"
+    rivals = rivals if collection.file(test.rows[0], "mask") else {}
+    shutil.rmtree(output, ignore_errors=True)
+    rows: list[dict[str, Any]] = []
+    for start in range(0, len(test), _AT_ONCE):
+        which = slice(start, start + _AT_ONCE)
+        images = test.images(which)
+        maps = {label: [member(images) for member in members] for label, members in rivals.items()}
+        ours = [member(images) for member in model.members]
+        for place, row in enumerate(test.rows[which].tolist()):
+            singles = {
+                label: [m[place] for m in each] for label, each in (maps | {own: ours}).items()
+            }
+            rows += _of_image(collection, row, singles, own, model, folders)
+    table = pd.DataFrame(rows)
+    final = table[table["method"] == FINAL].drop(columns="method").reset_index(drop=True)
+    shown = _gallery(final)
+    shown["jpeg"] = [(output / f"overlays/{name}.jpg").read_bytes() for name in shown["image"]]
+    tables = {"gallery": shown, "image_scores": final}
+    if "dice" not in final:
+        headline = f"{len(final)} images segmented; see masks/"
+        return Findings({"metrics": {"images": len(final)}, "headline": headline}, tables)
+    means = final.drop(columns="image").mean().to_dict()
+    headline = "test " + ", ".join(f"{name} {means[name]:.4g}" for name in ("dice", "jaccard"))
+    facts = {"metrics": {"test": means}, "headline": headline, "exports": ["image_scores"]}
+    return Findings(facts, tables | {"ablation": table.dropna(axis=1)})
+
+
+def _of_image(
+    collection: Collection,
+    row: int,
+    singles: Mapping[str, Sequence[Array]],
+    own: str,
+    model: Ensemble,
+    folders: Folders,
+) -> Iterator[dict[str, Any]]:
+    """Write one image's mask and overlay, and give its scores under each method."""
+    name, (image_file, mask_file) = (
+        collection.table["name"][row],
+        (collection.file(row, kind) for kind in ("image", "mask")),
+    )
+    assert image_file
+    image, size = pixels.read_image(image_file, _OVERLAY_SIDE)
+    truth = pixels.read_mask(mask_file) if mask_file else None
+    mask = pixels.from_canvas(model.joined(singles[own]), size)
+    write_result(folders.root / "masks", name, mask, pixels.overlay(image, mask, truth))
+    if truth is None:
+        yield {"image": name, "method": FINAL}
+        return
+
+    def scored(method: str, masks: Sequence[Flags]) -> dict[str, Any]:
+        each = [scores.overlap(pixels.from_canvas(mask, size), truth) for mask in masks]
+        return {"image": name, "method": method} | {
+            k: np.mean([e[k] for e in each]) for k in each[0]
+        }
+
+    for label, maps in singles.items():
+        yield scored(label, [voted([one], "mean") for one in maps])
+    for vote in VOTES:
+        yield scored(f"{vote} vote", [voted(singles[own], vote, model.weights)])
+    yield (
+        {"image": name, "method": FINAL}
+        | scores.overlap(mask, truth)
+        | scores.hausdorff(mask, truth)
+    )
+
+
+def _gallery(final: pd.DataFrame) -> pd.DataFrame:
+    if "dice" not in final:
+        return final[: 3 * _SHOWN].assign(kind="")
+    ranked, count = (
+        final.sort_values("dice", ascending=False, kind="stable"),
+        min(_SHOWN, len(final)),
+    )
+    middle = (len(ranked) - count) // 2
+    rows = {
+        "best": ranked[:count],
+        "median": ranked[middle : middle + count],
+        "worst": ranked[-count:],
+    }
+    return pd.concat(own[["image", "dice"]].assign(kind=kind) for kind, own in rows.items())

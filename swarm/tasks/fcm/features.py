@@ -1,0 +1,153 @@
+"""A pixel's features: how it differs from the skin that would be there without the lesion."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from swarm.arrays import Array, Flags
+from swarm.errors import require
+from swarm.images.pixels import Size
+
+_DARK, _TINT, _RING, _RIDGE = 0.35, 22, 0.12, 0.003
+_MIDDLE, _REACH = 128, 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How one member sees an image. conf/task/fcm.yaml explains each setting.
+
+    The defaults are plain fuzzy c-means.
+    """
+
+    colour: Literal["lab", "hsv"] = "lab"
+    clusters: int = 2
+    hair: int = 0
+    blur: float = 0.0
+    corners: bool = False
+    light: float = 0.0
+    second: float = 1.0
+    third: float = 1.0
+    texture: float = 0.0
+    pale: float = 1.0
+    floor: float = 0.0
+    centre: float = 0.0
+    gamma: float = 1.0
+    level: float = 0.5
+    opening: int = 0
+    central: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.clusters >= 2, "a member needs 2 or more clusters")
+        require(
+            0 < self.level < 1 and self.gamma > 0, "level lies between 0 and 1, and gamma above 0"
+        )
+        require(
+            min(self.hair, self.blur, self.texture) >= 0,
+            "hair, blur and texture cannot be negative",
+        )
+
+
+class Geometry(NamedTuple):
+    """`radius` is squared, and 1 at the middle of an edge. `terms` are a quadratic surface's."""
+
+    radius: Array
+    terms: Array
+
+
+@cache
+def geometry(size: Size) -> Geometry:
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+    terms = np.stack([np.ones_like(x), x, y, x * x, y * y], axis=-1)
+    return Geometry(x * x + y * y, terms.reshape(-1, terms.shape[-1]))
+
+
+def features_of(image: Array, recipe: Recipe) -> tuple[Array, Flags]:
+    """8-bit features, with 128 for skin, and the pixels that are in view."""
+    size = Size.of(image)
+    in_view = _in_view(image) if recipe.corners else np.ones(image.shape[:2], bool)
+    if recipe.hair:  # A closing wipes out dark lines thinner than its disc.
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.hair + 1,) * 2)
+        image = cv2.morphologyEx(image, cv2.MORPH_CLOSE, disc)
+    colours = _colours(image, recipe.colour)
+    channels = colours * np.float32([1, recipe.second, recipe.third])
+    if recipe.texture:
+        slopes = (cv2.Sobel(colours[..., 0].copy(), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
+        roughness = cv2.GaussianBlur(cv2.magnitude(*slopes), (0, 0), 2)
+        channels = np.dstack([channels, np.float32(recipe.texture) * roughness])
+    if recipe.blur:
+        channels = cv2.GaussianBlur(channels, (0, 0), recipe.blur)
+    rows = channels.reshape(-1, channels.shape[2])
+    rim = _rim(in_view)
+    change = rows - _skin(rows[rim], rim, size, recipe.light)
+    change[:, 0] -= np.float32(1 - recipe.pale) * np.maximum(change[:, 0], 0)
+    length = np.sqrt(np.einsum("ij,ij->i", change, change)) + np.float32(1e-3)
+    beyond = np.maximum(length - np.float32(recipe.floor * np.median(length[rim])), 0)
+    fading = np.exp(np.float32(-recipe.centre) * geometry(size).radius) * in_view
+    wanted = (beyond * fading.ravel()) ** np.float32(recipe.gamma)
+    scale = wanted / length * np.float32(_REACH / (wanted.max() + 1e-6))
+    levels = change * scale[:, None] + np.float32(_MIDDLE + 0.5)
+    return levels.astype(np.uint8), in_view
+
+
+def distance_from_skin(centres: Array) -> Array:
+    return np.asarray(np.linalg.norm(centres - _MIDDLE, axis=1))
+
+
+def _colours(image: Array, colour: str) -> Array:
+    """Lightness comes first."""
+    if colour == "lab":
+        return cv2.cvtColor(image, cv2.COLOR_RGB2LAB).astype(np.float32)
+    hue, saturation, value = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL))
+    # Skin's hues lie on both sides of zero, and the hue of a grey means nothing.
+    redness = hue.view(np.int8) * (saturation / np.float32(255))
+    return np.dstack([value, saturation, redness])
+
+
+def _in_view(image: Array) -> Flags:
+    """All but what reaches in from the edge and is no skin: a lens's dark surround, or a sticker."""
+    lab, radius = cv2.cvtColor(image, cv2.COLOR_RGB2LAB), geometry(Size.of(image)).radius
+    few = lab[::4, ::4].reshape(-1, 3)
+    light, a, b = np.median(few[few[:, 0] >= np.median(few[:, 0])], axis=0)
+    is_dark = (lab[..., 0] < _DARK * light) & (radius > 0.4)
+    is_tinted = np.abs(lab[..., 1] - np.float32(a)) + np.abs(lab[..., 2] - np.float32(b)) > _TINT
+    foreign = np.zeros(radius.shape, bool)
+    for suspect, edge in (is_dark, radius > 1.8), (is_tinted & ~is_dark, _edge(Size.of(image))):
+        if (suspect & edge).any():
+            count, regions = cv2.connectedComponents(suspect.view(np.uint8))
+            is_foreign = np.bincount(regions[edge], minlength=count) > 0
+            is_foreign[0] = is_foreign[regions[radius < 0.02]] = False
+            foreign |= is_foreign[regions]
+    return np.asarray(cv2.dilate(foreign.view(np.uint8), np.ones((7, 7), np.uint8)) == 0)
+
+
+@cache
+def _edge(size: Size) -> Flags:
+    return np.pad(np.zeros((size.height - 4, size.width - 4), bool), 2, constant_values=True)
+
+
+def _rim(in_view: Flags) -> Array:
+    """A sample of the pixels along the edge of the view, which are mostly skin."""
+    square = np.ones((2 * round(_RING * len(in_view)) + 1,) * 2, np.uint8)
+    inner = cv2.erode(in_view.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    rim = np.flatnonzero(in_view & (inner == 0))[::7]
+    return rim if len(rim) > 20 else np.arange(0, in_view.size, 7)
+
+
+def _skin(samples: Array, rim: Array, size: Size, light: float) -> Array:
+    """A surface through the rim: from flat, at no `light`, to a quadratic one."""
+    terms = geometry(size).terms
+    # Where the lesion or an artefact reaches the rim, the paler half is the skin.
+    flat = np.median(samples[samples[:, 0] >= np.median(samples[:, 0])], axis=0)
+    if not light:
+        return np.asarray(flat)
+    basis, misfit = terms[rim], samples - flat
+    for _ in range(3):
+        sizes = np.einsum("ij,ij->i", misfit, misfit)
+        weighted = basis.T / (1 + sizes / (np.median(sizes) + 1e-3)) ** 2
+        ridge = _RIDGE * weighted[0].sum() * np.diag([0, 1, 1, 1, 1])
+        surface = np.linalg.solve(weighted @ basis + ridge, weighted @ (samples - flat))
+        misfit = samples - flat - basis @ surface
+    return np.asarray(flat + terms @ (light * surface).astype(np.float32))

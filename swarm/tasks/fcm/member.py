@@ -1,0 +1,98 @@
+"""One fuzzy c-means segmenter, whose centres a swarm refines for each image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from swarm import clustering
+from swarm.algorithms import algorithm_named
+from swarm.arrays import Array, Floats
+from swarm.images.pixels import Size
+from swarm.parameters import Float
+from swarm.search.plan import Plan
+from swarm.search.running import execute
+from swarm.tasks.fcm.features import Recipe, distance_from_skin, features_of, geometry
+
+_TOLERANCE, _CENTRALITY = 1e-3, 4.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refinement:
+    """A search over the centres, from the FCM solution. `algorithm` has a name and settings."""
+
+    algorithm: dict[str, Any]
+    budget: int
+
+    def __call__(self, cloud: clustering.Cloud, centres: Floats, seed: int) -> Floats:
+        low, span = cloud.points.min(axis=1), np.ptp(cloud.points, axis=1) + 1e-9
+
+        def costs(params: Mapping[str, Array]) -> Floats:
+            return clustering.costs(
+                *cloud, low + span * params["centres"].reshape(-1, *centres.shape)
+            )
+
+        plan = self.plan(np.clip((centres - low) / span, 0, 1).ravel(), seed)
+        (result,) = execute(costs, plan, progress=False)
+        return np.asarray(low + span * result.best_params["centres"].reshape(centres.shape))
+
+    def plan(self, start: Floats, seed: int) -> Plan:
+        options = dict(self.algorithm)
+        algorithm = algorithm_named(options.pop("name", None))(**options)
+        settings: dict[str, Any] = {
+            "budget": self.budget,
+            "seed": seed,
+            "start": [{"centres": start}],
+        }
+        return Plan(
+            {"centres": Float(0, 1, size=len(start))},
+            algorithm=algorithm,
+            vectorized=True,
+            **settings,
+        )
+
+
+@dataclass(frozen=True)
+class FuzzyMember:
+    recipe: Recipe
+    refinement: Refinement | None = None
+    seed: int = 0
+
+    def __call__(self, images: Array) -> Array:
+        return np.array([self._probabilities(image) for image in images], np.float32)
+
+    def _probabilities(self, image: Array) -> Array:
+        recipe = self.recipe
+        features, in_view = features_of(image, recipe)
+        cloud = clustering.histogram(features, in_view.ravel().astype(float))
+        centres, _ = clustering.centres_of(cloud, recipe.clusters, 2.0, self.seed, _TOLERANCE)
+        if self.refinement:
+            centres = self.refinement(cloud, centres, self.seed)
+        # Clusters are merged by degree: the further from the skin, the more each counts as lesion.
+        distance = distance_from_skin(centres)
+        degree = (distance - distance.min()) / (np.ptp(distance) + 1e-9)
+        shares = clustering.memberships(np.ascontiguousarray(features.T, float), centres, 2.0)
+        lesion = ((degree @ shares).reshape(in_view.shape) * in_view).astype(np.float32)
+        if recipe.opening:
+            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.opening + 1,) * 2)
+            lesion = cv2.morphologyEx(lesion, cv2.MORPH_OPEN, disc)
+        odds = lesion * (1 - recipe.level)
+        tilted = odds / (odds + (1 - lesion) * recipe.level)  # `level` becomes one half.
+        return tilted * _central_region(tilted > 0.5, lesion) if recipe.central else tilted
+
+    def save(self, folder: Path, name: str) -> dict[str, Any]:
+        refinement = self.refinement and vars(self.refinement)
+        return {"recipe": vars(self.recipe), "refinement": refinement, "seed": self.seed}
+
+
+def _central_region(mask: Array, strength: Array) -> Array:
+    """What does not belong to the other regions than the one with most weight near the centre."""
+    count, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    if count < 3:
+        return np.ones_like(mask)
+    nearness = np.exp(-_CENTRALITY * geometry(Size.of(mask)).radius)
+    weights = np.bincount(regions.ravel(), (nearness * strength**2).ravel())
+    return np.asarray((regions == 0) | (regions == 1 + weights[1:].argmax()))

@@ -1,0 +1,132 @@
+"""Lesion segmentation by an ensemble of small U-Nets, with their training tuned by a swarm."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarm.arrays import Params
+from swarm.errors import SearchError, require
+from swarm.findings import Findings
+from swarm.fingerprint import fingerprint
+from swarm.formats import read_arrays
+from swarm.images.collection import TRAINING, VALIDATION, Collection
+from swarm.images.ensemble import Ensemble, Member, Segmenter
+from swarm.images.pixels import Size
+from swarm.search.plan import Plan
+from swarm.search.summary import Summary
+from swarm.tasks import Case, Folders
+from swarm.tasks._segmentation import STANDARD_PSO, Segmentation
+from swarm.tasks.unet.settings import UnetSettings
+from swarm.tasks.unet.shelf import Shelf
+from swarm.torch_devices import device_for, require_torch, threads
+from swarm.validation import validated
+
+if TYPE_CHECKING:
+    from swarm.tasks.unet.training import School
+
+_log = logging.getLogger(__name__)
+
+
+class Unet(Segmentation):
+    name = "unet"
+    claims = ((3, 8), (1, 3), (1, 3))
+    usual_budget = 12
+    usual_baselines = ("plain", STANDARD_PSO, "cascade", "grid")
+    settings: UnetSettings
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        require_torch("unet")
+        self.settings = validated(UnetSettings, settings, "task")
+        super().__init__(data)
+
+    def prepare(self, folders: Folders) -> Findings:
+        device_for(self.settings.device)
+        own, _ = self.data.items()
+        require(
+            not own or own[0].mask, "task=unet needs masks to learn from; task=fcm does without"
+        )
+        return super().prepare(folders)
+
+    def _school(self, folders: Folders) -> tuple["School", Shelf]:
+        from swarm.tasks.unet.training import School
+
+        settings, collection = self.settings, Collection(folders.data)
+        parts = collection.part(TRAINING), collection.part(VALIDATION)
+        course = (settings.channels, settings.batch, settings.epochs, device_for(settings.device))
+        return School(*parts, self.size, *course), Shelf(folders.root / "weights", collection.key)
+
+    def cases(self, folders: Folders) -> list[Case]:
+        from swarm.tasks.unet.objective import ShortTraining
+
+        (school, shelf), short, space = (
+            self._school(folders),
+            self.settings.search,
+            self.settings.domain,
+        )
+        school = replace(
+            school,
+            training=school.training.first(short.images),
+            validation=school.validation.first(short.images),
+            size=Size.working(short.width),
+            epochs=short.epochs,
+        )
+        objective = ShortTraining(school, shelf, space, short.radius, short.inherited_epochs)
+        plan = Plan(space.parameters, vectorized=True)
+        return [Case("network", objective, plan, fingerprint(objective), "1 - validation Dice")]
+
+    def _trained(self, folders: Folders, choices: Sequence[tuple[Params, int]]) -> list[Member]:
+        """A network trained in full, from scratch, for each choice of settings and seed."""
+        from swarm.tasks.unet.network import NetworkMember
+        from swarm.tasks.unet.training import Lesson
+
+        (school, shelf), patience = self._school(folders), self.settings.patience
+
+        def member(choice: tuple[Params, int]) -> Member:
+            lesson = Lesson(**choice[0], seed=choice[1])
+            if not (weights := shelf.get(label := [school, lesson, patience])):
+                about = f"rate {lesson.learning_rate:.2g}, decay {lesson.weight_decay:.2g}"
+                _log.info("  Training a network in full: %s", about)
+                best, curve = school.best(lesson, patience)
+                if not best:
+                    raise SearchError(f"the training diverged at {about}")
+                _log.info("  %s: Dice %.4f in %d epochs", about, np.nanmax(curve), len(curve))
+                shelf.put(label, weights := dict(best))
+            return NetworkMember(school.channels, weights, school.device)
+
+        with threads(school.device, spare=1) as spread:
+            return spread(member, choices)
+
+    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
+        """The winner of each seed. With too few seeds, their next best follow."""
+        own = [search for search in searches if search.algorithm == searches[0].algorithm]
+        ranked = [s.top[place] for place in range(5) for s in own if place < len(s.top)]
+        choices = [(ranked[n % len(ranked)], n) for n in range(self.settings.members)]
+        return {f"network {n}": m for n, m in enumerate(self._trained(folders, choices), 1)}
+
+    def rivals(
+        self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
+    ) -> dict[str, list[Segmenter]]:
+        """One network each: a baseline's is the best that any of its seeds found."""
+        choices: dict[str, Params] = {"plain": {}} if "plain" in baselines else {}
+        for label in list(dict.fromkeys(search.algorithm for search in searches))[1:]:
+            theirs = [search for search in searches if search.algorithm == label]
+            choices[label] = min(theirs, key=lambda search: search.best_value or 0).top[0]
+        trained = self._trained(folders, [(params, 0) for params in choices.values()])
+        return {label: [member] for label, member in zip(choices, trained, strict=True)}
+
+    @staticmethod
+    def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
+        require_torch("unet")
+        from swarm.tasks.unet.network import NetworkMember
+
+        members = [
+            NetworkMember(
+                own["channels"], read_arrays(folder / Path(own["file"]).name), device_for("auto")
+            )
+            for own in stored["members"]
+        ]
+        return Ensemble.of(stored, members)

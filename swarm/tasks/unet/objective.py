@@ -1,0 +1,70 @@
+"""The search's objective: a short training on small images, which near neighbours share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Array, Params
+from swarm.search.outcome import Score
+from swarm.search.racing import Heat, Past
+from swarm.space import Space
+from swarm.tasks.unet.network import Weights, weights_of
+from swarm.tasks.unet.shelf import Shelf
+from swarm.tasks.unet.training import Lesson, School
+from swarm.torch_devices import threads
+
+
+@dataclass(frozen=True)
+class ShortTraining(Heat):
+    """A candidate within `radius` of an earlier one takes that one's weights as they were after
+    `shared` epochs. It trains only the rest, so that every candidate has had the same in all."""
+
+    school: School
+    shelf: Shelf
+    space: Space
+    radius: float
+    shared: int
+
+    @property
+    def swarm_key(self) -> list[Any]:
+        return [self.shelf.key, self.school, self.radius, self.shared]
+
+    def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
+        rows = zip(*(column.tolist() for column in params.values()), strict=True)
+        candidates = [dict(zip(params, row, strict=True)) for row in rows]
+        founders = [
+            p for p, notes in zip(past.params, past.notes, strict=True) if not notes["inherited"]
+        ]
+        parents = [self._parent(candidate, founders) for candidate in candidates]
+        with threads(self.school.device) as spread:
+            dice = spread(lambda pair: self._trained(*pair), zip(candidates, parents, strict=True))
+        inherited = np.array([parent is not None for parent in parents])
+        notes = {"inherited": inherited, "epochs": self.school.epochs - self.shared * inherited}
+        return Score(1 - np.array(dice), notes=notes)
+
+    def _parent(self, candidate: Params, founders: list[Params]) -> Params | None:
+        if not (founders and self.shared):
+            return None
+        here, *points = self.space.locate(
+            np.array([*map(self.space.encode, [candidate, *founders])])
+        )
+        distances = np.sqrt(np.mean((np.array(points) - here) ** 2, axis=1))
+        return founders[distances.argmin()] if distances.min() <= self.radius else None
+
+    def _trained(self, candidate: Params, parent: Params | None) -> float:
+        lesson, done = Lesson(**candidate), self.shared if parent else 0
+        start = self._bequest(Lesson(**parent)) if parent else None
+        for epoch, network in enumerate(self.school.course(lesson, start, done), done + 1):
+            if epoch == self.shared:
+                self.shelf.put([self.school, lesson, epoch], weights_of(network))
+        return self.school.dice(network)
+
+    def _bequest(self, lesson: Lesson) -> Weights:
+        """A journal may outlive the shelf. Training again gives the same weights."""
+        label = [self.school, lesson, self.shared]
+        if not (weights := self.shelf.get(label)):
+            course = zip(range(self.shared), self.school.course(lesson), strict=False)
+            weights = weights_of([network for _, network in course][-1])
+        return weights
