@@ -104,6 +104,8 @@ stages:
     foreach:
       qpcr: {task: qpcr, uses: swarm/curves}
       cnn: {task: cnn, uses: swarm/data}
+      fcm: {task: fcm, uses: swarm/images}
+      unet: {task: unet, uses: swarm/images}
     do: *whole-study
 
   publish:
@@ -118,6 +120,8 @@ stages:
       - runs/dvc/antenna
       - runs/dvc/qpcr
       - runs/dvc/cnn
+      - runs/dvc/fcm
+      - runs/dvc/unet
 
 metrics:
   - runs/dvc/drains/metrics.json
@@ -126,6 +130,8 @@ metrics:
   - runs/dvc/antenna/metrics.json
   - runs/dvc/qpcr/metrics.json
   - runs/dvc/cnn/metrics.json
+  - runs/dvc/fcm/metrics.json
+  - runs/dvc/unet/metrics.json
 
 plots:
   - ${boosting_out}/report/convergence.csv:

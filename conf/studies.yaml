@@ -12,6 +12,10 @@ defaults:
   - data@qpcr.data: simulated_plate
   - task@cnn.task: cnn
   - data@cnn.data: power_plant
+  - task@fcm.task: fcm
+  - data@fcm.data: simulated_lesions
+  - task@unet.task: unet
+  - data@unet.data: simulated_lesions
   - algorithm@drains.algorithm: cuckoo
   - algorithm@antenna.algorithm: cuckoo
   - _self_
@@ -46,3 +50,11 @@ qpcr:
   baselines: [pso, random, lm_alone]
   repeats: 2
   workers: 1
+
+fcm:
+  task: {images: 40}
+  budget: 30
+
+unet:
+  task: {epochs: 30, batch: 8}
+  repeats: 1

@@ -9,6 +9,9 @@ case "$1" in
   cmapss_fd001) settings=(task=cnn "data=$1" repeats=10) ;;
   cnn_initial_weights) settings=("experiment=$1" data=cmapss_fd001) ;;
   cnn_paper) settings=("experiment=$1" data=cmapss_fd001 repeats=3) ;;
+  isic2017_fcm) settings=(task=fcm data=isic2017) ;;
+  isic2017_unet) settings=(task=unet data=isic2017 algorithm=cascade) ;;
+  fcm_paper) settings=("experiment=$1" data=isic2017) ;;
   ccpcr_paper) settings=("experiment=$1") ;;
   *) echo "no report is named $1" >&2 && exit 1 ;;
 esac

@@ -10,8 +10,8 @@ import numpy as np
 from swarm.arrays import Array, Floats, Ints
 from swarm.errors import InputError, require
 
-_FEWEST_TO_MERGE, _MOST_MERGED_AXES, _MOST_BIN_BITS = 5000, 4, 21
-_NEAR = 1e-20  # Added to squared distances, so that a point on a centre belongs to it.
+_FEWEST_TO_MERGE, _MOST_MERGED_AXES, _MOST_BINS = 5000, 4, 2**22
+_NEAR = 1e-290  # Added to squared distances, so that a point on a centre belongs to it.
 _kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
 
@@ -64,8 +64,8 @@ def fuzzy_cmeans(
         seed: Of the start.
         tolerance: End when no centre moves by this share of the distance between centres.
         iterations: The most to make.
-        merge: Cluster thousands of 8-bit pixels through their histogram, in which each bin lies at
-            the mean of its pixels. Every pixel is still labelled by its own value.
+        merge: Cluster thousands of 8-bit pixels as their distinct colours, with weights. Only
+            colours that span over four million values are binned more coarsely.
     """
     try:
         points = np.asarray(points)
@@ -92,29 +92,54 @@ def fuzzy_cmeans(
         columns = np.ascontiguousarray(points.T, float)
         cloud = Cloud(columns, weights if weights.size else np.ones(len(points)))
     centres, done = centres_of(cloud, int(clusters), m, seed, tolerance, iterations)
+    if clusters > 2:  # From the mean, two centres may end in one cluster and none in another.
+        spread_out = centres_of(cloud, int(clusters), m, seed, tolerance, iterations, apart=True)
+        gain = _objective(cloud, centres, m) / (_objective(cloud, spread_out[0], m) + _NEAR)
+        centres, done = spread_out if gain > 1 + tolerance else (centres, done)
     return Clusters(centres, _nearest(points, centres), done, float(m), points)
 
 
 def centres_of(
-    cloud: Cloud, clusters: int, m: float, seed: int, tolerance: float, iterations: int = 300
+    cloud: Cloud,
+    clusters: int,
+    m: float,
+    seed: int,
+    tolerance: float,
+    iterations: int = 300,
+    *,
+    apart: bool = False,
 ) -> tuple[Floats, int]:
-    """From almost the mean, as random memberships would start. Also gives the iterations."""
+    """From almost the mean, as random memberships would start, or from points far `apart`.
+
+    Also gives the iterations.
+    """
     shares = cloud.weights / cloud.weights.sum()
     mean = cloud.points @ shares
     centred = cloud.points - mean[:, None]
     spread = np.sqrt((centred * centred) @ shares)
     unit = float(spread.max()) or 1.0
     centres = 0.01 * spread / unit * np.random.default_rng(seed).normal(size=(clusters, len(mean)))
+    if apart:
+        from sklearn.cluster import kmeans_plusplus
+
+        rows = np.resize(centred.T / unit, (max(len(shares), clusters), len(mean)))
+        centres, _ = kmeans_plusplus(
+            rows, clusters, sample_weight=np.resize(shares, len(rows)), random_state=seed
+        )
     done = _iterate(centred / unit, shares, centres, float(m), tolerance, iterations)
     return mean + unit * centres[np.lexsort(centres.T[::-1])], done
 
 
-def histogram(pixels: Array, weights: Floats | None = None) -> Cloud:
-    """Of 8-bit rows. A bin is four levels wide, or less where the values lie close together."""
-    reach = int(np.ptp(pixels[:: 1 + len(pixels) // 512], axis=0).max())
-    least = max(8 - _MOST_BIN_BITS // pixels.shape[1], 0)
-    shift = max(min(reach.bit_length() - 5, 2), least)
-    sums = _binned(pixels, np.empty(0) if weights is None else weights, shift)
+def _objective(cloud: Cloud, centres: Floats, m: float) -> float:
+    squares = np.array([((cloud.points - centre[:, None]) ** 2).sum(axis=0) for centre in centres])
+    return float(
+        (memberships(cloud.points, centres, float(m)) ** m * squares).sum(axis=0) @ cloud.weights
+    )
+
+
+def histogram(pixels: Array, weights: Floats | None = None, bins: int = _MOST_BINS) -> Cloud:
+    """Of 8-bit rows: a point for each colour, unless their range would need more than `bins`."""
+    sums = _binned(pixels, np.empty(0) if weights is None else weights, bins)
     sums = np.ascontiguousarray(sums[sums[:, -1] > 0].T)
     return Cloud(sums[:-1] / sums[-1], sums[-1])
 
@@ -129,15 +154,25 @@ def _as_bytes(points: Floats) -> tuple[Array, bool]:
 
 
 @_kernel
-def _binned(pixels: Array, weights: Floats, shift: int) -> Floats:
+def _binned(pixels: Array, weights: Floats, bins: int) -> Floats:
     """For each bin in use: the weighted sum along each axis, and then the weight."""
     count, axes = pixels.shape
-    slots = np.zeros(1 << (axes * (8 - shift)), np.int32)
+    low, high, shift = np.full(axes, 255), np.zeros(axes, np.int64), 0
+    for row in range(count):
+        for axis in range(axes):
+            low[axis], high[axis] = (
+                min(low[axis], pixels[row, axis]),
+                max(high[axis], pixels[row, axis]),
+            )
+    while (((high - low) >> shift) + 1).prod() > bins:
+        shift += 1
+    sides = ((high - low) >> shift) + 1
+    slots = np.zeros(sides.prod(), np.int32)
     sums, used = np.empty((min(count, len(slots)), axes + 1)), 0
     for row in range(count):
         key = 0
         for axis in range(axes):
-            key = (key << (8 - shift)) | (pixels[row, axis] >> shift)
+            key = key * sides[axis] + ((pixels[row, axis] - low[axis]) >> shift)
         if not slots[key]:
             sums[used], used = 0, used + 1
             slots[key] = used

@@ -19,7 +19,7 @@ def voted(probabilities: Sequence[Array], vote: Vote, weights: Sequence[float] =
     maps = [cv2.resize(own, CANVAS, interpolation=cv2.INTER_LINEAR) for own in probabilities]
     if vote == "mean":
         return np.asarray(sum(maps) > len(maps) / 2)
-    shares = weights if vote == "weighted" and sum(weights) else [1.0] * len(maps)
+    shares = weights if vote == "weighted" and any(weights) else [1.0] * len(maps)
     ballots = (np.float32(share) * (own > 0.5) for share, own in zip(shares, maps, strict=True))
     return np.asarray(sum(ballots) > 0.500001 * sum(shares))
 
@@ -54,7 +54,7 @@ class Cleanup:
         areas = np.array([cv2.contourArea(outline) for outline in outlines])
         least = np.inf if self.largest else self.least_area / 100 * mask.size
         kept = np.zeros_like(region)
-        for place in np.flatnonzero((areas >= least) | (areas == areas.max())):
+        for place in np.flatnonzero((areas >= least) | (areas == areas.max())).tolist():
             outline = cv2.convexHull(outlines[place]) if self.fill == "hull" else outlines[place]
             cv2.drawContours(kept, [outline], -1, (1,), cv2.FILLED)
         kept = kept & region if self.fill == "none" else kept

@@ -104,7 +104,7 @@ def to_canvas(mask: Flags) -> Flags:
 
 def from_canvas(mask: Flags, size: Size) -> Flags:
     """The mask as its image stands, with no steps in the outline."""
-    levels = mask.view(np.uint8) * np.uint8(255)
+    levels: Array = mask.view(np.uint8) * np.uint8(255)
     levels = cv2.transpose(levels) if size.height > size.width else levels
     if max(size) > 2 * CANVAS.width:
         levels = cv2.GaussianBlur(levels, (0, 0), 0.7)

@@ -128,7 +128,7 @@ class Segmentation(Task):
         own = tuned[0].algorithm if tuned else "untuned"
         findings = examine(collection, model, own, self.rivals(folders, tuned, baselines), folders)
         best = {s.case: s.best_params for s in reversed(tuned) if s.algorithm == own}
-        metrics = {
+        metrics: dict[str, Any] = {
             "best_params": dict(reversed(best.items())) | {CLEAN_UP: params | {"vote": vote}}
         }
         metrics |= findings.facts["metrics"]

@@ -55,7 +55,7 @@ def _gallery(cases: pd.DataFrame) -> Picture:
     titles = list(cases["image"])
     caption = "The predicted outline in blue."
     if "dice" in cases:
-        titles = [f"{drawing.short(c.image, 16)}: {c.dice:.2f}" for c in cases.itertuples()]  # type: ignore[arg-type,str-bytes-safe]
+        titles = [f"{drawing.short(c.image, 16)}: {c.dice:.2f}" for c in cases.itertuples()]  # type: ignore[arg-type]
         caption = "The best, median and worst cases by Dice: the prediction blue, the truth green."
     across = len(cases) // 3 if "dice" in cases else 4
     figure, grid = drawing.panels(titles, across=across, height=1.9)
@@ -71,19 +71,22 @@ def _ablation(findings: Findings) -> list[Block]:
     losses = scores.assign(case="test", seed=scores["image"], loss=1 - scores["dice"])
     caption = "Means over the test images. An algorithm's row is the mean of its single members."
     vote = f"{facts['metrics']['best_params']['clean-up']['vote']} vote"
-    steps = {
-        "the swarm": ("plain", "cascade" if "cascade" in set(means["method"]) else facts["own"]),
-        "voting": (facts["own"], vote),
-        "clean-up": (vote, FINAL),
-    }
-    claims = dict(zip(steps, facts["claims"], strict=True))
-    steps["the swarm, on the centres alone"] = ("plain", "plain, with refined centres")
+    methods, (of_swarm, of_vote, of_cleanup) = set(means["method"]), facts["claims"]
+    before = "untuned" if "untuned" in methods else "plain"
+    steps = [
+        ("refining the centres", ("plain", "plain, with refined centres"), of_swarm),
+        (
+            "tuning by the swarm",
+            (before, "cascade" if "cascade" in methods else facts["own"]),
+            of_swarm,
+        ),
+        ("voting", (facts["own"], vote), of_vote),
+        ("clean-up", (vote, FINAL), of_cleanup),
+    ]
     sentences = [
-        _verdict(
-            name, losses[losses["method"].isin(pair)], *pair, claims.get(name, facts["claims"][0])
-        )
-        for name, pair in steps.items()
-        if set(pair) <= set(means["method"])
+        _verdict(name, losses[losses["method"].isin(pair)], *pair, claim)
+        for name, pair, claim in steps
+        if len(methods.intersection(pair)) == 2 and (pair != ("plain", "untuned"))
     ]
     return [
         Table("ablation", caption, means),

@@ -118,6 +118,8 @@ class Fcm(Segmentation):
             rivals["plain"] = [Plain()]
             if self.settings.refinement:
                 rivals["plain, with refined centres"] = [Plain(self.settings.refinement)]
+            if searches:
+                rivals["untuned"] = list(self._members([]).values())
         for label in list(dict.fromkeys(search.algorithm for search in searches))[1:]:
             theirs = [search for search in searches if search.algorithm == label]
             rivals[label] = list(self._members(theirs).values())

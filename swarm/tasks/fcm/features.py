@@ -72,7 +72,7 @@ def features_of(image: Array, recipe: Recipe) -> tuple[Array, Flags]:
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.hair + 1,) * 2)
         image = cv2.morphologyEx(image, cv2.MORPH_CLOSE, disc)
     colours = _colours(image, recipe.colour)
-    channels = colours * np.float32([1, recipe.second, recipe.third])
+    channels = colours * np.array([1, recipe.second, recipe.third], np.float32)
     if recipe.texture:
         slopes = (cv2.Sobel(colours[..., 0].copy(), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
         roughness = cv2.GaussianBlur(cv2.magnitude(*slopes), (0, 0), 2)
@@ -107,7 +107,7 @@ def _colours(image: Array, colour: str) -> Array:
 
 
 def _in_view(image: Array) -> Flags:
-    """All but what reaches in from the edge and is no skin: a lens's dark surround, or a sticker."""
+    """All but what reaches in from the edge and is no skin: a dark surround, or a sticker."""
     lab, radius = cv2.cvtColor(image, cv2.COLOR_RGB2LAB), geometry(Size.of(image)).radius
     few = lab[::4, ::4].reshape(-1, 3)
     light, a, b = np.median(few[few[:, 0] >= np.median(few[:, 0])], axis=0)
@@ -131,7 +131,9 @@ def _edge(size: Size) -> Flags:
 def _rim(in_view: Flags) -> Array:
     """A sample of the pixels along the edge of the view, which are mostly skin."""
     square = np.ones((2 * round(_RING * len(in_view)) + 1,) * 2, np.uint8)
-    inner = cv2.erode(in_view.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    inner = cv2.erode(
+        in_view.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+    )
     rim = np.flatnonzero(in_view & (inner == 0))[::7]
     return rim if len(rim) > 20 else np.arange(0, in_view.size, 7)
 

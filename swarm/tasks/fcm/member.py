@@ -17,7 +17,7 @@ from swarm.search.plan import Plan
 from swarm.search.running import execute
 from swarm.tasks.fcm.features import Recipe, distance_from_skin, features_of, geometry
 
-_TOLERANCE, _CENTRALITY = 1e-3, 4.0
+_BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ class FuzzyMember:
     def _probabilities(self, image: Array) -> Array:
         recipe = self.recipe
         features, in_view = features_of(image, recipe)
-        cloud = clustering.histogram(features, in_view.ravel().astype(float))
+        cloud = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
         centres, _ = clustering.centres_of(cloud, recipe.clusters, 2.0, self.seed, _TOLERANCE)
         if self.refinement:
             centres = self.refinement(cloud, centres, self.seed)

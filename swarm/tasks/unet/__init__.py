@@ -56,8 +56,9 @@ class Unet(Segmentation):
 
         settings, collection = self.settings, Collection(folders.data)
         parts = collection.part(TRAINING), collection.part(VALIDATION)
-        course = (settings.channels, settings.batch, settings.epochs, device_for(settings.device))
-        return School(*parts, self.size, *course), Shelf(folders.root / "weights", collection.key)
+        course = (self.size, settings.channels, settings.batch, settings.epochs)
+        school = School(*parts, *course, device=device_for(settings.device))
+        return school, Shelf(folders.root / "weights", collection.key)
 
     def cases(self, folders: Folders) -> list[Case]:
         from swarm.tasks.unet.objective import ShortTraining

@@ -1,5 +1,6 @@
 """The search's objective: a short training on small images, which near neighbours share."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -64,7 +65,5 @@ class ShortTraining(Heat):
     def _bequest(self, lesson: Lesson) -> Weights:
         """A journal may outlive the shelf. Training again gives the same weights."""
         label = [self.school, lesson, self.shared]
-        if not (weights := self.shelf.get(label)):
-            course = zip(range(self.shared), self.school.course(lesson), strict=False)
-            weights = weights_of([network for _, network in course][-1])
-        return weights
+        course = itertools.islice(self.school.course(lesson), self.shared - 1, None)
+        return self.shelf.get(label) or weights_of(next(course))
