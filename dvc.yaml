@@ -26,8 +26,9 @@ stages:
       - ${boosting_out}/data
       - swarm/data/selection.py
       - swarm/metrics.py
+      - swarm/subsets
       - swarm/tasks/boosting
-    params: [boosting.task, boosting.data.feature_counts, boosting.data.seed]
+    params: [boosting.task, boosting.data.selection, boosting.data.feature_counts, boosting.data.seed]
     outs:
       - ${boosting_out}/selection
 
@@ -106,6 +107,8 @@ stages:
       cnn: {task: cnn, uses: swarm/data}
       fcm: {task: fcm, uses: swarm/images}
       unet: {task: unet, uses: swarm/images}
+      features: {task: features, uses: swarm/subsets}
+      rolling: {task: rolling, uses: swarm/forecasting}
     do: *whole-study
 
   publish:
@@ -122,6 +125,8 @@ stages:
       - runs/dvc/cnn
       - runs/dvc/fcm
       - runs/dvc/unet
+      - runs/dvc/features
+      - runs/dvc/rolling
 
 metrics:
   - runs/dvc/drains/metrics.json
@@ -132,6 +137,8 @@ metrics:
   - runs/dvc/cnn/metrics.json
   - runs/dvc/fcm/metrics.json
   - runs/dvc/unet/metrics.json
+  - runs/dvc/features/metrics.json
+  - runs/dvc/rolling/metrics.json
 
 plots:
   - ${boosting_out}/report/convergence.csv:

@@ -48,6 +48,7 @@ boosting:
       weigh: false
     undersample: 0.125
     clean_first: false
+    selection: rfe
     feature_counts:
     - 4
     - 8
@@ -288,5 +289,325 @@ cnn:
       weigh: true
     undersample: 1.0
     clean_first: false
+    selection: rfe
     feature_counts: auto
     bundled: power_plant
+fcm:
+  task:
+    name: fcm
+    width: 128
+    images: 40
+    members:
+      lab:
+        colour: lab
+        clusters: 2
+        texture: 0
+      hsv:
+        colour: hsv
+        clusters: 3
+        texture: 0
+      textured:
+        colour: lab
+        clusters: 4
+    usual:
+      hair: 2
+      blur: 1.5
+      corners: true
+      light: 0.9
+      second: 2.0
+      third: 1.5
+      texture: 0.3
+      pale: 0.3
+      floor: 1.0
+      centre: 0.8
+      gamma: 1.0
+      level: 0.3
+      opening: 2
+      central: true
+    space:
+      hair:
+        type: int
+        low: 0
+        high: 3
+      blur:
+        type: float
+        low: 0.3
+        high: 3
+      light:
+        type: float
+        low: 0
+        high: 1
+      second:
+        type: float
+        low: 0.2
+        high: 6
+        log: true
+      third:
+        type: float
+        low: 0.2
+        high: 6
+        log: true
+      texture:
+        type: float
+        low: 0.1
+        high: 3
+        log: true
+      pale:
+        type: float
+        low: 0
+        high: 1
+      floor:
+        type: float
+        low: 0
+        high: 3
+      opening:
+        type: int
+        low: 0
+        high: 3
+      centre:
+        type: float
+        low: 0
+        high: 2.5
+      gamma:
+        type: float
+        low: 0.3
+        high: 1.3
+      level:
+        type: float
+        low: 0.03
+        high: 0.8
+    refinement:
+      algorithm:
+        name: cascade
+        particles: 10
+      budget: 40
+    cleanup:
+      vote: null
+      budget: 60
+      usual:
+        largest: true
+        fill: hull
+      space:
+        least_area:
+          type: float
+          low: 0.02
+          high: 2
+          log: true
+        largest:
+          type: choice
+          options:
+          - false
+          - true
+        fill:
+          type: choice
+          options:
+          - none
+          - holes
+          - hull
+        grow:
+          type: float
+          low: -1.5
+          high: 4
+        swell:
+          type: float
+          low: -5
+          high: 15
+        smooth:
+          type: float
+          low: 0
+          high: 3
+        smoothing:
+          type: choice
+          options:
+          - gaussian
+          - close_open
+  data:
+    name: simulated lesions
+    path: null
+    mask_path: null
+    test_path: null
+    test_mask_path: null
+    simulate:
+      images: 120
+      seed: 0
+    test_share: 0.25
+    validation_share: 0.15
+    seed: 0
+  budget: 30
+unet:
+  task:
+    name: unet
+    space:
+      learning_rate:
+        type: float
+        low: 1.0e-05
+        high: 0.01
+        log: true
+      weight_decay:
+        type: float
+        low: 1.0e-06
+        high: 0.001
+        log: true
+    search:
+      width: 64
+      images: 400
+      epochs: 6
+      inherited_epochs: 3
+      radius: 0.1
+    width: 128
+    channels: 16
+    batch: 8
+    members: 3
+    epochs: 30
+    patience: 30
+    device: auto
+    cleanup:
+      vote: null
+      budget: 60
+      usual: {}
+      space:
+        least_area:
+          type: float
+          low: 0.02
+          high: 2
+          log: true
+        largest:
+          type: choice
+          options:
+          - false
+          - true
+        fill:
+          type: choice
+          options:
+          - none
+          - holes
+          - hull
+        grow:
+          type: float
+          low: -1.5
+          high: 4
+        swell:
+          type: float
+          low: -5
+          high: 15
+        smooth:
+          type: float
+          low: 0
+          high: 3
+        smoothing:
+          type: choice
+          options:
+          - gaussian
+          - close_open
+  data:
+    name: simulated lesions
+    path: null
+    mask_path: null
+    test_path: null
+    test_mask_path: null
+    simulate:
+      images: 120
+      seed: 0
+    test_share: 0.25
+    validation_share: 0.15
+    seed: 0
+  repeats: 1
+features:
+  task:
+    name: features
+    min_features: 1
+    max_features: 25
+    cost: 0.002
+    front: false
+    metric: auto
+    estimator: null
+    arguments: {}
+    encoding: ranks
+    inner_folds: 5
+    rounds: 1
+    compare_at: []
+  data:
+    name: Khan's tumours
+    path: null
+    test_path: null
+    simulate: null
+    encoding: null
+    decimal: null
+    target: tumour
+    kind: auto
+    order: []
+    match_case: false
+    drop: []
+    keep: []
+    group: null
+    time: null
+    day_first: null
+    split: groups
+    test_share: 0.25
+    folds: 5
+    seed: 0
+    min_rows: 0
+    dedup:
+      window: 0
+      key: null
+      passes: []
+      tolerance: 0.0
+      weigh: true
+    undersample: 1.0
+    clean_first: false
+    selection: rfe
+    feature_counts: auto
+    bundled: khan
+rolling:
+  task:
+    name: rolling
+    horizon: 1h
+    interval: null
+    warm_up: null
+    window: 4000
+    validation: 1000
+    probation: 500
+    margin: 1.0
+    metric: rmse
+    space:
+      lags:
+        type: int
+        low: 2
+        high: 48
+        log: true
+      memory:
+        type: float
+        low: 0.2
+        high: 1.0
+      learning_rate:
+        type: float
+        low: 0.005
+        high: 0.3
+        log: true
+      num_leaves:
+        type: int
+        low: 2
+        high: 32
+        log: true
+      min_child_samples:
+        type: int
+        low: 5
+        high: 300
+        log: true
+      colsample_bytree:
+        type: float
+        low: 0.3
+        high: 1.0
+    fixed: {}
+  data:
+    name: a wind turbine
+    path: null
+    encoding: null
+    decimal: null
+    target: P_avg
+    time: null
+    day_first: null
+    timezone: null
+    drop: []
+    keep: []
+    bundled: haute_borne

@@ -16,6 +16,10 @@ defaults:
   - data@fcm.data: simulated_lesions
   - task@unet.task: unet
   - data@unet.data: simulated_lesions
+  - task@features.task: features
+  - data@features.data: khan
+  - task@rolling.task: rolling
+  - data@rolling.data: haute_borne
   - algorithm@drains.algorithm: cuckoo
   - algorithm@antenna.algorithm: cuckoo
   - _self_
@@ -58,3 +62,6 @@ fcm:
 unet:
   task: {epochs: 30, batch: 8}
   repeats: 1
+
+rolling:
+  task: {horizon: 1h}

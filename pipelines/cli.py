@@ -56,16 +56,10 @@ def _parser() -> argparse.ArgumentParser:
         study.add_argument("--cfg", choices=["job"], help="print the settings and stop")
 
     predict = command("predict", "predict", "apply a saved model to new data")
-    predict.add_argument("model", type=Path, help="a run's model folder")
-    predict.add_argument("data", type=Path, help="a table or an image, or a folder of them")
-    predict.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        help="a CSV file (default: standard output), or a folder for masks",
-    )
-    predict.add_argument("--encoding", help="overrides the detected one")
-    predict.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
+    update = command("update", "update", "give a forecaster new rows; it re-tunes when that is due")
+    update.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
+    for applier in predict, update:
+        _add_model_arguments(applier)
 
     report = command("report", "report.rebuild", "rebuild tables and figures from MLflow alone")
     report.add_argument("-o", "--output", type=Path, default=Path("swarm-report"), metavar="DIR")
@@ -81,6 +75,19 @@ def _parser() -> argparse.ArgumentParser:
     stage.add_argument("stage")
     stage.add_argument("study", nargs="?", help="a key of params.yaml")
     return parser
+
+
+def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a run's model folder")
+    parser.add_argument("data", type=Path, help="a table or an image, or a folder of them")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        help="a CSV file (default: standard output), or a folder for masks",
+    )
+    parser.add_argument("--encoding", help="overrides the detected one")
+    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

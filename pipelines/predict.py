@@ -22,16 +22,18 @@ def main(arguments: argparse.Namespace) -> None:
         _predict_table(model, arguments)
 
 
+def check_output(output: Path | None) -> None:
+    if not output:
+        return
+    require(output.suffix.lower() == ".csv", f"predictions are CSV; {output} should end in .csv")
+    if output.exists():
+        with output.open("rb") as existing:
+            is_ours = existing.readline(11).rstrip(b",\r\n") in (b"prediction", b"")
+        require(is_ours, f"{output} exists and does not hold predictions; choose another name")
+
+
 def _predict_table(model: TableModel, arguments: argparse.Namespace) -> None:
-    output = arguments.output
-    if output:
-        require(
-            output.suffix.lower() == ".csv", f"predictions are CSV; {output} should end in .csv"
-        )
-        if output.exists():
-            with output.open("rb") as existing:
-                is_ours = existing.readline(11).rstrip(b",\r\n") in (b"prediction", b"")
-            require(is_ours, f"{output} exists and does not hold predictions; choose another name")
+    check_output(output := arguments.output)
     predictions = model.predict(
         arguments.data, encoding=arguments.encoding, decimal=arguments.decimal
     )

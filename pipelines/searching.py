@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from swarm.formats import read_json, write_json
+from swarm.search.chain import Chain, execute_chain
 from swarm.search.journal import Journal
 from swarm.search.plan import Plan, Stop
 from swarm.search.running import execute
@@ -34,7 +35,7 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
     shared: dict[str, Any] = {"budget": study.budget}
     if settings.stop != Stop():
         shared["stop"] = settings.stop
-    for case in cases:
+    for case in (case for case in cases if case.serves in (None, *study.own_baselines)):
         warm = start_points(settings.warm_start or (), case.plan.space)
         shared["start"] = [*settings.start, *warm, *case.plan.start]
         own, *baselines = study.contestants
@@ -86,21 +87,22 @@ def _carried_out(
     study: Study, jobs: Sequence[Job], workers: Workers, journal: Journal, kind: str
 ) -> Iterator[Run]:
     for number, (case, labels, plan) in enumerate(jobs, start=1):
-        results = execute(
-            case.objective,
-            plan,
-            workers=workers,
-            journal=journal,
-            tracking=study.tracking(**labels),
-            key=case.key,
-            name=f"{kind} {number} of {len(jobs)}",
-            progress=study.settings.progress,
-        )
-        summary = summarise(results, labels)
+        name, progress = f"{kind} {number} of {len(jobs)}", study.settings.progress
+        options: dict[str, Any] = {"workers": workers, "journal": journal, "progress": progress}
+        if isinstance(case.objective, Chain):
+            run = execute_chain(case.objective, plan, labels, case.key, name=name, **options)
+        else:
+            tracking = study.tracking(**labels)
+            results = execute(
+                case.objective, plan, tracking=tracking, key=case.key, name=name, **options
+            )
+            summary = summarise(results, labels)
+            run = Run(summary, table_of(results, summary.name))
+        summary = run.summary
         best = summary.best_value
         outcome = summary.outcome if best is None else f"{case.measure} {best:.5g}"
         _log.info("  %d/%d  %s: %s", number, len(jobs), summary.name, outcome)
-        yield Run(summary, table_of(results, summary.name))
+        yield run
 
 
 def load_summaries(folders: Folders) -> list[Summary]:

@@ -17,6 +17,8 @@ from swarm.validation import validated
 
 # These change how a run goes, but never what it finds.
 _INCIDENTAL = ("workers", "out", "tracking", "progress")
+# What a stored run means by not naming these settings.
+_IMPLIED = [("selection", "rfe")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +118,8 @@ class Study:
         settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
         kept = {k: v for k, v in settings.items() if k not in (*_INCIDENTAL, *ignored)}
         # Data is known by its content, wherever it lies.
-        kept["data"] = {k: v for k, v in self.settings.data.items() if not k.endswith("path")}
+        data = self.settings.data.items()
+        kept["data"] = {k: v for k, v in data if not k.endswith("path") and (k, v) not in _IMPLIED}
         return fingerprint([sorted(kept.items()), self.source_key])
 
     def tracking(self, **labels: str) -> Tracking:

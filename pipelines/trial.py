@@ -7,6 +7,7 @@ from pathlib import Path
 
 from swarm.errors import require
 from swarm.search.advice import NOTHING_TO_ADVISE, advise
+from swarm.search.chain import Chain
 from swarm.search.running import execute
 from swarm.tasks import Folders
 from swarm.workers import Workers
@@ -31,14 +32,17 @@ def trial(study: Study) -> list[str]:
     chosen = type(plan.suited_algorithm())
     plan = plan if isinstance(plan.optimiser, chosen) else replace(plan, algorithm=chosen())
     plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
+    objective, links = case.objective, 1
+    if isinstance(objective, Chain):
+        objective, links = objective.link(0)[0], len(objective)
     started = time.perf_counter()
     with Workers(study.workers) as workers:
-        results = [execute(case.objective, short, workers=workers)[0] for short in plans]
+        results = [execute(objective, short, workers=workers)[0] for short in plans]
     pace = (time.perf_counter() - started) / sum(max(len(result.history), 1) for result in results)
     return [
         f"{results[0].algorithm.name} on {case.name}:"
         f" {_SEEDS} seeds of {budget} evaluations, out of {plan.budget}.",
         *(f"- {sentence}" for sentence in advise(*results) or [NOTHING_TO_ADVISE]),
         f"At this pace the study's {len(jobs)} searches take about"
-        f" {pace * len(jobs) * plan.budget:,.0f} s.",
+        f" {pace * links * len(jobs) * plan.budget:,.0f} s.",
     ]

@@ -12,6 +12,8 @@ case "$1" in
   isic2017_fcm) settings=(task=fcm data=isic2017) ;;
   isic2017_unet) settings=(task=unet data=isic2017 algorithm=cascade) ;;
   fcm_paper) settings=("experiment=$1" data=isic2017) ;;
+  singh) settings=(task=features "data=$1" task.rounds=4 "task.compare_at=[50]") ;;
+  wind) settings=(task=rolling "data=$1" task.horizon=1h "baselines=[persistence,once,refit,cold,cold_x3]") ;;
   ccpcr_paper) settings=("experiment=$1") ;;
   *) echo "no report is named $1" >&2 && exit 1 ;;
 esac

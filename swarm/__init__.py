@@ -33,6 +33,7 @@ _HOMES = {
     "search.result": ["Result"],
     "search.running": ["execute", "minimize"],
     "search_cv": ["SwarmSearchCV"],
+    "subsets.selector": ["SwarmSelector"],
     "tasks": ["load_model"],
     "tracking": ["Tracking"],
     "workers": ["Workers"],
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from swarm.search.running import execute as execute
     from swarm.search.running import minimize as minimize
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
+    from swarm.subsets.selector import SwarmSelector as SwarmSelector
     from swarm.tasks import load_model as load_model
     from swarm.tracking import Tracking as Tracking
     from swarm.workers import Workers as Workers

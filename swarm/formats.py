@@ -35,7 +35,9 @@ def check_format(content: Any, kind: str, source: str | os.PathLike[str]) -> dic
 def write_json(path: Path, content: Mapping[str, Any], kind: str | None = None) -> None:
     stamped = (stamp(kind) if kind else {}) | plain(content)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(stamped, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft = path.with_name(f".{path.name}.part")  # A kill never leaves half a file.
+    draft.write_text(json.dumps(stamped, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft.replace(path)
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:

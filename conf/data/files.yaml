@@ -30,4 +30,5 @@ dedup:
   weigh: true     # a kept row counts for the copies that it replaces
 undersample: 1.0  # the share of the commonest class to keep
 clean_first: false    # clean before splitting, as some papers do; this leaks
+selection: rfe        # or swarm, which searches for a subset of each size
 feature_counts: auto  # such as [6, 12, all], each with its own search; auto validates for one

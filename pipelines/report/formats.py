@@ -16,7 +16,7 @@ _LATEX = {
 Rows = list[list[str]]
 
 
-def write_csv(table: pd.DataFrame, destination: Path | TextIO) -> None:
+def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool = True) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
@@ -24,7 +24,7 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO) -> None:
 
     text = table.select_dtypes(exclude="number")
     table = table.assign(**{str(name): column.map(inert) for name, column in text.items()})
-    table.rename(columns=inert).to_csv(destination, index=False)
+    table.rename(columns=inert).to_csv(destination, index=False, header=header)
 
 
 def markdown_text(text: str) -> str:

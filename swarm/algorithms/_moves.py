@@ -40,7 +40,9 @@ def few_axes(rng: np.random.Generator, shape: tuple[int, ...]) -> Flags:
     return draws <= np.maximum(draws.min(axis=-1, keepdims=True), 1 / shape[-1])
 
 
-def switch(rng: np.random.Generator, points: Floats, space: Space, chance: float) -> Floats:
+def switch(
+    rng: np.random.Generator, points: Floats, space: Space, chance: float | Floats
+) -> Floats:
     """With `chance`, flip each bit and move each choice to another of its options."""
     axes = np.flatnonzero(space.unordered)
     if not len(axes):

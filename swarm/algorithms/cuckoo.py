@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from swarm.arrays import Floats, pick
 from swarm.errors import require
 from swarm.space import Space
 
+Form = Literal["scaled", "reference", "source", "sigmoid"]
 _LAYER_NESTS, _LAYER_DISCOVERY, _LAYER_RADIUS = 5, 0.05, 0.1
 _GENERATIONS_BETWEEN_EXCHANGES = 20
 
@@ -40,23 +41,22 @@ class Cuckoo(Algorithm):
     [-2.0, 2.0]
 
     Args:
-        form: scaled, reference or source.
+        form: scaled, reference, source, or sigmoid: as source, but each bit flips with the
+            sigmoid of a flight as its chance, and not with a tenth.
         nests: By default 25, or for the scaled form a number that suits the budget.
         discovery: pa, for the reference and source forms.
         beta: The exponent of the flights; lower makes long ones more common.
         layers: Small swarms that each refine one of the best distinct optima found so far.
     """
 
-    form: Literal["scaled", "reference", "source"] = "scaled"
+    form: Form = "scaled"
     nests: int | None = None
     discovery: float = 0.25
     beta: float = 1.5
     layers: int = 0
 
     def __post_init__(self) -> None:
-        require(
-            self.form in ("scaled", "reference", "source"), "form is scaled, reference or source"
-        )
+        require(self.form in get_args(Form), f"form is one of {', '.join(get_args(Form))}")
         require(self.nests is None or self.nests >= 2, "nests must be 2 or more")
         require(0 <= self.discovery < 1, "discovery must be from 0 to below 1")
         require(0.3 <= self.beta < 2, "beta must be from 0.3 to below 2")
@@ -76,7 +76,7 @@ class Cuckoo(Algorithm):
         while True:
             flights = Proposal(self._flights(arena, nests, nests.points), "flight")
             nests.offer((yield nests.along_front(flights)))
-            if self.form != "source":
+            if self.form in ("scaled", "reference"):
                 discoveries = Proposal(self._discoveries(arena, nests.points), "discovery")
                 nests.offer((yield nests.along_front(discoveries)))
                 continue
@@ -90,10 +90,13 @@ class Cuckoo(Algorithm):
         if self.form == "reference":
             z = rng.standard_normal(x.shape)
             return clip(x + 0.01 * levy(rng, x.shape, self.beta) * (x - nests.leaders()) * z)
-        if self.form == "source":
+        if self.form in ("source", "sigmoid"):
             shrink = np.sqrt(1 - arena.progress) if arena.noisy else 1.0
             moved = reflect(x + 0.01 * shrink * levy(rng, x.shape, self.beta))
-            return switch(rng, moved, space, 0.1)
+            if self.form == "source":
+                return switch(rng, moved, space, 0.1)
+            flights = levy(rng, x[..., space.unordered].shape, self.beta)
+            return switch(rng, moved, space, (1 + np.tanh(flights / 2)) / 2)
         one_each = (*x.shape[:2], 1)
         pull = 0.4 * rng.random(one_each) * (nests.leaders() - x)
         flight = 0.6 * levy(rng, one_each, self.beta) * difference(rng, x)

@@ -222,6 +222,21 @@ def as_times(column: pd.Series, name: str, day_first: bool | None) -> pd.Series:
     require(column.notna().all(), f"the time column {name!r} has {column.isna().sum()} empty cells")
     if pd.api.types.is_float_dtype(column):
         return column
+    ranks = [reading.rank(method="dense") for reading in readings_as_times(column, name, day_first)]
+    return sole_reading(ranks, column, name)
+
+
+def sole_reading(readings: Sequence[pd.Series], column: pd.Series, name: str) -> pd.Series:
+    require(
+        all(other.equals(readings[0]) for other in readings),
+        f"{column.iloc[0]!r} in column {name!r} may have the day or the month first;"
+        " set data.day_first",
+    )
+    return readings[0]
+
+
+def readings_as_times(column: pd.Series, name: str, day_first: bool | None) -> list[pd.Series]:
+    """Each way to read every cell as a time. One without an offset is taken as UTC."""
     first = column.iloc[0]
     year_first = re.match(r"\d{4}", first)
     leading = column.str.extract(r"^(\d\d?)\D(\d\d?)\D").astype(float).max()
@@ -236,12 +251,8 @@ def as_times(column: pd.Series, name: str, day_first: bool | None) -> pd.Series:
             pd.to_datetime(column, format="mixed", dayfirst=order, errors="coerce", utc=True)
             for order in orders
         ]
-    whole = [reading.rank(method="dense") for reading in readings if reading.notna().all()]
+    whole = [reading for reading in readings if reading.notna().all()]
     if not whole:
         unread = column[min(readings, key=lambda r: r.isna().sum()).isna()].iloc[0]
         raise InputError(f"cannot read {unread!r} in the time column {name!r} as a time")
-    require(
-        all(other.equals(whole[0]) for other in whole),
-        f"{first!r} in column {name!r} may have the day or the month first; set data.day_first",
-    )
-    return whole[0]
+    return whole

@@ -52,6 +52,20 @@ class Training:
     def columns(self, which: Sequence[int]) -> "Training":
         return replace(self, rows=self.rows.columns(which), encoder=self.encoder.subset(which))
 
+    def only(self, which: Array | slice) -> "Training":
+        return replace(self, rows=self.rows[which])
+
+    def refolded(self, count: int, seed: int) -> "Training":
+        """The same rows, with their groups dealt into folds anew."""
+        rows = self.rows
+        groups = splitting.Groups(
+            rows.group, np.arange(rows.group.max() + 1), "groups", self.forward
+        )
+        strata, rng = self.target.strata(rows.labels), np.random.default_rng(seed)
+        return replace(
+            self, rows=replace(rows, fold=splitting.assign_folds(groups, strata, count, rng))
+        )
+
     def folds(self) -> Iterator[tuple[Rows, Rows]]:
         """Cleaned rows to fit, and rows to validate on as they came, like the test rows."""
         fold = self.rows.fold
@@ -88,7 +102,7 @@ class Dataset:
         fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
         train_fold, test_fold = np.split(fold, [len(rows)])
         for index in np.unique(test_fold):
-            yield replace(self.training, rows=rows[train_fold != index]), test[test_fold == index]
+            yield self.training.only(train_fold != index), test[test_fold == index]
 
     def save(self, folder: Path) -> None:
         about = {

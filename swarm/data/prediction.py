@@ -18,16 +18,14 @@ from swarm.errors import require
 _log = logging.getLogger(__name__)
 
 
-def predict_table(
-    predict: Callable[[Floats], Floats],
-    encoder: Encoder,
-    target: Target,
+def table_to_predict(
     data: pd.DataFrame | str | os.PathLike[str],
+    encoder: Encoder,
     *,
     encoding: str | None = None,
     decimal: str | None = None,
-) -> pd.DataFrame:
-    """A row for each row of `data`, in order. Several files are told apart by `file`."""
+) -> tuple[Table, Floats]:
+    """Every row, and its encoded features."""
     if isinstance(data, pd.DataFrame):
         require(len(data), "there are no rows to predict")
         table = Table.of({"": read_cells(arrow_table(data), None, decimal)})
@@ -38,6 +36,18 @@ def predict_table(
     features, notes = encoder.encode(table.frame)
     for note in [*table.notes, *notes]:
         _log.warning(note)
+    return table, features
+
+
+def predict_table(
+    predict: Callable[[Floats], Floats],
+    encoder: Encoder,
+    target: Target,
+    data: pd.DataFrame | str | os.PathLike[str],
+    **reading: str | None,
+) -> pd.DataFrame:
+    """A row for each row of `data`, in order. Several files are told apart by `file`."""
+    table, features = table_to_predict(data, encoder, **reading)
     predicted = predict(features)
     columns = {
         "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)

@@ -20,9 +20,12 @@ from swarm.errors import InputError, require
 FEWEST_ROWS = 8
 
 
-def prepare(settings: DataSettings) -> tuple[Dataset, Account]:
-    """The dataset, and the account of what became of every row and column."""
-    return _Preparation(settings).run()
+def prepare(settings: DataSettings, *, hold_out: bool = True) -> tuple[Dataset, Account]:
+    """The dataset, and the account of what became of every row and column.
+
+    Without `hold_out`, the only test rows are those of a test file.
+    """
+    return _Preparation(settings).run(hold_out)
 
 
 class _Preparation:
@@ -34,7 +37,7 @@ class _Preparation:
             3
         )
 
-    def run(self) -> tuple[Dataset, Account]:
+    def run(self, hold_out: bool) -> tuple[Dataset, Account]:
         settings, account = self.settings, self.account
         test = self._read(settings.test_path) if settings.test_path else None
         # A test file may lie in the folder of the training files.
@@ -56,6 +59,9 @@ class _Preparation:
         if test is not None:
             held, test = np.zeros(len(table), dtype=bool), self._as_test_rows(test)
             account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
+        elif not hold_out:
+            held = np.zeros(len(table), dtype=bool)
+            test = table.rows(held)
         else:
             held = self._hold_out(table, dealt)
             test = table.rows(held)

@@ -55,6 +55,7 @@ class DataSettings:
     dedup: Dedup = field(default_factory=Dedup)
     undersample: float = 1.0
     clean_first: bool = False
+    selection: Literal["rfe", "swarm"] = "rfe"
     feature_counts: Literal["auto"] | list[int | Literal["all"]] = "auto"
 
     def __post_init__(self) -> None:

@@ -51,9 +51,12 @@ class Target:
 def is_classes(column: pd.Series, settings: DataSettings) -> bool:
     if settings.kind != "auto" or settings.order:
         return settings.kind != "numbers"
-    numbers = cells.as_numbers(column).dropna()
-    few = numbers.nunique() <= min(_MOST_WHOLE_NUMBER_CLASSES, max(2, len(numbers) / 4))
-    return not holds_numbers(column) or (few and bool((numbers % 1 == 0).all()))
+    return not holds_numbers(column) or are_few_whole_numbers(cells.as_numbers(column).dropna())
+
+
+def are_few_whole_numbers(numbers: Array | pd.Series) -> bool:
+    few = len(np.unique(numbers)) <= min(_MOST_WHOLE_NUMBER_CLASSES, max(2, len(numbers) / 4))
+    return few and bool((numbers % 1 == 0).all())
 
 
 def learn_target(

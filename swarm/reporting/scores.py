@@ -31,7 +31,7 @@ def final_scores(facts: Mapping[str, Any]) -> list[Block]:
     ]
 
 
-def score_figure(scores: pd.DataFrame, metric: str) -> Picture:
+def score_figure(scores: pd.DataFrame, metric: str, unit: str = "seed") -> Picture:
     methods = list(dict.fromkeys(scores.sort_values("seed", kind="stable")["method"]))
     cases = dict(iter(scores.groupby("case", sort=False)))
     height = 1.0 + 0.32 * len(methods)
@@ -46,7 +46,7 @@ def score_figure(scores: pd.DataFrame, metric: str) -> Picture:
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="x", alpha=0.3)
     return Picture(
-        "baselines", f"Test {metric}: a dot for each seed, and a bar at their mean.", figure
+        "baselines", f"Test {metric}: a dot for each {unit}, and a bar at their mean.", figure
     )
 
 

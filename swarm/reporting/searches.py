@@ -1,10 +1,12 @@
 """The sections that every report has: its searches, compared."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from swarm.data.table import some
 from swarm.reporting import statistics
 from swarm.reporting.blocks import Block, Points, Section, Table
 from swarm.reporting.convergence import Contest, convergence_figure, convergence_table
@@ -30,11 +32,11 @@ def search_sections(runs: Sequence[Run]) -> list[Section]:
         *statistics.comparison(finals, runs[0].summary.algorithm, measure, "algorithm_tests"),
     ]
     own = [next(iter(contest.by_algorithm.values())) for contest in contests]
-    advice = [
-        f"{group[0].summary.case}: {sentence}" if len(own) > 1 else sentence
-        for group in own
-        for sentence in advice_on(group)
-    ]
+    cases_of = defaultdict(list)
+    for group in own:
+        for sentence in advice_on(group):
+            cases_of[sentence].append(group[0].summary.case)
+    advice = [f"{some(names)}: " * (len(own) > 1) + text for text, names in cases_of.items()]
     details = [
         *front_blocks(contests),
         *constraint_blocks(runs),

@@ -71,7 +71,9 @@ def _bounds(runs: Sequence[Run]) -> Iterator[str]:
     for name, value in (best.best_params or {}).items():
         entry = best.space[name]
         steps = entry.get("high", 0) - entry.get("low", 0)
-        if steps <= (1 if entry["type"] == "int" else 0):
+        is_whole = entry["type"] == "int"
+        # Of many whole numbers, some lie on a bound by chance.
+        if steps <= is_whole or (is_whole and entry["size"]):
             continue
         scale = np.log if entry["log"] else np.asarray
         low, high, at = scale(entry["low"]), scale(entry["high"]), scale(np.ravel(value))

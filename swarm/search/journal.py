@@ -17,6 +17,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from swarm.arrays import Floats
 from swarm.errors import InputError, require
 from swarm.fingerprint import fingerprint, plain
 from swarm.formats import check_format, stamp
@@ -25,7 +26,7 @@ from swarm.search.outcome import Detail, Outcome
 from swarm.search.plan import Plan
 
 Record = dict[str, Any]
-_KIND = "journal"
+_KIND, _FEWEST_PACKED_BITS = "journal", 1000
 _log = logging.getLogger(__name__)
 
 
@@ -125,8 +126,7 @@ class JournalSection:
         self.identity = fingerprint([journal.id, key, plan.budget, code])
         self._journal, self._key, self._plan = journal, key, plan
         self._stored = {
-            (r["problem"], np.array(r["codes"], dtype=float).tobytes(), r["repeat"]): r
-            for r in records
+            (r["problem"], _unpacked(r["codes"]).tobytes(), r["repeat"]): r for r in records
         }
         self._asked: Counter[tuple[int, bytes]] = Counter()
         self._repeats: list[int] = []
@@ -150,7 +150,7 @@ class JournalSection:
             "generation": batch.generation,
             "particle": int(batch.particle[row]),
             "repeat": self._repeats[row],
-            "codes": batch.codes[row].tolist(),
+            "codes": _packed(batch.codes[row]),
             **outcome._asdict(),
         }
         detail = record.pop("detail") or Detail()
@@ -158,6 +158,19 @@ class JournalSection:
         if not detail.end:
             del record["end"]
         self._journal.write(plain(record))
+
+
+def _packed(codes: Floats) -> list[float] | str:
+    """Thousands of bits are one string of 0s and 1s, which is quick to write and to read."""
+    if len(codes) < _FEWEST_PACKED_BITS or not np.isin(codes, (0, 1)).all():
+        return list(codes.tolist())
+    return (codes.astype(np.uint8) + ord("0")).tobytes().decode()
+
+
+def _unpacked(codes: list[float] | str) -> Floats:
+    if isinstance(codes, str):
+        return np.frombuffer(codes.encode(), np.uint8) - float(ord("0"))
+    return np.array(codes, dtype=float)
 
 
 def _outcome(record: Record) -> Outcome:

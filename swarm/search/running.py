@@ -143,7 +143,9 @@ def execute(
             from swarm.tracking.searches import tracked
 
             run = stack.enter_context(tracked(search, Tracking.of(tracking)))
-        advance = stack.enter_context(_bar(name, plan.budget * (plan.problems or 1), progress))
+        advance = stack.enter_context(
+            progress_bar(name, plan.budget * (plan.problems or 1), progress)
+        )
         evaluate = Evaluator(objective, plan, search.ledger, workers, section, advance)
         while search.batch:
             search.record(evaluate(search.batch))
@@ -156,7 +158,7 @@ def execute(
 
 
 @contextmanager
-def _bar(name: str, total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
+def progress_bar(name: str, total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
     if shown is False:
         yield lambda _: None
         return

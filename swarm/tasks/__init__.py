@@ -14,6 +14,7 @@ from swarm.errors import InputError
 from swarm.findings import Findings
 from swarm.formats import read_json
 from swarm.plugins import plugin_named
+from swarm.search.chain import Chain
 from swarm.search.evaluation import Objective
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
@@ -29,16 +30,18 @@ class Case:
 
     `key` changes whenever the objective's values could. `measure` says what they are.
     `variants` are further plans, by label, for the study's own algorithm to compete under.
-    Without `has_baselines`, that algorithm is the only one to run.
+    Without `has_baselines`, that algorithm is the only one to run. A case that `serves` one of
+    the task's own baselines runs only if that is asked for.
     """
 
     name: str
-    objective: Objective
+    objective: Objective | Chain
     plan: Plan
     key: str
     measure: str = "value"
     variants: Mapping[str, Plan] = field(default_factory=dict)
     has_baselines: bool = True
+    serves: str | None = None
 
 
 @dataclass(frozen=True)
@@ -147,9 +150,13 @@ def task_named(name: str) -> type[Task]:
     return plugin_named("task", name, Task)  # type: ignore[type-abstract]
 
 
+def model_folder(folder: str | os.PathLike[str]) -> Path:
+    path = Path(folder)
+    return Folders(path).model if Folders(path).model.is_dir() else path
+
+
 def load_model(folder: str | os.PathLike[str]) -> Model:
     """Open a run's `model` folder, or the run's own. No code in it is run."""
-    path = Path(folder)
-    path = Folders(path).model if Folders(path).model.is_dir() else path
+    path = model_folder(folder)
     stored = read_json(path / "model.json", "model")
     return task_named(stored["task"]).load_model(path, stored)

@@ -14,6 +14,8 @@ from swarm.validation import validated
 
 
 class TableTask(Task):
+    holds_out = True
+
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(DataSettings, data, "data")
 
@@ -27,7 +29,7 @@ class TableTask(Task):
     def prepare(self, folders: Folders) -> Findings:
         from swarm.data.preparation import prepare
 
-        dataset, account = prepare(self.data)
+        dataset, account = prepare(self.data, hold_out=self.holds_out)
         self.check_against(dataset.training)
         dataset.save(folders.data)
         facts = {

@@ -38,7 +38,12 @@ def log(project):
     ],
 )
 def test_every_config_composes_into_a_study(choice):
-    needs = {"data=files": ["data.target=state"], "data=plate": [], "data=images": []}
+    needs = {
+        "data=files": ["data.target=state"],
+        "data=series": ["data.target=y"],
+        "data=plate": [],
+        "data=images": [],
+    }
     extra = [*needs[choice], "data.path=log.csv"] if choice in needs else []
     studies = []
     for task in choices("task") if choice.startswith("data=") else [None]:

@@ -108,8 +108,13 @@ def _selection(findings: Findings) -> list[Block]:
     ranking = tables["ranking"].assign(
         **{"in the final model": np.where(tables["ranking"]["feature"].isin(final), "yes", "")}
     )
+    how = (
+        "a ridge, which the swarm's searches set out from"
+        if findings.facts.get("selection") == "swarm"
+        else "a linear SVM"
+    )
     blocks: list[Block] = [
-        Table("ranking", "Features ranked by recursive elimination with a linear SVM.", ranking)
+        Table("ranking", f"Features ranked by recursive elimination with {how}.", ranking)
     ]
     if "screen" in tables:
         caption = "An untuned booster at each count. The best with no worse fold was searched."

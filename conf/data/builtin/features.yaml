@@ -1,0 +1,2 @@
+defaults:
+  - /data/khan@_here_

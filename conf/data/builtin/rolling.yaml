@@ -1,0 +1,2 @@
+defaults:
+  - /data/haute_borne@_here_

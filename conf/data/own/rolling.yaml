@@ -1,0 +1,2 @@
+defaults:
+  - /data/series@_here_

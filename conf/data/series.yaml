@@ -1,0 +1,11 @@
+# Your own time series, for task=rolling.
+name: null       # the title in reports; null is the file's or folder's name
+path: null       # a file, a zip archive or a folder
+encoding: null   # null detects it
+decimal: null    # "." or ","; null takes it from the numbers
+target: null
+time: null       # a column, or [date, time]; null is the one column of dates
+day_first: null  # for dates such as 03/04/2024
+timezone: null   # such as Europe/Paris, for local times without an offset
+drop: []         # columns that are no features
+keep: []         # columns to use although they look like IDs, times or constants

@@ -1,0 +1,1 @@
+"""Forecasting a series with a model that is re-tuned as rows arrive."""

@@ -1,0 +1,128 @@
+"""A saved forecaster, which carries on where its replay or its last update ended."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm.algorithms import algorithm_named
+from swarm.arrays import Floats, Ints, Params
+from swarm.data.features import Encoder
+from swarm.data.prediction import table_to_predict
+from swarm.fingerprint import plain
+from swarm.forecasting.learning import Frame, Trees
+from swarm.forecasting.schedule import Review, Schedule
+from swarm.forecasting.series import Clock, Series
+from swarm.forecasting.walking import Walker
+from swarm.formats import write_json
+from swarm.search.chain import plan_of_link, solution_of
+from swarm.search.plan import Plan, Stop
+from swarm.search.running import execute
+from swarm.space import Space
+from swarm.validation import validated
+
+Data = pd.DataFrame | str | os.PathLike[str]
+
+
+@dataclass
+class Forecaster:
+    """`encoder` has the target first. `search` describes a re-tuning in plain values."""
+
+    clock: Clock
+    encoder: Encoder
+    walker: Walker
+    series: Series
+    search: dict[str, Any]
+    decimal: str | None = None
+
+    def predict(self, data: Data, **reading: Any) -> pd.DataFrame:
+        """For each row, the forecast made at that row by the model as it stands.
+
+        Rows that follow the remembered ones use those as their past.
+        """
+        stamps, times, values = self._read(data, reading)
+        follows = np.nanmin(times) > self.series.times[-1] + self.walker.frame.step / 2
+        past = self.series if follows else Series.empty(values.shape[1])
+        series, at = past.extended(times, values, self.walker.frame.step)
+        return _table(stamps, at, self.walker.forecast(series, past.end, series.end), past.end)
+
+    def update(self, data: Data, *, tracking: Any = None, **reading: Any) -> pd.DataFrame:
+        """Take in the rows that are new, re-tune wherever that is due, and give their forecasts."""
+        stamps, times, values = self._read(data, reading)
+        walker, start = self.walker, self.series.end
+        series, at = self.series.extended(times, values, walker.frame.step)
+
+        def tune(review: Review, turn: int, top: list[Params]) -> dict[str, Any]:
+            plan, name = (
+                plan_of_link(self._plan(), turn, top),
+                f"re-tuning of {self.encoder.names[0]}",
+            )
+            return solution_of(
+                execute(review, plan, tracking=tracking, key=review.key, name=name)[0]
+            )
+
+        forecasts, _ = walker.walk(series, start, tune)
+        self.series = series.between(series.end - walker.schedule.kept(walker.frame), series.end)
+        return _table(stamps, at, forecasts, start)[at >= 0]
+
+    def _plan(self) -> Plan:
+        search, options = self.search, dict(self.search["algorithm"])
+        algorithm = validated(algorithm_named(options.pop("name")), options)
+        space, stop = Space.from_settings(search["space"]).parameters, search["stop"]
+        settings = {
+            "budget": search["budget"],
+            "seed": search["seed"],
+            "stop": stop and Stop(**stop),
+        }
+        return Plan(space, algorithm=algorithm, **settings)
+
+    def _read(self, data: Data, reading: dict[str, Any]) -> tuple[pd.Series, Floats, Floats]:
+        reading["decimal"] = reading.get("decimal") or self.decimal
+        table, values = table_to_predict(data, self.encoder, **reading)
+        return self.clock.stamps(table.frame), self.clock.times(table.frame), values
+
+    def save(self, folder: Path) -> None:
+        """As one file, so that a kill leaves the old state or the new."""
+        walker, trees = self.walker, self.walker.trees
+        series = self.series.between(
+            self.series.end - walker.schedule.kept(walker.frame), self.series.end
+        )
+        booster = trees.booster.model_to_string() if trees and trees.booster else None
+        state = vars(walker) | {"frame": vars(walker.frame), "schedule": vars(walker.schedule)}
+        state["trees"] = trees and {"lags": trees.lags, "booster": booster}
+        about = vars(self) | {
+            "clock": vars(self.clock),
+            "walker": state,
+            "series": series._asdict(),
+        }
+        write_json(folder / "model.json", plain(about) | {"task": "rolling"}, "model")
+
+    @classmethod
+    def load(cls, stored: Mapping[str, Any]) -> "Forecaster":
+        import lightgbm
+
+        state, series = dict(stored["walker"]), stored["series"]
+        state |= {"frame": Frame(**state["frame"]), "schedule": Schedule(**state["schedule"])}
+        trees = Trees(**state["trees"])
+        state["trees"] = replace(
+            trees, booster=trees.booster and lightgbm.Booster(model_str=trees.booster)
+        )
+        return cls(
+            Clock(**stored["clock"]),
+            Encoder.from_json(stored["encoder"]),
+            Walker(**state),
+            Series(
+                series["first"], *(np.array(series[name], float) for name in ("times", "values"))
+            ),
+            stored["search"],
+            stored["decimal"],
+        )
+
+
+def _table(stamps: pd.Series, at: Ints, forecasts: Floats, start: int) -> pd.DataFrame:
+    made = np.append(forecasts, np.nan)[np.where(at >= 0, at - start, -1)]
+    return pd.DataFrame({"prediction": made, "time": stamps})

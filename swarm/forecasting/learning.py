@@ -1,0 +1,124 @@
+"""The forecaster: boosted trees on lagged readings, which predict the change from now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats, Params
+from swarm.forecasting.series import Series
+
+_DAY, _WEEK, _SINGLE_LAGS, _FEWEST_ROWS = 86_400, 7 * 86_400, 6, 20
+_LIGHTGBM = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
+_LIGHTGBM |= {"max_bin": 63, "seed": 0}
+OWN_PARAMS = {"lags": 6, "memory": 1.0, "n_estimators": 60}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """The shape of the problem, in steps. `step` is in seconds if the times are `dated`."""
+
+    step: float
+    dated: bool
+    horizon: int
+    window: int
+    longest_lag: int
+    categorical: Sequence[bool]
+    metric: Literal["rmse", "mae"]
+    fixed: dict[str, Any]
+
+    @property
+    def reach(self) -> int:
+        """How far back a fit can look."""
+        return self.window + self.horizon + 2 * self.longest_lag
+
+    def losses(self, errors: Floats) -> Floats:
+        return np.abs(errors) if self.metric == "mae" else errors**2
+
+    def score(self, errors: Floats) -> float:
+        return float(self.losses(errors).mean() ** (1 if self.metric == "mae" else 0.5))
+
+
+class Lagged:
+    """A series as rows to learn from. Row i has what is known at step i, and nothing later."""
+
+    def __init__(self, series: Series, frame: Frame) -> None:
+        self.series, self.frame = series, frame
+        target = pd.Series(series.values[:, 0])
+        self._known = target.ffill(limit=frame.longest_lag)
+        self.now = self._known.to_numpy()
+        self.truth = target.shift(-frame.horizon).to_numpy()
+
+    @cached_property
+    def _unlagged(self) -> Floats:
+        series, frame = self.series, self.frame
+        others = pd.DataFrame(series.values[:, 1:])
+        numbers = others.loc[:, ~np.array(frame.categorical, bool)]
+        columns = [others, self.now, numbers - numbers.shift(1)]
+        if frame.dated:
+            due = series.times + frame.horizon * frame.step
+            columns += [due % period for period in (_DAY, _WEEK) if frame.step < period]
+        return np.column_stack(columns)
+
+    def features(self, lags: int) -> Floats:
+        """The latest readings one by one, then the means of ever longer spans, against now."""
+        known, lags = self._known, min(lags, self.frame.longest_lag)
+        singles = {*range(1, min(lags, _SINGLE_LAGS) + 1), lags}
+        if self.frame.dated:  # The reading a day, and a week, before the one that is due.
+            seasons = (round(period / self.frame.step) for period in (_DAY, _WEEK))
+            singles |= {
+                -self.frame.horizon % n for n in seasons if 1 < n <= self.frame.longest_lag
+            } - {0}
+        columns = [known.shift(lag).to_numpy() for lag in sorted(singles)]
+        total, span = self.now, 1
+        while (
+            2 * span <= lags
+        ):  # By doubling, so that a sum does not depend on where the rows start.
+            total, span = total + pd.Series(total).shift(span).to_numpy(), 2 * span
+            columns.append(total / span)
+        return np.column_stack([self._unlagged, np.transpose(columns) - self.now[:, None]])
+
+    def examples(self, start: int, stop: int) -> np.ndarray:
+        """The rows from step `start` whose truth is known before step `stop`."""
+        first = self.series.first
+        rows = np.arange(max(start - first, 0), max(stop - self.frame.horizon - first, 0))
+        return rows[np.isfinite(self.truth[rows] + self.now[rows] + self.series.times[rows])]
+
+    def fit(self, params: Params, stop: int) -> "Trees":
+        """On what is known before step `stop`."""
+        import lightgbm
+
+        frame, settings = self.frame, OWN_PARAMS | self.frame.fixed | params
+        lags, memory, trees = (settings.pop(name) for name in OWN_PARAMS)
+        rows = self.examples(stop - frame.window, stop)
+        rows = rows[-max(round(memory * len(rows)), _FEWEST_ROWS) :]
+        if len(rows) < _FEWEST_ROWS:
+            return Trees(lags, None)
+        settings |= _LIGHTGBM | {"objective": "l1" if frame.metric == "mae" else "l2"}
+        categories = np.flatnonzero(frame.categorical).tolist()
+        changes = self.truth[rows] - self.now[rows]
+        data = lightgbm.Dataset(self.features(lags)[rows], changes, categorical_feature=categories)
+        return Trees(lags, lightgbm.train(settings, data, trees))
+
+    def errors(self, params: Params, start: int, stop: int) -> Floats:
+        """Of a model that is fitted before `start`, from there to `stop`."""
+        rows = self.examples(start, stop)
+        return self.fit(params, start).forecast(self, rows) - self.truth[rows]
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Without a `booster`, for want of rows to learn from, the forecast is no change."""
+
+    lags: int
+    booster: Any
+
+    def forecast(self, lagged: Lagged, rows: np.ndarray) -> Floats:
+        if self.booster is None or not len(rows):
+            return lagged.now[rows]
+        return lagged.now[rows] + self.booster.predict(
+            lagged.features(self.lags)[rows], num_threads=1
+        )

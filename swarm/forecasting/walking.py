@@ -1,0 +1,60 @@
+"""Walking forward: forecast each step, and re-tune at each origin that is passed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Floats, Params
+from swarm.forecasting.learning import Frame, Lagged, Trees
+from swarm.forecasting.schedule import Review, Schedule
+from swarm.forecasting.series import Series
+
+# From a review, its turn and the points to start from, to a chain's solution. None: no re-tuning.
+Tuner = Callable[[Review, int, list[Params]], Mapping[str, Any] | None]
+
+
+@dataclass
+class Walker:
+    """The state between two rows. `turn` counts the origins that have been passed."""
+
+    frame: Frame
+    schedule: Schedule
+    turn: int = 0
+    params: Params | None = None
+    top: list[Params] = field(default_factory=list)
+    trees: Trees | None = None
+
+    def walk(self, series: Series, start: int, tune: Tuner) -> tuple[Floats, list[dict[str, Any]]]:
+        """The forecast made at each step from `start` on, and what each re-tuning decided."""
+        forecasts, decisions, at = [], [], start
+        while at < series.end:
+            if at >= self.schedule.origin(self.turn):
+                decisions.append(self._retune(series, tune))
+            stop = min(self.schedule.origin(self.turn), series.end)
+            forecasts.append(self.forecast(series, at, stop))
+            at = stop
+        return np.concatenate([np.empty(0), *forecasts]), decisions
+
+    def forecast(self, series: Series, start: int, stop: int) -> Floats:
+        if self.trees is None:
+            return np.full(stop - start, np.nan)
+        recent = series.between(start - 2 * self.frame.longest_lag, stop)
+        return self.trees.forecast(
+            Lagged(recent, self.frame), np.arange(start, stop) - recent.first
+        )
+
+    def _retune(self, series: Series, tune: Tuner) -> dict[str, Any]:
+        review, changed = self.schedule.review(series, self.frame, self.turn), False
+        if solution := tune(review, self.turn, self.top):
+            challenger, self.top = solution["params"], solution["top"]
+            changed = not self.params or review.has_earned(
+                challenger, self.params, self.schedule.margin
+            )
+            self.params = challenger if changed else self.params
+            refitted = review.lagged.fit(self.params or {}, review.origin)
+            # After a long gap, the last model is better than none.
+            self.trees = refitted if refitted.booster or not self.trees else self.trees
+        self.turn += 1
+        return {"turn": self.turn - 1, "changed": changed, **(self.params or {})}

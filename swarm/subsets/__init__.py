@@ -1,0 +1,1 @@
+"""Searching for a subset of the columns, among thousands."""

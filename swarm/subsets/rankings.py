@@ -1,0 +1,65 @@
+"""Orders of the features, best first: the search's guide, and the baselines."""
+
+import warnings
+
+import numpy as np
+
+from swarm.arrays import Floats, Ints
+from swarm.subsets.problem import Design
+
+_SHRINKAGE, _DROPPED, _ONE_AT_A_TIME = 4.0, 0.15, 50
+
+
+def by_ridge(design: Design) -> Ints:
+    """Recursive elimination under a strongly shrunk ridge, which is steady with few rows."""
+    x, targets, owner = design.x, design.centred, design.scaler.owner
+    remaining, eliminated = np.arange(design.features), []
+    gram = x.T @ x if x.shape[1] <= len(x) else None
+    while len(remaining) > 1:
+        used = design.columns_of(remaining)
+        own, ridge = x[:, used], _SHRINKAGE * len(x) * np.eye(min(len(x), len(used)))
+        if len(used) > len(x):
+            weights = own.T @ np.linalg.solve(own @ own.T + ridge, targets)
+        else:
+            square = own.T @ own if gram is None else gram[np.ix_(used, used)]
+            weights = np.linalg.solve(square + ridge, own.T @ targets)
+        sizes = np.bincount(owner[used], (weights**2).sum(axis=1), design.features)[remaining]
+        order = remaining[sizes.argsort(kind="stable")]
+        count = int(_DROPPED * len(order)) if len(order) > _ONE_AT_A_TIME else 1
+        eliminated += order[:count].tolist()
+        remaining = np.sort(order[count:])
+    return np.array([*remaining, *reversed(eliminated)])
+
+
+def by_filter(design: Design) -> Ints:
+    """By the F-test of each column alone."""
+    explained: Floats = ((design.x.T @ design.centred) ** 2 / _sums_of_squares(design)).sum(axis=1)
+    return _descending(design.by_feature(explained / ((design.x**2).sum(axis=0) + 1e-12)))
+
+
+def _sums_of_squares(design: Design) -> Floats:
+    classes = design.targets.shape[1] > 2
+    return np.asarray((design.targets if classes else design.centred**2).sum(axis=0) + 1e-300)
+
+
+def by_lasso(design: Design, count: int) -> Ints:
+    """Those in the model where the lasso's path first holds `count`, and then as the filter."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lars_path
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        paths = [
+            lars_path(design.x, target, method="lasso", max_iter=3 * count)
+            for target in design.centred.T
+        ]
+    for strength in np.unique(np.concatenate([knots for knots, _, _ in paths]))[::-1]:
+        at = (path[:, min(np.sum(knots > strength), len(knots) - 1)] for knots, _, path in paths)
+        sizes = design.by_feature(sum(np.abs(weights) for weights in at))  # type: ignore[arg-type]
+        if np.count_nonzero(sizes) >= count:
+            break
+    others = by_filter(design)
+    return others[_descending(sizes[others])]
+
+
+def _descending(scores: Floats) -> Ints:
+    return np.argsort(-scores, kind="stable")

@@ -1,0 +1,130 @@
+"""The cross-validated loss of subsets: a generation at once by ridge, or one by any estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from swarm.arrays import Flags, Floats, Ints
+from swarm.metrics import Metric
+from swarm.subsets.problem import Design
+
+_CELLS_AT_ONCE = 2**20
+
+
+def _folds(design: Design) -> list[tuple[Flags, Flags]]:
+    """The rows to fit and to validate on."""
+    fold, forward = design.training.rows.fold, design.training.forward
+    return [(fold < n if forward else fold != n, fold == n) for n in np.unique(fold[fold >= 0])]
+
+
+@dataclass(frozen=True)
+class RidgeScorer:
+    """What scikit-learn's `Ridge` would predict for each fold, from one small solve a subset.
+
+    Without a `metric`, the loss is the share of the targets' variance that is left.
+    """
+
+    design: Design
+    alpha: float
+    metric: Metric | None = None
+
+    @cached_property
+    def _columns(self) -> Floats:
+        """A row for each column of the design, one of zeros as padding, and one of ones."""
+        rows = len(self.design.x)
+        return np.vstack([self.design.x.T, np.zeros(rows), np.ones(rows)])
+
+    @cached_property
+    def _owned(self) -> Ints:
+        """Each feature's columns, padded."""
+        owner = self.design.scaler.owner
+        order = np.argsort(owner, kind="stable")
+        turn = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
+        owned = np.full((self.design.features, turn.max() + 1), len(owner))
+        owned[owner[order], turn] = order
+        return owned
+
+    @cached_property
+    def _splits(self) -> list[tuple[Ints, Ints]]:
+        return [(np.flatnonzero(fit), np.flatnonzero(held)) for fit, held in _folds(self.design)]
+
+    def __call__(self, subsets: Sequence[Ints]) -> Floats:
+        padding, rows = len(self._columns) - 2, len(self.design.x)
+        lists = [own[own < padding] for own in (self._owned[subset] for subset in subsets)]
+        width = max(map(len, lists))
+        if width > rows:
+            return np.concatenate([self._losses(self._reduced(own)[None]) for own in lists])
+        columns = np.full((len(lists), width + 1), padding)
+        columns[:, -1] += 1
+        for row, own in zip(columns, lists, strict=True):
+            row[: len(own)] = own
+        parts = np.array_split(columns, 1 + columns.size * rows // _CELLS_AT_ONCE)
+        return np.concatenate([self._losses(self._columns[part]) for part in parts if len(part)])
+
+    def _reduced(self, columns: Ints) -> Floats:
+        """No more columns than rows, which a ridge cannot tell from the given ones."""
+        own = self._columns[columns]
+        values, vectors = np.linalg.eigh(own.T @ own)
+        return np.vstack([(vectors * np.sqrt(np.maximum(values, 0))).T, self._columns[-1]])
+
+    def _losses(self, x: Floats) -> Floats:
+        """`x` is (subsets, columns, rows), and its last column is the intercept's."""
+        targets = self.design.targets
+        ridge = np.diag([*[self.alpha] * (x.shape[1] - 1), 0])
+        parts = []
+        for fitted, held in self._splits:
+            own = x.take(fitted, axis=2)
+            weights = np.linalg.solve(own @ own.mT + ridge, own @ targets[fitted])
+            parts.append(x.take(held, axis=2).mT @ weights)
+        predicted, held = (
+            np.concatenate(parts, axis=1),
+            np.concatenate([h for _, h in self._splits]),
+        )
+        if not self.metric:
+            total = targets[held].var(axis=0).sum() * len(held) or 1.0
+            return np.asarray(((predicted - targets[held]) ** 2).sum(axis=(1, 2)) / total)
+        target, labels = self.design.training.target, self.design.training.rows.labels[held]
+        each = predicted if target.classes else predicted[..., 0]
+        return np.array([self.metric.loss(self.metric.score(labels, own, target)) for own in each])
+
+
+@dataclass(frozen=True)
+class EstimatorScorer:
+    """`estimator` is scikit-learn's, and gets standardised columns."""
+
+    design: Design
+    estimator: Any
+    metric: Metric
+
+    def __call__(self, subsets: Sequence[Ints]) -> Floats:
+        return np.array([self._loss(self.design.x[:, self.design.columns_of(s)]) for s in subsets])
+
+    def _loss(self, x: Floats) -> float:
+        from sklearn.base import clone
+
+        labels, target = self.design.training.rows.labels, self.design.training.target
+        truth, predicted = [], []
+        for fitted, held in _folds(self.design):
+            model = clone(self.estimator).fit(x[fitted], labels[fitted])
+            truth.append(labels[held])
+            predicted.append(predictions_of(model, x[held], len(target.classes or ())))
+        return self.metric.loss(self.metric.score(*map(np.concatenate, (truth, predicted)), target))
+
+
+def predictions_of(model: Any, x: Floats, classes: int) -> Floats:
+    """Numbers, or a share for each class, even one that the model never saw."""
+    from scipy.special import softmax
+
+    if not classes:
+        return np.ravel(model.predict(x))
+    if hasattr(model, "predict_proba"):
+        shares = model.predict_proba(x)
+    else:
+        margins = model.decision_function(x)
+        shares = softmax(margins if margins.ndim == 2 else np.outer(margins, [0, 1]), axis=1)
+    whole = np.zeros((len(x), classes))
+    whole[:, model.classes_.astype(int)] = shares
+    return whole

@@ -1,0 +1,143 @@
+"""A search over subsets: how a point stands for one, and what it costs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from swarm.arrays import Array, Floats, Ints
+from swarm.errors import require
+from swarm.metrics import metric_for
+from swarm.parameters import Bits, Int, Parameter
+from swarm.search.outcome import Score
+from swarm.search.plan import Plan
+from swarm.subsets.problem import Design
+from swarm.subsets.rankings import by_ridge
+from swarm.subsets.scoring import EstimatorScorer, RidgeScorer
+
+_ALPHA_A_ROW = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """conf/task/features.yaml explains each."""
+
+    min_features: int = 1
+    max_features: int | None = 25
+    cost: float = 0.002
+    front: bool = False
+    metric: str = "auto"
+    encoding: Literal["ranks", "bits"] = "ranks"
+
+    def __post_init__(self) -> None:
+        require(self.min_features >= 1, "min_features must be 1 or more")
+        require(
+            self.max_features is None or self.max_features >= self.min_features,
+            "max_features cannot be below min_features",
+        )
+        require(self.cost >= 0, "the cost of a feature cannot be negative")
+
+
+@dataclass(frozen=True)
+class SubsetSearch:
+    """With `bits`, a point has a bit for each feature.
+
+    With `ranks`, it lists the features that are on, by their place in a ranking of these rows, and
+    says how many of the list count. The places lie on a logarithmic scale. So any algorithm starts
+    sparse and informed, changes a few features at a time, and can still reach every one.
+    """
+
+    design: Design
+    rules: Rules
+    estimator: Any = None
+
+    @property
+    def swarm_key(self) -> list[Any]:
+        training = self.design.training
+        kinds = np.array(training.encoder.categorical)
+        return [training.rows, kinds, training.target, training.forward, self.rules, self.estimator]
+
+    @cached_property
+    def ranking(self) -> Ints:
+        return by_ridge(self.design)
+
+    @cached_property
+    def sizes(self) -> tuple[int, int]:
+        least, features = self.rules.min_features, self.design.features
+        require(least <= features, f"min_features is {least}, but there are only {features}")
+        return least, min(self.rules.max_features or features, features)
+
+    @property
+    def measure(self) -> str:
+        metric = getattr(self._scorer, "metric", None)
+        return metric.loss_name if metric else "unexplained share"
+
+    @cached_property
+    def _scorer(self) -> Callable[[Sequence[Ints]], Floats]:
+        name, target = self.rules.metric, self.design.training.target
+        if self.estimator is not None:
+            usual = "auc" if target.classes else "r2"
+            metric = metric_for(usual if name == "auto" else name, target)
+            return EstimatorScorer(self.design, self.estimator, metric)
+        require(name != "log_loss", "log_loss needs an estimator that gives probabilities")
+        alpha = _ALPHA_A_ROW * len(self.design.x)
+        return RidgeScorer(self.design, alpha, None if name == "auto" else metric_for(name, target))
+
+    def plan(self, **settings: Any) -> Plan:
+        (least, most), features = self.sizes, self.design.features
+        space: dict[str, Parameter] = {"mask": Bits(features)}
+        start = []
+        if self.rules.encoding == "ranks":
+            space = {"size": Int(least, most), "ranks": Int(1, features, log=True, size=most)}
+            counts = np.unique(np.geomspace(least, most, 6).round().astype(int))[::-1]
+            start = [{"size": count, "ranks": np.arange(1, most + 1)} for count in counts.tolist()]
+        objectives = ["loss", "features"] if self.rules.front else 1
+        together = self.estimator is None
+        return Plan(space, start=start, objectives=objectives, vectorized=together, **settings)
+
+    def subset(self, params: Mapping[str, Any]) -> Ints:
+        """The features of one point, in order. The ranking mends one of the wrong size."""
+        least, most = self.sizes
+        if "mask" in params:
+            places = np.flatnonzero(np.asarray(params["mask"], bool)[self.ranking])[:most]
+        else:
+            places = np.unique(np.asarray(params["ranks"][: params["size"]])) - 1
+        if len(places) < least:
+            places = np.append(
+                places, np.setdiff1d(np.arange(least), places)[: least - len(places)]
+            )
+        return np.sort(self.ranking[places])
+
+    def __call__(self, params: Mapping[str, Array]) -> Score:
+        points = [params]
+        if self.estimator is None:
+            points = [
+                dict(zip(params, row, strict=True)) for row in zip(*params.values(), strict=True)
+            ]
+        subsets = list(map(self.subset, points))
+        each = slice(None) if self.estimator is None else 0
+        losses, sizes = self._scorer(subsets)[each], np.array(list(map(len, subsets)))[each]
+        losses = losses * np.array([self._doubt(subset) for subset in subsets])[each]
+        if self.rules.front:
+            return Score((losses, sizes))
+        return Score(losses + self.rules.cost * sizes, notes={"features": sizes})
+
+    @cached_property
+    def _surprise(self) -> Floats:
+        places = np.argsort(self.ranking) + 1
+        return np.log(np.maximum(places / self.sizes[1], 1))
+
+    def _doubt(self, subset: Ints) -> float:
+        """Among thousands of features, some lower the loss by chance. So one from far down the
+        ranking must gain more than the luckiest before it would, as in the extended BIC."""
+        if self.rules.encoding == "bits":
+            return 1.0
+        return float(np.exp(2 * self._surprise[subset].sum() / len(self.design.x)))
+
+    def chosen(self, best: Mapping[str, Any] | None, front: Sequence[Mapping[str, Any]]) -> Ints:
+        """The search's answer. From a front, it is the best at the cost of a feature."""
+        return self.subset(
+            best or min(front, key=lambda p: p["loss"] + self.rules.cost * p["features"])
+        )

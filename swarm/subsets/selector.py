@@ -1,0 +1,110 @@
+"""The subset search as a step of a scikit-learn pipeline."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from swarm.algorithms import Algorithm
+from swarm.arrays import Flags
+from swarm.data.dataset import Rows, Training
+from swarm.data.features import Encoder, Feature
+from swarm.data.target import Target, are_few_whole_numbers
+from swarm.errors import require
+from swarm.search.running import execute
+from swarm.subsets.problem import Design
+from swarm.subsets.search import Rules, SubsetSearch
+
+
+class SwarmSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keep the features that a swarm finds best under cross-validation.
+
+    >>> import numpy as np, swarm
+    >>> X = np.random.default_rng(0).normal(size=(200, 500))
+    >>> selector = swarm.SwarmSelector(cost=0.02).fit(X, X[:, 7] - X[:, 300])
+    >>> selector.get_support(indices=True).tolist()
+    [7, 300]
+
+    Args:
+        estimator: What scores a subset, on standardised columns. By default a ridge does, a whole
+            generation at once.
+        min_features: The fewest to keep.
+        max_features: The most to keep; None for any number.
+        cost: What each feature adds to the loss.
+        metric: One of swarmtune's. `auto` is the share of variance that the ridge leaves, or an
+            estimator's AUC or R².
+        cv: The number of folds. They are stratified, and keep any `groups` together.
+        algorithm: A name or settings.
+        budget: The number of subsets to score.
+        random_state: The seed.
+        n_jobs: Processes for an `estimator`.
+        tracking: As for `minimize`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        min_features: int = 1,
+        max_features: int | None = 25,
+        cost: float = 0.002,
+        metric: str = "auto",
+        cv: int = 5,
+        algorithm: str | Algorithm = "auto",
+        budget: int = 2500,
+        random_state: Any = 0,
+        n_jobs: int = 1,
+        tracking: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.min_features, self.max_features, self.cost = min_features, max_features, cost
+        self.metric, self.cv, self.algorithm, self.budget = metric, cv, algorithm, budget
+        self.random_state, self.n_jobs, self.tracking = random_state, n_jobs, tracking
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # noqa: N803
+        x, y = validate_data(
+            self, X, y, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=3
+        )
+        require(self.cv >= 2, "cv must be 2 or more")
+        seed = self.random_state
+        seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
+        target, labels = self._target(y)
+        group = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        encoder = Encoder([Feature(str(column)) for column in range(x.shape[1])])
+        training = Training(Rows(x, labels, np.ones(len(y)), group, group), encoder, target, False)
+        rules = Rules(
+            min_features=self.min_features,
+            max_features=self.max_features,
+            cost=self.cost,
+            metric=self.metric,
+        )
+        search = SubsetSearch(Design.of(training.refolded(self.cv, seed)), rules, self.estimator)
+        plan = search.plan(algorithm=self.algorithm, budget=self.budget, seed=seed)
+        (result,) = execute(
+            search, plan, workers=self.n_jobs, tracking=self.tracking, name="features"
+        )
+        self.support_ = np.isin(np.arange(x.shape[1]), search.subset(result.best_params))
+        self.loss_, self.history_ = result.best_value, result.history
+        return self
+
+    def _target(self, y: Any) -> tuple[Target, Any]:
+        kind = type_of_target(y, raise_unknown=True)
+        classes = y.dtype.kind not in "fiu" or (kind != "continuous" and are_few_whole_numbers(y))
+        if not (classes if self.estimator is None else is_classifier(self.estimator)):
+            return Target("y"), y.astype(float)
+        names, labels = np.unique(y, return_inverse=True)
+        require(len(names) > 1, "y has one class only")
+        return Target("y", list(map(str, names))), labels.astype(float)
+
+    def _get_support_mask(self) -> Flags:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags

@@ -1,0 +1,130 @@
+"""From files to a series and a schedule. Only the warm-up's rows decide anything."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm.data import cells
+from swarm.data.features import Encoder, Feature, learn_encoder
+from swarm.data.settings import listed
+from swarm.data.sources import table_at
+from swarm.data.table import Table, some
+from swarm.errors import require
+from swarm.findings import Findings
+from swarm.forecasting.learning import Frame
+from swarm.forecasting.schedule import Schedule
+from swarm.forecasting.series import Clock, Series, usual_step
+from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
+
+_WEEK, _INTERVALS, _LEAST_WARM_UP = 7 * 86_400, (30, 1008), 100
+
+
+@dataclass(frozen=True)
+class History:
+    """`stamps` has each step's time as the file spells it."""
+
+    clock: Clock
+    encoder: Encoder
+    frame: Frame
+    schedule: Schedule
+    series: Series
+    stamps: pd.Series
+
+    def findings(self, notes: list[str]) -> Findings:
+        facts = {name: vars(getattr(self, name)) for name in ("clock", "frame", "schedule")}
+        values = pd.DataFrame(self.series.values).rename(columns=str)
+        table = values.assign(time=self.series.times, stamp=self.stamps)
+        return Findings({"notes": notes, "encoder": self.encoder, **facts}, {"series": table})
+
+    @classmethod
+    def of(cls, facts: Mapping[str, Any], table: pd.DataFrame) -> "History":
+        values = np.ascontiguousarray(table.drop(columns=["time", "stamp"]))
+        return cls(
+            Clock(**facts["clock"]),
+            Encoder.from_json(facts["encoder"]),
+            Frame(**facts["frame"]),
+            Schedule(**facts["schedule"]),
+            Series(0, table["time"].to_numpy(), values),
+            table["stamp"],
+        )
+
+
+def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[History, list[str]]:
+    table = table_at(data.location, data)
+    names = cells.Names(table.frame)
+    target = names.find(data.target or "", "column in data.target")
+    clock = Clock(_time_columns(table, data), data.day_first, data.timezone).settled_by(table.frame)
+    times, stamps = clock.times(table.frame), clock.stamps(table.frame)
+    step, dated = usual_step(times, _LEAST_WARM_UP), not pd.api.types.is_float_dtype(stamps)
+    spans: dict[str, Any] = {
+        name: settings.steps(name, step, dated=dated)
+        for name in ("horizon", "window", "interval", "warm_up", "validation", "probation")
+    }
+    interval = spans["interval"] or int(np.clip(_WEEK / step if dated else 200, *_INTERVALS))
+    horizon = spans["horizon"]
+    warm_up = spans["warm_up"] or max(2 * interval, 20 * horizon, _LEAST_WARM_UP)
+    trial = min(spans["validation"], spans["probation"], warm_up // 6)
+    require(trial > horizon, "task.warm_up, validation and probation are too short for the horizon")
+    _, at = Series.empty(0).extended(times, np.empty((len(times), 0)), step)
+    require(
+        at.max() >= warm_up + horizon,
+        f"the series has {at.max() + 1:,} steps, and the first {warm_up:,} are the warm-up:"
+        " give more rows, or lower task.warm_up",
+    )
+    early = np.flatnonzero((at >= 0) & (at < warm_up))
+    encoder, notes = _encoder(
+        table.rows(early[np.argsort(at[early], kind="stable")]), target, clock, data
+    )
+    values, cell_notes = encoder.encode(table.frame)
+    require(
+        np.isfinite(values[early, 0]).any(), f"the target {target!r} has no numbers in the warm-up"
+    )
+    series, _ = Series.empty(values.shape[1]).extended(times, values, step)
+    shape = {name: spans[name] for name in ("horizon", "window")}
+    shape |= {
+        "longest_lag": settings.longest_lag,
+        "metric": settings.metric,
+        "fixed": settings.fixed,
+    }
+    frame = Frame(step=step, dated=dated, categorical=encoder.categorical[1:], **shape)
+    checks = {name: spans[name] for name in ("validation", "probation")}
+    schedule = Schedule(warm_up=warm_up, interval=interval, margin=settings.margin, **checks)
+    spelt = cells.as_text(stamps).groupby(at).first().reindex(range(series.end))
+    filled = int(np.isfinite(series.times).sum())
+    summary = (
+        f"{series.end:,} steps of {pd.Timedelta(seconds=step) if dated else f'{step:g}'}, by"
+        f" {' and '.join(clock.columns)}. Gaps: {series.end - filled:,} steps. Rows left out for"
+        f" repeating a time or having none: {len(times) - filled:,}."
+    )
+    history = History(clock, encoder, frame, schedule, series, spelt)
+    return history, [summary, *table.notes, *notes, *cell_notes]
+
+
+def _time_columns(table: Table, data: SeriesSettings) -> list[str]:
+    if data.time:
+        return [cells.Names(table.frame).find(n, "column in data.time") for n in listed(data.time)]
+    found = [str(name) for name, column in table.frame.items() if cells.looks_like_times(column)]
+    require(
+        len(found) == 1,
+        f"set data.time to the time column{f', or to [date, time]: {some(found)}' * bool(found)}",
+    )
+    return found
+
+
+def _encoder(
+    early: Table, target: str, clock: Clock, data: SeriesSettings
+) -> tuple[Encoder, list[str]]:
+    """The target first. It may be the only feature."""
+    names = cells.Names(early.frame)
+    dropped, kept = (
+        [names.find(n, f"column in data.{s}") for n in listed(getattr(data, s))]
+        for s in ("drop", "keep")
+    )
+    encoder, notes = learn_encoder(
+        early, {*dropped, *clock.columns} - {target}, [target, *kept], data.match_case
+    )
+    others = [feature for feature in encoder.features if feature.name != target]
+    return Encoder([Feature(target), *others], data.match_case), notes

@@ -1,0 +1,79 @@
+"""Replaying a history under each way of keeping a forecaster up to date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats, Params
+from swarm.forecasting.learning import Lagged
+from swarm.forecasting.schedule import Review
+from swarm.forecasting.walking import Walker
+from swarm.search.chain import Chain
+from swarm.search.evaluation import Objective
+from swarm.tasks.rolling.history import History
+
+Solutions = Sequence[dict[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class Retunings(Chain):
+    history: History
+    warm: bool
+    effort: int = 1
+
+    def __len__(self) -> int:
+        return self.history.schedule.turns(self.history.series.end)
+
+    def link(self, turn: int) -> tuple[Objective, str]:
+        review = self.history.schedule.review(self.history.series, self.history.frame, turn)
+        return review, review.key
+
+
+def replay(history: History, solutions: Solutions) -> tuple[Floats, list[dict[str, Any]], Walker]:
+    """The forecast made at each step, each turn's decision, and the state at the end.
+
+    Where a turn has no solution, the model stays as it is.
+    """
+
+    def stored(_: Review, turn: int, __: list[Params]) -> dict[str, Any] | None:
+        return solutions[turn] if turn < len(solutions) else None
+
+    walker = Walker(history.frame, history.schedule)
+    return *walker.walk(history.series, 0, stored), walker
+
+
+class Scorer:
+    """Every method is scored on the same steps: those after the warm-up with a reading then, and
+    a horizon later."""
+
+    def __init__(self, history: History) -> None:
+        self._history, lagged = history, Lagged(history.series, history.frame)
+        self.now, self.truth = lagged.now, lagged.truth
+        self._rows = lagged.examples(history.schedule.warm_up, history.series.end)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def overall(self, forecasts: Floats) -> dict[str, float]:
+        truth = self.truth[self._rows]
+        errors, unchanged = forecasts[self._rows] - truth, self.now[self._rows] - truth
+        mse = float(np.mean(errors**2))
+        return {
+            "rmse": mse**0.5,
+            "mae": float(np.abs(errors).mean()),
+            "r2": 1 - mse / truth.var() if truth.var() else np.nan,
+            "skill": 1 - (mse / np.mean(unchanged**2)) ** 0.5 if unchanged.any() else np.nan,
+        }
+
+    def by_turn(self, forecasts: Floats) -> pd.DataFrame:
+        schedule, rows = self._history.schedule, self._rows
+        errors = pd.Series(forecasts[rows] - self.truth[rows], name="error")
+        turn = pd.Series((rows - schedule.warm_up) // schedule.interval, name="turn")
+        return (
+            errors.groupby(turn)
+            .agg(lambda own: self._history.frame.score(own.to_numpy()))
+            .reset_index()
+        )

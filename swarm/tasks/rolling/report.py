@@ -1,0 +1,82 @@
+"""The rolling study's sections."""
+
+import pandas as pd
+
+from swarm.findings import Findings
+from swarm.reporting import drawing, statistics
+from swarm.reporting.blocks import Block, Picture, Points, Section, Table, with_spread
+from swarm.tasks.rolling import WARM
+
+_SHOWN_STEPS = 400
+
+
+def sections(findings: Findings) -> list[Section]:
+    facts, tables = findings.facts, findings.tables
+    metrics, horizon = facts["metrics"], facts["frame"]["horizon"]
+    text = (
+        f"Forecasts {horizon} step{'s' * (horizon > 1)} ahead have {facts['headline']}. The model"
+        f" was tuned {metrics['retunings']} times, every {facts['schedule']['interval']} steps, and"
+        f" {metrics['changes']} of the later winners earned their place."
+    )
+    turns = tables["retunings"]
+    over_time: list[Block] = [
+        _parameters(turns, facts["space"]),
+        Table("retunings", "The settings in use after each re-tuning.", turns),
+    ]
+    return [
+        Section("Result", [text, _latest(tables["forecasts"])], place=10),
+        Section("Against the baselines", _baselines(findings), place=15),
+        Section("Settings over time", over_time, place=30),
+        Section("Data", [Points(facts["notes"])], place=70),
+    ]
+
+
+def _latest(forecasts: pd.DataFrame) -> Picture:
+    rows = forecasts.dropna(subset="actual")[-_SHOWN_STEPS:].reset_index()
+    figure, axes = drawing.single(9, 3)
+    axes.plot(rows["actual"], color="#888888", lw=1, label="actual")
+    axes.plot(rows["prediction"], lw=1, label="forecast")
+    axes.set(xlabel=f"rows from {rows['time'][0]}")
+    axes.legend()
+    return Picture("forecasts", "The latest forecasts.", figure)
+
+
+def _baselines(findings: Findings) -> list[Block]:
+    scores, errors, metric = (
+        findings.tables["scores"],
+        findings.tables["errors"],
+        findings.facts["metric"],
+    )
+    table = scores.groupby("method", sort=False)[["rmse", "mae", "r2", "skill"]].agg(with_spread)
+    errors = errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
+    wide = errors.pivot(index="turn", columns="method", values="error")[errors["method"].unique()]
+    figure, grid = drawing.panels(
+        [f"{metric} in each interval", f"summed {metric}, less that of {WARM}"], across=2
+    )
+    for method, own in wide.items():
+        grid[0].plot(own, lw=0.9, label=method)
+        grid[1].plot((own - wide[WARM]).cumsum(), lw=1.2)
+    for axes in grid:
+        axes.set(xlabel="interval")
+    drawing.shared_legend(figure, grid)
+    caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
+    paired = errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
+    return [
+        Table("baselines", caption, scores.drop(columns="case"), table.reset_index()),
+        Picture("errors", "Errors over time. On the right, a rising line is losing.", figure),
+        *statistics.comparison(paired, WARM, metric, "baseline_tests", "interval"),
+    ]
+
+
+def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, object]]) -> Picture:
+    figure, grid = drawing.panels(list(space), height=1.8, sharex=True)
+    for axes, (name, entry) in zip(grid, space.items(), strict=True):
+        values = turns[name] if pd.api.types.is_numeric_dtype(turns[name]) else turns[name].map(str)
+        axes.step(turns["turn"], values, where="post", lw=1)
+        axes.plot(
+            turns["turn"][turns["changed"]], values[turns["changed"]], ".", color=drawing.colour(1)
+        )
+        if entry.get("log"):
+            drawing.log_scale(axes)
+    figure.supxlabel("interval", fontsize="medium")
+    return Picture("parameters", "The settings in use. A dot marks a change of model.", figure)
