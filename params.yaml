@@ -251,6 +251,7 @@ cnn:
     fixed: {}
     batch: 128
     average: true
+    warm_up: 50
     best_epoch: true
     epochs: 16
     share: 0.3
@@ -324,7 +325,12 @@ fcm:
       level: 0.3
       opening: 2
       central: true
+      relent: 4.0
     space:
+      relent:
+        type: float
+        low: 0.5
+        high: 10
       hair:
         type: int
         low: 0

@@ -38,7 +38,7 @@ DEFAULT = CnnSettings(
 )
 SOURCE = CnnSettings(
     space={"learning_rate": RATES | {"high": 0.01}, "hidden": WIDTHS},
-    **{"front": "pooled", "channels": 16, "batch": 32, "epochs": 50, "share": 1.0},
+    **{"front": "pooled", "channels": 16, "batch": 32, "epochs": 50, "share": 1.0, "warm_up": 0},
     **dict.fromkeys(["average", "best_epoch", "race"], False),
 )
 SOURCE_PSO = swarm.PSO(

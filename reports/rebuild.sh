@@ -8,10 +8,9 @@ case "$1" in
   qpcr_exports | qpcr_series) settings=(task=qpcr "data=$1") ;;
   cmapss_fd001) settings=(task=cnn "data=$1" repeats=10) ;;
   cnn_initial_weights) settings=("experiment=$1" data=cmapss_fd001) ;;
-  cnn_paper) settings=("experiment=$1" data=cmapss_fd001 repeats=3) ;;
+  cnn_paper) settings=("experiment=$1" data=cmapss_fd001) ;;
   isic2017_fcm) settings=(task=fcm data=isic2017) ;;
   isic2017_unet) settings=(task=unet data=isic2017 algorithm=cascade) ;;
-  fcm_paper) settings=("experiment=$1" data=isic2017) ;;
   singh) settings=(task=features "data=$1" task.rounds=4 "task.compare_at=[50]") ;;
   wind) settings=(task=rolling "data=$1" task.horizon=1h "baselines=[persistence,once,refit,cold,cold_x3]") ;;
   ccpcr_paper) settings=("experiment=$1") ;;

@@ -15,6 +15,7 @@ task:
     hidden: {low: 16, high: 256, log: false}
   batch: 32
   average: false
+  warm_up: 0
   best_epoch: false
   epochs: 50
   share: 1.0

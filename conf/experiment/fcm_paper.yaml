@@ -7,7 +7,7 @@ defaults:
 
 task:
   members: {lab: null, hsv: null, textured: null, first: {}, second: {}, third: {}}
-  usual: {hair: 0, blur: 0, corners: false, light: 0, second: 1, third: 1, texture: 0, pale: 1, floor: 0, centre: 0, gamma: 1, level: 0.5, opening: 0, central: false}
+  usual: {hair: 0, blur: 0, corners: false, light: 0, second: 1, third: 1, texture: 0, pale: 1, floor: 0, centre: 0, gamma: 1, level: 0.5, opening: 0, central: false, relent: 0}
   space: null
   refinement:
     algorithm: {form: source, particles: 30}

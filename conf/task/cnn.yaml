@@ -11,6 +11,7 @@ fixed: {}    # parameters to hold, such as +task.fixed.dropout=0.1
 
 batch: 128        # rows in a step; a small table gets fewer, so that an epoch has 16 steps
 average: true     # score a running mean of the recent weights, which is steadier
+warm_up: 50       # steps over which the learning rate rises to its value
 best_epoch: true  # keep the epoch that validates best, and not the last
 epochs: 16        # of each candidate
 share: 0.3        # of the rows that candidates train on, but at least 4,000

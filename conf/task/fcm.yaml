@@ -1,6 +1,6 @@
 name: fcm
 width: 128   # of the images that members see
-images: 200  # to tune the members on
+images: 300  # to tune the members on
 members:     # what each holds fixed; null takes one out
   lab: {colour: lab, clusters: 2, texture: 0}
   hsv: {colour: hsv, clusters: 3, texture: 0}
@@ -20,7 +20,9 @@ usual:       # where each search starts, and what serves without masks
   level: 0.3      # the membership from which a pixel is lesion
   opening: 2      # cut off specks and threads of up to this radius
   central: true   # keep only the region nearest the middle
+  relent: 4.0     # the larger a lesion, the less of light, floor and centre in a second look
 space:
+  relent: {type: float, low: 0.5, high: 10}
   hair: {type: int, low: 0, high: 3}
   blur: {type: float, low: 0.3, high: 3}
   light: {type: float, low: 0, high: 1}

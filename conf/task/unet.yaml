@@ -13,7 +13,7 @@ width: 128     # of the images that the final networks see
 channels: 16   # of the first layer
 batch: 16
 members: 3     # winners that are trained in full
-epochs: 60
+epochs: 50
 patience: 30   # stop after this many epochs without a gain; null never does
 device: auto   # cuda if there is one, or cpu
 

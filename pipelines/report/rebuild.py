@@ -74,7 +74,7 @@ def _pooled(pool: Sequence[Findings], runs: Sequence[Run]) -> Chapter:
     """The scores and searches of all the studies, with the final model of the first."""
     labels = {run.summary.identity: run.summary.algorithm for run in runs}
     findings = pool[0]
-    if "scores" in findings.tables:
+    if "search" in findings.tables.get("scores", ()):
         scores = pd.concat((member.tables["scores"] for member in pool), ignore_index=True)
         scores["method"] = scores["search"].map(labels).fillna(scores["method"])
         scores = scores.drop_duplicates(["method", "case", "seed"], keep="last")

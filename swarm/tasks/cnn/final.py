@@ -19,6 +19,8 @@ from swarm.torch_devices import device_for, threads
 _WATCHED_ROWS = 2000
 # A gain must be this share of the loss to keep a training going.
 _LEAST_GAIN = 1e-3
+# A seed that validates this many times worse than the best is left out of the mean.
+_DUD = 1.5
 
 
 @dataclass
@@ -26,6 +28,7 @@ class _Record:
     """A network's kept weights, and its losses on the training and validation rows by epoch."""
 
     weights: Weights | None = None
+    loss: float = np.inf
     losses: list[tuple[float, float]] = field(default_factory=list)
 
 
@@ -48,7 +51,8 @@ def train_finals(
     finals: list[tuple[NetworkModel, pd.DataFrame] | None] = []
     for start in range(0, len(records), seeds):
         own = records[start : start + seeds]
-        networks = [record.weights for record in own if record.weights]
+        bar = _DUD * min(record.loss for record in own)
+        networks = [record.weights for record in own if record.weights and record.loss <= bar]
         scaling = (inputs.scaler, training.target, inputs.centre, inputs.spread)
         curves = pd.concat(
             settings.loss(
@@ -81,8 +85,8 @@ def _trained(
     records, final = [_Record() for _ in members], settings.final
     watched = Samples(*(part[:: 1 + len(part) // _WATCHED_ROWS] for part in fitted))
     patience = final.patience or np.inf
-    course = Course(settings.batch_for(len(fitted.y)), settings.average)
-    best, bar = np.full((2, len(members)), np.inf)
+    course = Course(settings.batch_for(len(fitted.y)), settings.average, settings.warm_up)
+    bar = np.full(len(members), np.inf)
     last_gain = np.zeros(len(members))
     with threads(fitted.x.device) as spread:
         cohort = Cohort(design, members, fitted, course, spread)
@@ -92,8 +96,11 @@ def _trained(
             going = [place for place in cohort.running if np.isfinite(unseen[place])]
             for place in going:
                 records[place].losses.append((own[place], unseen[place]))
-                if unseen[place] < best[place] or not settings.best_epoch:
-                    best[place], records[place].weights = unseen[place], cohort.weights(place)
+                if unseen[place] < records[place].loss or not settings.best_epoch:
+                    records[place].loss, records[place].weights = (
+                        unseen[place],
+                        cohort.weights(place),
+                    )
                 if unseen[place] < bar[place]:
                     bar[place], last_gain[place] = (1 - _LEAST_GAIN) * unseen[place], epoch
             going = [place for place in going if epoch - last_gain[place] < patience]

@@ -41,7 +41,8 @@ class Generation(Heat):
     @property
     def swarm_key(self) -> list[Any]:
         """Without the device, so that a search can move between machines."""
-        own = ("front", "channels", "metric", "fixed", "batch", "average", "best_epoch", "epochs")
+        own = ["front", "channels", "metric", "fixed", "batch", "average", "warm_up", "best_epoch"]
+        own += ["epochs"]
         return [self.inputs, self.rows, *(getattr(self.settings, name) for name in own)]
 
     @property
@@ -79,7 +80,7 @@ class Generation(Heat):
         values, epochs = np.full(len(members), np.inf), np.zeros(len(members), np.int64)
         curves = np.full((len(members), len(steps)), np.nan)
         with threads(fitted.x.device) as spread:
-            course = Course(settings.batch_for(self.rows), settings.average)
+            course = Course(settings.batch_for(self.rows), settings.average, settings.warm_up)
             cohort = Cohort(self.design, members, fitted, course, spread)
             for epoch in range(1, settings.epochs + 1):
                 going = np.array(cohort.running)

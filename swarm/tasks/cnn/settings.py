@@ -37,6 +37,7 @@ class CnnSettings:
     fixed: dict[str, Any] = field(default_factory=dict)
     batch: int = 128
     average: bool = True
+    warm_up: int = 50
     best_epoch: bool = True
     epochs: int = 16
     share: float = 0.3

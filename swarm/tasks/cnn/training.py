@@ -35,10 +35,14 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """With `average`, what is scored and kept is a running mean of the recent weights."""
+    """With `average`, what is scored and kept is a running mean of the recent weights.
+
+    The learning rate rises to its value over `warm_up` steps, so that a high one kills no units.
+    """
 
     batch: int
     average: bool
+    warm_up: int = 0
     seed: int = 0
 
 
@@ -80,7 +84,8 @@ class _Team:
     def train(self, x: Tensor, y: Tensor, done: int) -> None:
         """A step for each batch, after `done` earlier ones."""
         steps = np.arange(done + 1, done + len(x) + 1)[:, None, None]
-        pace = self._rates / (1 - BETAS[0] ** steps)
+        pace = self._rates * np.minimum(steps / max(self._course.warm_up, 1), 1)
+        pace /= 1 - BETAS[0] ** steps
         scale, offset = 1 / (pace * np.sqrt(1 - BETAS[1] ** steps)), EPSILON / pace
         inputs = [x, y, self._tensor(scale), self._tensor(offset)]
         noise = torch.Generator(x.device).manual_seed(self._course.seed + done)

@@ -38,6 +38,7 @@ class Recipe:
     level: float = 0.5
     opening: int = 0
     central: bool = False
+    relent: float = 0.0
 
     def __post_init__(self) -> None:
         require(self.clusters >= 2, "a member needs 2 or more clusters")

@@ -1,7 +1,8 @@
 """One fuzzy c-means segmenter, whose centres a swarm refines for each image."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +66,22 @@ class FuzzyMember:
         return np.array([self._probabilities(image) for image in images], np.float32)
 
     def _probabilities(self, image: Array) -> Array:
+        """A large lesion reaches into the rim, and passes there for uneven light. So it gets a
+        second look, with less correction."""
         recipe = self.recipe
+        if not recipe.relent:
+            return self._clustered(image, recipe, self.refinement)
+        share = float(np.mean(self._clustered(image, recipe, None) > 0.5))
+        kept = math.exp(-recipe.relent * share)
+        milder = {name: kept * getattr(recipe, name) for name in ("light", "floor", "centre")}
+        return self._clustered(image, replace(recipe, **milder), self.refinement)
+
+    def _clustered(self, image: Array, recipe: Recipe, refinement: Refinement | None) -> Array:
         features, in_view = features_of(image, recipe)
         cloud = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
         centres, _ = clustering.centres_of(cloud, recipe.clusters, 2.0, self.seed, _TOLERANCE)
-        if self.refinement:
-            centres = self.refinement(cloud, centres, self.seed)
+        if refinement:
+            centres = refinement(cloud, centres, self.seed)
         # Clusters are merged by degree: the further from the skin, the more each counts as lesion.
         distance = distance_from_skin(centres)
         degree = (distance - distance.min()) / (np.ptp(distance) + 1e-9)

@@ -29,7 +29,7 @@ class UnetSettings(SegmentationSettings):
     channels: int = 16
     batch: int = 16
     members: int = 3
-    epochs: int = 60
+    epochs: int = 50
     patience: int | None = None
     device: Device = "auto"
 

@@ -118,7 +118,7 @@ def _augmented(
     """Turned, flipped, zoomed, shifted and recoloured. Masks come at the logits' size."""
     count = len(images)
     angle, flip = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)
-    zoom = np.exp(rng.uniform(-0.3, 0.25, count))
+    zoom = np.exp(rng.uniform(-0.55, 0.3, count))
     cos, sin, aspect = zoom * np.cos(angle), zoom * np.sin(angle), size.height / size.width
     shifts = rng.uniform(-0.12, 0.12, (2, count))
     moves = [[flip * cos, -sin * aspect, shifts[0]], [flip * sin / aspect, cos, shifts[1]]]
