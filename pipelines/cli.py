@@ -18,6 +18,7 @@ examples:
   swarm run task=boosting data.path=logs/ data.target=level out=runs/a
   swarm run -m task=boosting algorithm=pso,random seed=0,1,2
   swarm run task=function task.problem=my_design.yaml algorithm=cuckoo
+  swarm run task=qpcr data.path=run.xlsx
   swarm run experiment=frost_paper
   swarm run task=boosting --cfg job      print the settings and stop
 """

@@ -32,9 +32,8 @@ def trial(study: Study) -> list[str]:
     chosen = type(plan.suited_algorithm())
     plan = plan if isinstance(plan.optimiser, chosen) else replace(plan, algorithm=chosen())
     plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
-    objective, links = case.objective, 1
-    if isinstance(objective, Chain):
-        objective, links = objective.link(0)[0], len(objective)
+    chain = case.objective
+    objective, links = (chain.link(0)[0], len(chain)) if isinstance(chain, Chain) else (chain, 1)
     started = time.perf_counter()
     with Workers(study.workers) as workers:
         results = [execute(objective, short, workers=workers)[0] for short in plans]

@@ -19,7 +19,7 @@ def logistic4(x: Any, bottom: Any, height: Any, rate: Any, middle: Any) -> Any:
 
 
 def logistic5(x: Any, bottom: Any, height: Any, rate: Any, middle: Any, asymmetry: Any) -> Any:
-    return bottom + height * np.exp(-asymmetry * np.logaddexp(0, rate * (middle - x)))
+    return bottom + height / (1 + np.exp(rate * (middle - x))) ** asymmetry
 
 
 def _steeper_sigmoid_first(params: Floats) -> Floats:

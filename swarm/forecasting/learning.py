@@ -14,7 +14,7 @@ from swarm.forecasting.series import Series
 _DAY, _WEEK, _SINGLE_LAGS, _FEWEST_ROWS = 86_400, 7 * 86_400, 6, 20
 _LIGHTGBM = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
 _LIGHTGBM |= {"max_bin": 63, "seed": 0}
-OWN_PARAMS = {"lags": 6, "memory": 1.0, "n_estimators": 60}
+OWN_PARAMS: Params = {"lags": 6, "memory": 1.0, "n_estimators": 60}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class Lagged:
         self.series, self.frame = series, frame
         target = pd.Series(series.values[:, 0])
         self._known = target.ffill(limit=frame.longest_lag)
-        self.now = self._known.to_numpy()
+        self.now = np.asarray(self._known, float)
         self.truth = target.shift(-frame.horizon).to_numpy()
 
     @cached_property
@@ -57,7 +57,7 @@ class Lagged:
         series, frame = self.series, self.frame
         others = pd.DataFrame(series.values[:, 1:])
         numbers = others.loc[:, ~np.array(frame.categorical, bool)]
-        columns = [others, self.now, numbers - numbers.shift(1)]
+        columns: list[Any] = [others, self.now, numbers - numbers.shift(1)]
         if frame.dated:
             due = series.times + frame.horizon * frame.step
             columns += [due % period for period in (_DAY, _WEEK) if frame.step < period]

@@ -35,7 +35,7 @@ class Clock:
         """NaN for a row without one."""
         stamps, name = self.stamps(frame), " ".join(self.columns)
         if pd.api.types.is_float_dtype(stamps):
-            return stamps.to_numpy()
+            return np.asarray(stamps, float)
         given = stamps.dropna()
         require(len(given), f"the time column {name!r} is empty")
         moments = cells.sole_reading(
@@ -50,7 +50,7 @@ class Clock:
                 )
             except (KeyError, ValueError):
                 raise InputError(f"unknown data.timezone {self.timezone!r}") from None
-        return (moments - _EPOCH).dt.total_seconds().reindex(stamps.index).to_numpy(float)
+        return np.asarray((moments - _EPOCH).dt.total_seconds().reindex(stamps.index), float)
 
     def settled_by(self, frame: pd.DataFrame) -> "Clock":
         """With the order of day and month that these rows prove, which a few new ones may not."""

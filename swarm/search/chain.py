@@ -56,7 +56,7 @@ def execute_chain(
     """One run, in which each link is a problem."""
     plan = replace(plan, budget=plan.budget * chain.effort)
     solutions: list[dict[str, Any]] = []
-    tables, identities, reasons = [], [], {}
+    tables, identities, reasons = [], [], []
     with progress_bar(name, len(chain) * plan.budget, progress) as advance:
         for turn in range(len(chain)):
             objective, own_key = chain.link(turn)
@@ -66,14 +66,14 @@ def execute_chain(
             solutions.append(solution_of(results[0]))
             tables.append(table_of(results, "").assign(problem=turn))
             identities.append(results[0].origin.identity)
-            reasons[results[0].stopped_by] = None
+            reasons.append(results[0].stopped_by)
             advance(plan.budget)
     last = summarise([replace(results[0], plan=replace(plan, problems=len(chain)))], labels)
     summary = replace(
         last,
         case_key=key,
         identity=fingerprint([labels["case"], identities]),
-        stopped_by=", ".join(reasons),
+        stopped_by=", ".join(dict.fromkeys(reasons)),
         outcome=f"{len(chain)} searches",
         solutions=plain(solutions),
         best_value=float(np.mean([solution["value"] for solution in solutions])),

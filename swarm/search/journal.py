@@ -151,25 +151,31 @@ class JournalSection:
             "particle": int(batch.particle[row]),
             "repeat": self._repeats[row],
             "codes": _packed(batch.codes[row]),
-            **outcome._asdict(),
+            "values": plain(outcome.values),
+            "violation": outcome.violation,
+            "seconds": outcome.seconds,
+            **(_NO_DETAIL if outcome.detail is None else _stored(outcome.detail)),
         }
-        detail = record.pop("detail") or Detail()
-        record |= detail._asdict()
-        if not detail.end:
-            del record["end"]
-        self._journal.write(plain(record))
+        self._journal.write(record)
 
 
-def _packed(codes: Floats) -> list[float] | str:
+def _stored(detail: Detail) -> Record:
+    return dict(plain({k: v for k, v in detail._asdict().items() if k != "end" or v}))
+
+
+_NO_DETAIL = _stored(Detail())
+
+
+def _packed(codes: Floats) -> list[float | None] | str:
     """Thousands of bits are one string of 0s and 1s, which is quick to write and to read."""
     if len(codes) < _FEWEST_PACKED_BITS or not np.isin(codes, (0, 1)).all():
-        return list(codes.tolist())
+        return [None if math.isnan(code) else code for code in codes.tolist()]
     return (codes.astype(np.uint8) + ord("0")).tobytes().decode()
 
 
 def _unpacked(codes: list[float] | str) -> Floats:
     if isinstance(codes, str):
-        return np.frombuffer(codes.encode(), np.uint8) - float(ord("0"))
+        return (np.frombuffer(codes.encode(), np.uint8) == ord("1")).astype(float)
     return np.array(codes, dtype=float)
 
 

@@ -49,7 +49,7 @@ class Design:
 
     def by_feature(self, of_columns: Floats) -> Floats:
         """The sum over each feature's columns: a category has several."""
-        return np.bincount(self.scaler.owner, of_columns, self.features)
+        return np.bincount(self.scaler.owner, of_columns, self.features).astype(float)
 
     def columns_of(self, features: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.scaler.owner, features))

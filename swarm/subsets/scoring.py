@@ -111,7 +111,8 @@ class EstimatorScorer:
             model = clone(self.estimator).fit(x[fitted], labels[fitted])
             truth.append(labels[held])
             predicted.append(predictions_of(model, x[held], len(target.classes or ())))
-        return self.metric.loss(self.metric.score(*map(np.concatenate, (truth, predicted)), target))
+        score = self.metric.score(np.concatenate(truth), np.concatenate(predicted), target)
+        return self.metric.loss(score)
 
 
 def predictions_of(model: Any, x: Floats, classes: int) -> Floats:

@@ -46,6 +46,8 @@ class SearchRun:
         keys = {name: f"param.{key}" for name, key in safe_keys(columns).items()}
         own = [*summary.value_names, "seconds"]
         self._keys = safe_keys(own) | keys
+        # The steps of a batch mix its problems, so a sample says as much.
+        self._detailed = DETAILED_STEPS // (10 if summary.settings["problems"] else 1)
         self._logged_rows = self._logged_entries = 0
         self._best, self._generation = math.inf, -1
         self._flushed_at = time.monotonic()
@@ -78,7 +80,7 @@ class SearchRun:
     def _log_steps(self, rows: pd.DataFrame) -> None:
         assert self.run_id
         first, self._logged_rows = self._logged_rows, self._logged_rows + len(rows)
-        detailed = rows.iloc[: max(DETAILED_STEPS - first, 0)]
+        detailed = rows.iloc[: max(self._detailed - first, 0)]
         metrics = [
             (key, value, step)
             for name, key in self._keys.items()

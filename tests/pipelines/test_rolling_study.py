@@ -26,9 +26,7 @@ def series(rows=620):
 def forecasts(study, frame, name, *overrides):
     frame.to_csv(f"{name}.csv", index=False)
     study(*QUICK, "baselines=[]", f"data.path={name}.csv", *overrides, out=name)
-    return pd.read_csv(f"{name}/forecasts.csv")[
-        ["time", "prediction"]
-    ]
+    return pd.read_csv(f"{name}/forecasts.csv")[["time", "prediction"]]
 
 
 def test_a_replay_beats_persistence_and_is_on_record(study, swarm_command, project):

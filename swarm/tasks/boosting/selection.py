@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -38,7 +38,8 @@ def select(
         design = Design.of(training.only(training.rows.weight > 0))
         ranking = by_ridge(design).tolist()
         # With no count given, the search settles one, and that competes with all the features.
-        found = [_searched(design, count, data.seed) for count in counts or [None, len(names)]]
+        sizes: Sequence[int | None] = [None, len(names)] if screened else counts
+        found = [_searched(design, size, data.seed) for size in sizes]
     else:
         ranking = rank_features(training, data.seed)
         shares = sorted({math.ceil(share * len(names)) for share in _SCREENED_SHARES})

@@ -1,6 +1,6 @@
 """Scoring each outer fold's subsets on the rows that their selection never saw."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -100,7 +100,7 @@ class Nesting:
         self, search: SubsetSearch, names: Sequence[str], size: int
     ) -> Iterator[tuple[dict[str, Any], Ints]]:
         design = search.design
-        orders = {
+        orders: dict[str, Callable[[], Ints]] = {
             "start": lambda: search.ranking,
             "filter": lambda: rankings.by_filter(design),
             "rfe": lambda: np.array(rank_features(design.training)),

@@ -97,9 +97,8 @@ class Rolling(Task):
         )
         table = table[history.schedule.warm_up :].dropna(subset="time")
         turns = pd.DataFrame(decisions)
-        turns.insert(
-            1, "time", history.stamps.bfill()[history.schedule.origin(turns["turn"])].to_numpy()
-        )  # type: ignore[arg-type]
+        origins = [history.schedule.origin(turn) for turn in turns["turn"]]
+        turns.insert(1, "time", history.stamps.bfill()[origins].to_numpy())
         tables = {
             "forecasts": table,
             "retunings": turns,

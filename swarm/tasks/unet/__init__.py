@@ -55,9 +55,15 @@ class Unet(Segmentation):
         from swarm.tasks.unet.training import School
 
         settings, collection = self.settings, Collection(folders.data)
-        parts = collection.part(TRAINING), collection.part(VALIDATION)
-        course = (self.size, settings.channels, settings.batch, settings.epochs)
-        school = School(*parts, *course, device=device_for(settings.device))
+        school = School(
+            training=collection.part(TRAINING),
+            validation=collection.part(VALIDATION),
+            size=self.size,
+            channels=settings.channels,
+            batch=settings.batch,
+            epochs=settings.epochs,
+            device=device_for(settings.device),
+        )
         return school, Shelf(folders.root / "weights", collection.key)
 
     def cases(self, folders: Folders) -> list[Case]:
