@@ -81,7 +81,7 @@ stages:
 
   function:
     foreach:
-      drains: &function {task: function, uses: swarm/space.py}
+      drains: &function {task: function, uses: [swarm/space.py, swarm/parameters.py, swarm/fingerprint.py]}
       wind_farm: *function
       spray_cooling: *function
       antenna: *function
@@ -96,19 +96,21 @@ stages:
         - swarm/search
         - swarm/solvers
         - swarm/tasks/${item.task}
-        - ${item.uses}
+        - ${item.uses[0]}
+        - ${item.uses[1]}
+        - ${item.uses[2]}
       params: [algorithm, baselines, budget, repeats, seed, start, stop, "${key}"]
       outs:
         - runs/dvc/${key}
 
   study:
     foreach:
-      qpcr: {task: qpcr, uses: swarm/curves}
-      cnn: {task: cnn, uses: swarm/data}
-      fcm: {task: fcm, uses: swarm/images}
-      unet: {task: unet, uses: swarm/images}
-      features: {task: features, uses: swarm/subsets}
-      rolling: {task: rolling, uses: swarm/forecasting}
+      qpcr: {task: qpcr, uses: [swarm/curves, swarm/data, swarm/space.py]}
+      cnn: {task: cnn, uses: [swarm/torch_devices.py, swarm/data, swarm/metrics.py]}
+      fcm: {task: fcm, uses: [swarm/images, swarm/tasks/_segmentation, swarm/clustering.py]}
+      unet: {task: unet, uses: [swarm/images, swarm/tasks/_segmentation, swarm/torch_devices.py]}
+      features: {task: features, uses: [swarm/subsets, swarm/data, swarm/metrics.py]}
+      rolling: {task: rolling, uses: [swarm/forecasting, swarm/data, swarm/space.py]}
     do: *whole-study
 
   publish:

@@ -59,6 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     predict = command("predict", "predict", "apply a saved model to new data")
     update = command("update", "update", "give a forecaster new rows; it re-tunes when that is due")
     update.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
+    update.add_argument("--long-gap", action="store_true", help="accept a jump in time")
     for applier in predict, update:
         _add_model_arguments(applier)
 

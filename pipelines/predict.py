@@ -22,14 +22,15 @@ def main(arguments: argparse.Namespace) -> None:
         _predict_table(model, arguments)
 
 
-def check_output(output: Path | None) -> None:
+def check_output(output: Path | None, start: bytes = b"prediction") -> None:
+    """A file that exists must `start` with this header."""
     if not output:
         return
     require(output.suffix.lower() == ".csv", f"predictions are CSV; {output} should end in .csv")
     if output.exists():
         with output.open("rb") as existing:
-            is_ours = existing.readline(11).rstrip(b",\r\n") in (b"prediction", b"")
-        require(is_ours, f"{output} exists and does not hold predictions; choose another name")
+            is_ours = existing.readline(len(start) + 1).rstrip(b",\r\n") in (start, b"")
+        require(is_ours, f"{output} exists and does not hold such predictions; choose another name")
 
 
 def _predict_table(model: TableModel, arguments: argparse.Namespace) -> None:

@@ -22,12 +22,15 @@ def main(arguments: argparse.Namespace) -> None:
     folder, output = model_folder(arguments.model), arguments.output
     if not isinstance(load_model(folder), Forecaster):
         raise InputError("only a model of task=rolling can be updated")
-    check_output(output)
+    check_output(output, b"made at,prediction")
     with FileLock(folder / ".lock"):  # A scheduler's calls may overlap.
         model = load_model(folder)
         assert isinstance(model, Forecaster)
         reading = {"encoding": arguments.encoding, "decimal": arguments.decimal}
-        forecasts = model.update(arguments.data, tracking=Tracking(arguments.tracking), **reading)
+        tracking, long_gap = Tracking(arguments.tracking), arguments.long_gap
+        made = model.update(arguments.data, tracking=tracking, long_gap=long_gap, **reading)
+        # Its own header keeps swarm predict from overwriting this log.
+        forecasts = made[["time", "prediction"]].rename(columns={"time": "made at"})
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)
             with output.open("a", encoding="utf-8", newline="") as file:

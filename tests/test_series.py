@@ -50,6 +50,12 @@ def test_months_are_even_steps():
     )
 
 
+@pytest.mark.parametrize("stamps", [[20240228, 20240229, 20240301], [202311, 202312, 202401]])
+def test_compact_dates_are_dates(stamps):
+    times = Clock(["t"]).times(pd.DataFrame({"t": stamps}, dtype=float))
+    assert np.diff(times)[1] == pytest.approx(np.diff(times)[0], rel=0.05)
+
+
 def test_an_ambiguous_date_order_names_the_setting():
     stamps = ["01/02/2024", "02/02/2024", "04/02/2024", "05/02/2024"]
     with pytest.raises(InputError, match=r"set data\.day_first"):

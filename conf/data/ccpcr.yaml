@@ -4,4 +4,5 @@ defaults:
   - _self_
 
 path: ${oc.env:SWARM_DATA,data}/ccpcr
+samples: [{well: CMV(-), role: negative}]
 skip: [Blue_data.xlsx, compare_data.csv]  # copies of other files' tubes

@@ -59,7 +59,7 @@ def fit_curve(
     The options are those of `fit_curves`.
     """
     require(np.ndim(y) == 1, "y must be one curve; fit_curves takes several")
-    return fit_curves(model, x, [y], bounds, seed, **options)[0]
+    return fit_curves(model, x, np.ma.atleast_2d(y), bounds, seed, **options)[0]
 
 
 def fit_curves(
@@ -100,7 +100,7 @@ def fit_curves(
         tracking: As for `minimize`.
     """
     try:
-        x, y = np.array(x, dtype=float), np.array(y, dtype=float)
+        x, y = np.array(x, dtype=float), np.ma.array(y, dtype=float).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"x and y must be arrays of numbers ({error})") from None
     require(y.ndim == 2 and y.size, "y must hold readings, with a row for each curve")

@@ -110,7 +110,8 @@ class CurveObjective(LeastSquares):
         if self.measure == "rmse":
             return np.sqrt(cost / count)
         penalty = (count - 1) / np.maximum(count - len(self.names), 1)
-        return cost / self.readings.total[problem] * (1 if self.measure == "r2" else penalty)
+        total = self.readings.total[problem]
+        return cost / np.where(total > 0, total, 1) * (1 if self.measure == "r2" else penalty)
 
     def cost(self, points: Floats, problem: Ints) -> Floats:
         return self._in_chunks(lambda *chunk: self._projected(*chunk)[:1], points, problem)[0]

@@ -172,7 +172,8 @@ def _weights(weights: Any, y: Floats) -> Floats:
     weight = np.where(np.isnan(y), 0.0, weight)
     require(np.isfinite(weight).all() and (weight >= 0).all(), "weights must be finite and >= 0")
     require(not np.isinf(y[weight > 0]).any(), "y holds an infinite value")
-    require((weight > 0).any(axis=1).all(), "a curve has no readings")
+    for row in np.flatnonzero(~weight.any(axis=1))[:1]:
+        raise InputError(f"curve {row + 1} has no readings")
     return np.ascontiguousarray(weight)
 
 

@@ -13,10 +13,11 @@ from swarm.algorithms import algorithm_named
 from swarm.arrays import Floats, Ints, Params
 from swarm.data.features import Encoder
 from swarm.data.prediction import table_to_predict
+from swarm.errors import InputError
 from swarm.fingerprint import plain
 from swarm.forecasting.learning import Frame, Trees
 from swarm.forecasting.schedule import Review, Schedule
-from swarm.forecasting.series import Clock, Series
+from swarm.forecasting.series import Clock, Series, up_to_last_reading
 from swarm.forecasting.walking import Walker
 from swarm.formats import write_json
 from swarm.search.chain import plan_of_link, solution_of
@@ -42,19 +43,31 @@ class Forecaster:
     def predict(self, data: Data, **reading: Any) -> pd.DataFrame:
         """For each row, the forecast made at that row by the model as it stands.
 
-        Rows that follow the remembered ones use those as their past.
+        The remembered rows before these serve as their past.
         """
         stamps, times, values = self._read(data, reading)
-        follows = np.nanmin(times) > self.series.times[-1] + self.walker.frame.step / 2
-        past = self.series if follows else Series.empty(values.shape[1])
+        (earlier,) = np.nonzero(self.series.times < np.nanmin(times) - self.walker.frame.step / 2)
+        past = self.series.between(0, self.series.first + earlier.max(initial=-1) + 1)
         series, at = past.extended(times, values, self.walker.frame.step)
         return _table(stamps, at, self.walker.forecast(series, past.end, series.end), past.end)
 
-    def update(self, data: Data, *, tracking: Any = None, **reading: Any) -> pd.DataFrame:
-        """Take in the rows that are new, re-tune wherever that is due, and give their forecasts."""
+    def update(
+        self, data: Data, *, tracking: Any = None, long_gap: bool = False, **reading: Any
+    ) -> pd.DataFrame:
+        """Take in the rows that are new, re-tune wherever that is due, and give their forecasts.
+
+        A gap of over four intervals is taken for a mistyped date, unless `long_gap` allows it.
+        """
         stamps, times, values = self._read(data, reading)
         walker, start = self.walker, self.series.end
+        times = up_to_last_reading(times, values[:, 0])
         series, at = self.series.extended(times, values, walker.frame.step)
+        steps = np.unique([start - 1, *at[at >= 0]])
+        for after in steps[1:][np.diff(steps) > 4 * walker.schedule.interval][: not long_gap]:
+            raise InputError(
+                f"{stamps[at == after].iloc[0]} lies far beyond the row before it; if that is no"
+                " mistake, pass --long-gap"
+            )
 
         def tune(review: Review, turn: int, top: list[Params]) -> dict[str, Any]:
             plan, name = (

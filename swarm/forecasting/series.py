@@ -13,6 +13,7 @@ from swarm.errors import InputError, require
 
 MAX_STEPS = 5_000_000
 _OFFSET = r"(?i).*\d:\d\d.*(z|utc|gmt|[+-]\d\d(:?\d\d)?)"
+_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?"
 _EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -29,6 +30,12 @@ class Clock:
         stamps, *further = (frame[names.find(name, "time column")] for name in self.columns)
         for part in further:
             stamps = cells.as_text(stamps) + " " + cells.as_text(part)
+        if pd.api.types.is_float_dtype(stamps):  # 20240131 and 202401 are dates, not counts.
+            text = cells.as_text(stamps)
+            if text.dropna().str.fullmatch(_COMPACT).all():
+                return text.str.replace(r"(\d{4})(\d\d)", r"\1-\2-", regex=True).str.removesuffix(
+                    "-"
+                )
         return stamps
 
     def times(self, frame: pd.DataFrame) -> Floats:
@@ -61,6 +68,12 @@ class Clock:
         return Clock(
             self.columns, True if first > 12 else False if second > 12 else None, self.timezone
         )
+
+
+def up_to_last_reading(times: Floats, target: Floats) -> Floats:
+    """With NaN for the rows after it: a sheet's times are often filled in ahead."""
+    latest = np.max(times, where=np.isfinite(times + target), initial=-np.inf)
+    return np.where(times <= latest, times, np.nan)
 
 
 def usual_step(times: Floats, rows: int) -> float:

@@ -127,14 +127,19 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Finding
     if simulated := settings.simulate:
         write_simulated(folder / "simulated", simulated.images, simulated.seed)
         own = find_items(folder / "simulated")
-    items = own + test
+    own = own if own[0].mask or not test else []  # Without masks, they have nothing to teach.
+    items, is_labelled = own + test, bool(own and own[0].mask)
     table, thumbnails = _copied(items, size, folder)
     group, rng = _copies(thumbnails), np.random.default_rng(settings.seed)
     is_given = np.arange(len(items)) >= len(own)
     part = np.where(is_given, TEST, TRAINING).astype(object)
-    if not own[0].mask:  # With nothing to tune on, every image is just segmented.
+    if not is_labelled:  # With nothing to tune on, every image is just segmented.
         part[:] = TEST
     else:
+        require(
+            table["rim"][~is_given].median() < 0.9, "the masks cover the rim: make lesions white"
+        )
+        require(table["area"][~is_given].any(), "every mask is empty")
         part[~is_given & np.isin(group, group[is_given])] = LEFT_OUT
         shares = {TEST: 0 if test else settings.test_share, VALIDATION: settings.validation_share}
         for name, share in shares.items():
@@ -155,7 +160,7 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Finding
     ]
     twins = [" = ".join(names) for _, names in table["name"].groupby(group) if len(names) > 1]
     notes += [f"Copies, kept on one side of each split: {some(twins)}."] * bool(twins)
-    notes += ["There are no masks, so nothing is tuned."] * (not own[0].mask)
+    notes += ["There are no masks, so nothing is tuned."] * (not is_labelled)
     tuning = table.loc[table["part"].isin([TRAINING, VALIDATION]), ["digest", "part", "turn"]]
     facts = {"notes": notes, "tuning_key": fingerprint([size, tuning])}
     return Findings(facts, {"images": table})
@@ -184,7 +189,14 @@ def _copied(items: Sequence[Item], size: Size, folder: Path) -> tuple[pd.DataFra
             open_memmap(folder / f"{kind}.npy", "r+")[row] = content
         thumbnails[row] = cv2.resize(copies["images"], _THUMBNAIL, interpolation=cv2.INTER_AREA)
         files = {"image": _stored(item.image, folder), "mask": _stored(item.mask, folder)}
-        return {"name": item.name, **files, **full._asdict(), "digest": fingerprint(copies)}
+        cover = {"area": mask.mean(), "rim": np.append(mask[[0, -1]], mask[:, [0, -1]]).mean()}
+        return {
+            "name": item.name,
+            **files,
+            **cover,
+            **full._asdict(),
+            "digest": fingerprint(copies),
+        }
 
     with ThreadPoolExecutor(2) as pool:  # Each holds one full-size image.
         rows = list(pool.map(copy, range(len(items)), items))

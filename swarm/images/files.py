@@ -14,7 +14,8 @@ from swarm.formats import OUTPUT_MARKER
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
 _MASK_FOLDER = re.compile(
-    r"(?i)(masks?|labels?|annotations?|segmentations?|gt)|.*(ground_? ?truth|_masks?|\d_lesion)"
+    r"(?i)(.*[_\- ])?(masks?|labels?|annotations?|seg|segmentations?|gt|truth|targets)([_\- ]\w+)?"
+    r"|.*(ground[_\- ]?truth|\d_lesion)"
 )
 _MASK_ENDING = re.compile(r"(?i)[_\- .](segmentation|mask|lesion|seg|gt|label)$")
 _IMAGE_FOLDER = re.compile(r"(?i)images?|imgs?")
@@ -53,6 +54,10 @@ def find_items(
     ]
     doubled = [name for name, n in Counter(item.name.casefold() for item in items).items() if n > 1]
     require(not doubled, f"two images in {root} share the name {some(doubled)}")
+    require(
+        found or not masks or len(counts) > len(images) / 2,
+        f"every name occurs twice in {root}; if half are masks, set data.mask_path to their folder",
+    )
     return _paired(items, root, found) if masks and found else items
 
 
@@ -65,7 +70,7 @@ def _pictures(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
                 name
                 for name in inner
                 if not name.startswith((".", "__MACOSX"))
-                and not (place / name / OUTPUT_MARKER).exists()
+                and not _is_output(place / name)
                 and (place / name).resolve()
                 not in [*apart, place.resolve(), *place.resolve().parents]
             ),
@@ -78,9 +83,19 @@ def _pictures(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
                 yield file
 
 
-def _is_mask(file: Path, stems: set[str]) -> bool:
-    if any(_MASK_FOLDER.fullmatch(folder) for folder in file.parts[:-1]):
+def _is_output(folder: Path) -> bool:
+    """Predicted masks, perhaps corrected since, may serve as masks. Their overlays never do."""
+    if (folder.parent / OUTPUT_MARKER).exists() and folder.name == "overlays":
         return True
+    return (folder / OUTPUT_MARKER).exists() and not _MASK_FOLDER.fullmatch(folder.name)
+
+
+def _is_mask(file: Path, stems: set[str]) -> bool:
+    for folder in reversed(file.parts[:-1]):  # The nearest folder that says what it holds.
+        if _IMAGE_FOLDER.fullmatch(folder):
+            break
+        if _MASK_FOLDER.fullmatch(folder):
+            return True
     ending = _MASK_ENDING.search(file.stem)  # Alone, skin_lesion.jpg is an image.
     return bool(ending and file.stem[: ending.start()].casefold() in stems)
 

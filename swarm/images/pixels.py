@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from swarm.arrays import Array, Flags
 from swarm.errors import InputError, one_line, require
@@ -38,7 +38,7 @@ CANVAS = Size.working(256)  # Where masks are voted on and cleaned up.
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
             pixels = picture.width * picture.height
@@ -54,6 +54,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 def read_image(path: Path, least: int) -> tuple[Array, Size]:
     """The image, of which a JPEG may be reduced to `least` pixels a side, and its full size."""
     with _opened(path) as picture:
+        if picture.mode.startswith("RGB") and ";16" in str(picture.tile[:1]):
+            # Pillow would keep the high byte alone, which is nearly empty for a 12-bit camera.
+            deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+            return as_image(np.asarray(deep)[..., ::-1]), Size.of(np.asarray(deep))
         size, turn = Size(*picture.size), picture.getexif().get(ExifTags.Base.Orientation)
         picture.draft("RGB", (least, least))
         is_drafted = picture.size != size
@@ -84,11 +88,15 @@ def read_mask(path: Path) -> Flags:
         else:
             red, green, blue, alpha = np.asarray(upright.convert("RGBA")).transpose(2, 0, 1)
             levels = np.maximum(np.maximum(red, green), blue)
+            palest = np.minimum(np.minimum(red, green), blue)
+            if levels.min() > 127 and (levels - palest).max() > 63:  # A colour on white.
+                levels = 255 - palest
             is_drawn_in_alpha = levels.min() == levels.max() and alpha.min() < alpha.max()
             levels = alpha if is_drawn_in_alpha else levels
     # Small values are labels. Large ones may be blurred at the edges, as JPEG does.
     top = float(levels.max())
-    return np.asarray(levels > (0 if 1 < top <= _MOST_LABELS else top / 2))
+    background = levels.min() if levels.min() < top else 0
+    return np.asarray(levels > (background if 1 < top <= _MOST_LABELS else top / 2))
 
 
 def to_working(pixels: Array, size: Size) -> Array:

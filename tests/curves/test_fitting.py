@@ -89,6 +89,11 @@ def test_linear_parameters_are_recognised(model, linear):
     assert probe(model, X, len(X), np.full(3, -20.0), np.full(3, 20.0))[1].tolist() == linear
 
 
+def test_a_masked_reading_is_missing():
+    y = np.ma.masked_greater(np.where(X[7] == X, 1e4, Y), 1e3)
+    assert swarm.fit_curve(decay, X, y, BOUNDS).params == pytest.approx(TRUTH, rel=0.05)
+
+
 def test_bounds_hold_and_are_reported():
     fit = swarm.fit_curve(decay, X, Y, ([0, 0.3, -1], [100, 5, -1]))
     size = np.linalg.lstsq(np.exp(-0.3 * X)[:, None], Y + 1)[0][0]

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from swarm.errors import InputError
 from swarm.images import pixels
@@ -26,6 +26,8 @@ def touch(root, *names):
         ["images/a.JPG", "masks/A.png", "images/._a.JPG", "notes.txt"],
         ["Data/a.jpg", "Part1_GroundTruth/a_Segmentation.png", "Data/a_superpixels.png"],
         ["I2/I2_Dermoscopic_Image/I2.bmp", "I2/I2_lesion/I2_lesion.bmp", "I2/I2_roi/I2_R1.bmp"],
+        ["images/a.png", "ground-truth/a.png"],
+        ["skin_seg/images/a.png", "skin_seg/masks_png/a.png"],
         ["皮肤 é.tif", "皮肤 é_mask.tif"],
         ["images/skin_lesion.png", "masks/skin_lesion.png"],
     ],
@@ -49,11 +51,13 @@ def test_repeated_names_pair_within_their_folders(tmp_path):
         ("a.tif", IMAGE.astype(np.uint16) * 257, IMAGE),
         ("a.png", IMAGE.astype(np.uint16) * 257, IMAGE),
         ("a.png", np.dstack([IMAGE, GREY]), IMAGE),
+        ("a.png", IMAGE.astype(np.uint16) * 16, IMAGE),
+        ("a.tif", IMAGE.astype(np.uint16) * 16, IMAGE),
         ("a.png", GREY, GREY[..., None]),
         ("a.png", GREY.astype(np.uint16) * 257, GREY[..., None]),
         ("a.tif", GREY.astype(np.uint16) * 16, GREY[..., None]),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_every_depth_reads_alike(tmp_path, name, stored, expected):
     order = [2, 1, 0, 3][: stored.shape[2]] if stored.ndim == 3 else slice(None)
@@ -79,11 +83,13 @@ def test_exif_rotation(tmp_path, name, least):
         ("m.png", MASK),
         ("m.png", MASK.view(np.uint8)),
         ("m.png", MASK * np.uint16(65535)),
+        ("m.png", 1 + MASK.view(np.uint8)),
+        ("m.png", 255 - MASK[..., None] * np.uint8([0, 255, 255])),
         ("m.jpg", MASK * np.uint8(255)),
         ("m.png", MASK[..., None] * np.uint8([128, 0, 0])),
         ("m.png", MASK[..., None] * np.uint8([0, 0, 0, 255])),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_every_kind_of_mask_reads_alike(tmp_path, name, stored):
     Image.fromarray(stored).save(tmp_path / name)
@@ -126,6 +132,8 @@ def test_copies_never_land_on_both_sides(tmp_path):
             "lesion3.jpg: .*truncated",
         ),
         (lambda s: [f.unlink() for f in s.glob("*/lesion[34].*")], "too few distinct images"),
+        (lambda s: (s / "masks").rename(s / "drawn"), "set data.mask_path"),
+        (lambda s: [ImageOps.invert(Image.open(f)).save(f) for f in s.glob("masks/*")], "the rim"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, damage, cause):

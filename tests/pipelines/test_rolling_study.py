@@ -69,8 +69,23 @@ def test_updates_carry_on_as_one_replay_would(study, swarm_command, project):
     for start, stop in (260, 261), (200, 475), (200, 475), (475, 476), (476, None):
         frame[start:stop].to_csv("new.csv", index=False)
         assert swarm_command("update", "early", "new.csv", "-o", "made.csv")[0] == 0
-    made = pd.read_csv("made.csv").drop_duplicates("time")
+    made = pd.read_csv("made.csv").rename(columns={"made at": "time"}).drop_duplicates("time")
     assert_frame_equal(pd.concat([early, made], ignore_index=True), whole, check_exact=True)
+
+
+def test_no_slip_undoes_or_spoils_an_update(study, swarm_command, project):
+    def update(rows):
+        rows.to_csv("new.csv", index=False)
+        return swarm_command("update", "early", "new.csv", "-o", "made.csv")[2]
+
+    frame = series()
+    forecasts(study, frame[:260], "early")
+    assert "5 new rows" in update(frame[260:270].assign(load=frame["load"][:265]))
+    assert "--long-gap" in update(frame[265:266].assign(when="24.01.2025 01:00"))
+    forecasts(study, frame[:260], "early")
+    assert "5 new rows" in update(frame[260:270])
+    assert swarm_command("predict", "early", "new.csv", "-o", "made.csv")[0] == 1
+    assert len(pd.read_csv("made.csv")) == 10
 
 
 def test_predict_changes_nothing_and_keeps_every_row(study, swarm_command, project):
@@ -78,8 +93,8 @@ def test_predict_changes_nothing_and_keeps_every_row(study, swarm_command, proje
     whole = forecasts(study, frame, "whole")
     forecasts(study, frame[:500], "early")
     before = (project / "early/model/model.json").read_text()
-    made = swarm.load_model("early").predict(frame[500:520][::-1])
-    assert made["prediction"].tolist()[::-1] == whole["prediction"][299:319].tolist()
+    made = swarm.load_model("early").predict(frame[490:520][::-1])
+    assert made["prediction"].tolist()[::-1] == whole["prediction"][289:319].tolist()
     assert swarm_command("predict", "early", "whole.csv", "-o", "p.csv")[0] == 0
     assert pd.read_csv("p.csv")["prediction"].count() == len(frame)
     assert (project / "early/model/model.json").read_text() == before

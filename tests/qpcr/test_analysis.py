@@ -152,3 +152,20 @@ def test_another_plates_standards_serve_only_at_the_same_threshold(analyse, save
 def test_settings_that_do_not_suit_the_plate(analyse, settings, cause):
     with pytest.raises(InputError, match=cause):
         analyse(SIMULATED, **settings)
+
+
+@pytest.mark.parametrize(("cycle", "factor"), [(1, 3), (8, 4), (19, 2), (22, 0.3), (40, 0)])
+def test_a_spike_is_left_out_and_named(analyse, saved, cycle, factor):
+    spiked = curve(22) * np.where(cycle == CYCLES, factor, 1)
+    wells = analyse(saved(("clean", curve(22), {}), ("spiked", spiked, {})))["wells"]
+    assert wells["reason"].tolist() == ["", "spikes left out: 1"]
+    assert wells["cq"][1] == pytest.approx(wells["cq"][0], abs=0.05)
+
+
+def test_a_bright_well_a_step_and_an_early_riser_spoil_no_other(analyse, saved):
+    odd = {"bright": 20 * curve(22), "step": curve(99) + (CYCLES > 20), "early": curve(2.5)}
+    normal = [(f"A{n}", 22, {}) for n in range(6)]
+    wells = analyse(saved(*normal, *((name, y, {}) for name, y in odd.items())))["wells"]
+    assert wells["cq"][:6].tolist() == pytest.approx([18.86] * 6, abs=0.4)
+    reasons = ["", "a step, not a rise", "rises before any baseline: dilute it"]
+    assert wells["reason"][6:].tolist() == reasons

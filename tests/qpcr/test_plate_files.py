@@ -35,12 +35,13 @@ def csv(frame, **options):
         csv(WIDE.assign(Cycle=[f"Cycle {n}" for n in CYCLES], Time=CYCLES * 62.5)),
         "Run of Tuesday\n\n" + csv(WIDE.assign(Cycle=CYCLES), sep=";", decimal=","),
         csv(LONG),
+        csv(LONG.assign(Well=LONG["Well"].where(LONG["Cycle"] == 1))),
         csv(LONG.drop(columns="Cycle")),
         csv(LONG.sort_values("Cycle", kind="stable").rename(columns={"Rn": "Fluor"}), sep="\t"),
         csv(LONG.rename(columns={"Rn": "raw counts", "Well": " WELL "})),
         csv(pd.DataFrame(READINGS, WELLS, CYCLES).rename_axis("Well"), index=True),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_layout_gives_the_same_curves(tmp_path, text):
     (tmp_path / "run.csv").write_text(text)
@@ -50,7 +51,16 @@ def test_every_layout_gives_the_same_curves(tmp_path, text):
     assert plates.readings == pytest.approx(READINGS)
 
 
-@pytest.mark.parametrize("names", [["1", "1", "1"], ["7", "8", "12"], ["x(-2)", "x(-2)", "x(-)"]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1", "1", "1"],
+        ["7", "8", "12"],
+        ["x(-2)", "x(-2)", "x(-)"],
+        ["m #1", "m #2", "POS"],
+        ["Time 0", "Time 24h", "Index 2"],
+    ],
+)
 def test_names_may_repeat_or_be_numbers(tmp_path, names):
     WIDE.set_axis(names, axis=1).to_csv(tmp_path / "run.csv", index=False)
     plates = read(tmp_path / "run.csv")
@@ -119,6 +129,15 @@ def test_a_sample_sheet_as_people_type_it(tmp_path):
     assert layout["known_quantity"][0] == 2.5 and layout["omitted"].tolist() == [False, False, True]
 
 
+def test_a_named_well_overrules_a_wildcard_and_the_exports_target(tmp_path):
+    LONG.assign(Target="gene").to_csv(tmp_path / "plate1.csv", index=False)
+    sheet = [{"well": "A1", "plate": 1, "target": "my gene", "sample": "LPS(-)", "type": "tumour"}]
+    sheet += [{"well": "A*", "sample": "liver"}, {"well": "B10", "quantity": "2x10^3"}]
+    layout = read(tmp_path, samples=sheet).layout
+    assert layout.loc[0, ["target", "sample", "role"]].tolist() == ["my gene", "LPS(-)", "unknown"]
+    assert (layout["sample"][1], layout["known_quantity"][2]) == ("liver", 2000)
+
+
 def test_rdml(tmp_path):
     def reaction(well, sample, readings, extra=""):
         points = "".join(
@@ -152,8 +171,10 @@ def test_rdml(tmp_path):
         ("run.csv", csv(WIDE), {"samples": [{"well": "Z9"}]}, "names no well of the data"),
         ("run.csv", csv(WIDE), {"samples": [{"name": "A1"}]}, "a column named well"),
         ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "role": "odd"}]}, "unknown role"),
+        ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "quantity": "9 ng"}]}, "'9 ng'"),
+        ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "sample": s} for s in "ab"]}, "several"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_used_names_the_cause(tmp_path, name, text, settings, cause):
     (tmp_path / name).write_text(text)

@@ -17,6 +17,11 @@ def edit(path, change):
     path.write_text(yaml.safe_dump(content, sort_keys=False))
 
 
+def freeze_whole_studies(pipeline):
+    for name in "function", "study":
+        pipeline["stages"][name]["do"]["frozen"] = True
+
+
 def test_the_pipeline_reruns_only_what_changed(shell, checkout):
     def dvc(*words):
         return shell("dvc", *words, cwd=checkout)
@@ -29,6 +34,10 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
         for study in studies.values():
             if isinstance(study, dict):
                 study.update(budget=40, repeats=1)
+        for name in "cnn", "fcm", "unet", "features", "rolling":
+            studies.setdefault(name, {}).update(budget=4, repeats=1, baselines=[], workers=1)
+        studies["fcm"]["task"] = {"images": 5, "cleanup": {"budget": 3}}
+        studies["unet"]["task"] = {"epochs": 1, "width": 64, "cleanup": {"budget": 3}}
         studies["boosting"].update(
             budget=3, baselines=["xgboost"], data={"simulate": {"rows": 6000}}
         )
@@ -39,6 +48,15 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
     assert "test.macro_f1" in dvc("metrics", "show")
     dvc("plots", "show")
     assert "convergence" in (checkout / "dvc_plots/index.html").read_text()
+
+    stages = yaml.safe_load((checkout / "dvc.yaml").read_text())["stages"]
+    with (checkout / "swarm/curves/models.py").open("a") as source:
+        source.write("# An edit.\n")
+    assert re.findall(r"Running stage '(\w+@\w+)'", dvc("repro")) == ["study@qpcr"]
+    for name in [*stages["function"]["foreach"], *stages["study"]["foreach"]]:
+        assert (checkout / f"runs/dvc/{name}/report.html").exists()
+    # The other studies would only repeat what follows, at length.
+    edit(checkout / "dvc.yaml", freeze_whole_studies)
 
     edit(
         checkout / "conf/common.yaml", lambda common: common["defaults"][1].update(algorithm="grid")

@@ -16,7 +16,7 @@ from swarm.metrics import METRICS
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
 from swarm.tasks._tables import TableTask
-from swarm.tasks.features.evaluation import BASELINES, FINAL, Nesting
+from swarm.tasks.features.evaluation import BASELINES, FINAL, SAVED, Nesting
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.settings import FeatureSettings
 from swarm.validation import validated
@@ -93,6 +93,11 @@ class Features(TableTask):
         usual = "auc" if whole.target.classes else "r2"
         metric = usual if self.settings.metric == "auto" else self.settings.metric
         headline = f"{len(subset)} features; outer {metric} {scores[metric]:.4g}"
+        if undefined := int(own.loc[own["seed"] == first.seed, metric].isna().sum()):
+            headline += f", without {undefined} folds that lack a class"
+        if self.settings.estimator:
+            saved = table.loc[table["method"] == SAVED, metric].mean()
+            headline += f"; the saved model is linear, and scores {saved:.4g}"
         facts = {"metrics": metrics, "headline": headline, "metric": metric, "exports": ["chosen"]}
         facts["final"] = {"method": first.algorithm, "seed": first.seed}
         table = table.drop(columns="subset")

@@ -1,7 +1,7 @@
 """Scoring each outer fold's subsets on the rows that their selection never saw."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ BASELINES = {
     "rfe": "SVM-RFE",
     "start": "the start",
 }
-FINAL = "all rows"
+FINAL, SAVED = "all rows", "a linear model, as saved"
 
 
 class OuterFold(NamedTuple):
@@ -89,12 +89,17 @@ class Nesting:
         entries += self._baselines(search, baselines, len(entries[0][1]))
         own = next(s for s in searches if s.case == name)
         entries += [({"method": "front"}, search.subset(point)) for point in own.front]
-        return [
+        rows = [
             labels
             | {"case": name, "features": len(subset), "subset": subset}
             | self.scores(training, subset, held)
             for labels, subset in entries
         ]
+        if self.settings.estimator:
+            linear = replace(self, settings=replace(self.settings, estimator=None))
+            scores = linear.scores(training, entries[0][1], held)
+            rows.append(rows[0] | {"method": SAVED, "search": None} | scores)
+        return rows
 
     def _baselines(
         self, search: SubsetSearch, names: Sequence[str], size: int

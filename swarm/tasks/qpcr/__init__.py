@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from swarm.curves.objective import MEASURES
@@ -13,7 +14,7 @@ from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.qpcr import baseline, cq, quantities, reading, simulation, wells
-from swarm.tasks.qpcr.fitting import ALONE, Fitting
+from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, Fitting
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
 from swarm.validation import validated
@@ -46,8 +47,13 @@ class Qpcr(Task):
             plates = simulation.simulate_plate(simulated.samples, simulated.seed)
         else:
             plates, notes = reading.read_plates(self.data)
-        calls = self._calls(plates)
-        layout = plates.layout
+        # In a long run one reading weighs little, and its fit is plain least squares.
+        is_long = len(plates.cycles) >= LONG_RUN
+        readings = plates.readings if is_long else baseline.without_spikes(plates.readings)
+        layout = plates.layout.assign(
+            spikes=(np.isnan(readings) > np.isnan(plates.readings)).sum(axis=1)
+        )
+        calls = self._calls(plates := Plates(layout, plates.cycles, readings))
         counts = (
             f"{len(layout)} curves of {len(plates.cycles)} readings; plates:"
             f" {layout['plate'].nunique()}; targets: {layout['target'].nunique()};"

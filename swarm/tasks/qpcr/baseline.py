@@ -12,13 +12,15 @@ from swarm.tasks.qpcr.settings import QpcrSettings
 from swarm.tasks.qpcr.tables import FEWEST_READINGS
 
 _NOISES, _BEND_IN_JITTERS, _DRIFTS, _SHARE_OF_TYPICAL = 10, 8, 0.5, 0.08
+_CLEAN_IN_JITTERS, _STEP, _SPIKE, _MOST_SPIKES = 40, 0.75, 0.05, 2
 _FEWEST_FOR_A_SLOPE, _MOST_FOR_A_SLOPE = 6, 100
 
 
 class Baseline(NamedTuple):
     """A line through some early `readings`, centred on a cycle, and the greatest rise above it.
 
-    `bend` is how far the whole curve is from any straight line.
+    `bend` is how far the whole curve is from any straight line, `leap` its greatest step, and
+    `early_rise` what it gains in the first quarter of the run.
     """
 
     level: float = np.nan
@@ -29,6 +31,8 @@ class Baseline(NamedTuple):
     noise: float = np.nan
     rise: float = np.nan
     bend: float = np.nan
+    leap: float = np.nan
+    early_rise: float = np.nan
 
 
 def baseline_of(x: Floats, y: Floats, window: tuple[float, float] | None) -> Baseline:
@@ -52,7 +56,34 @@ def baseline_of(x: Floats, y: Floats, window: tuple[float, float] | None) -> Bas
     spread = float(cycles.var()) if slope else np.inf
     later = slice(len(x) // 20, None)
     bend = np.ptp(smooth[later] - np.polyval(np.polyfit(x[later], smooth[later], 1), x[later]))
-    return Baseline(level, slope, centre, len(early), spread, noise, above[early[-1] :].max(), bend)
+    shape = (
+        above[early[-1] :].max(),
+        bend,
+        np.diff(smooth).max(),
+        smooth[len(x) // 4] - y[:2].mean(),
+    )
+    return Baseline(level, slope, centre, len(early), spread, noise, *shape)
+
+
+def without_spikes(readings: Floats) -> Floats:
+    """With NaN for a lone reading far outside its neighbours, which is no part of a rise."""
+    readings = readings.copy()
+    for y, noise in zip(readings, jitter(readings), strict=True):
+        for _ in range(_MOST_SPIKES):
+            (known,) = np.nonzero(np.isfinite(y))
+            if len(known) <= FEWEST_READINGS:
+                break
+            own = y[known]
+            # Each end may carry the rise on, but not turn against it.
+            before, after = np.append(own[2], own[:-1]), np.append(own[1:], np.inf)
+            before[0] = min(own[1], 3 * own[1] - 2 * own[2])
+            outside = np.abs(own - np.median([before, own, after], axis=0))
+            spiky = outside > max(_NOISES * noise, _SPIKE * np.ptp(np.sort(own)[1:-1]))
+            if not spiky.any():
+                break
+            from_line = np.abs(own - (before + np.append(own[1:], own[-2])) / 2)
+            y[known[np.argmax(from_line * spiky)]] = np.nan
+    return readings
 
 
 def _before_the_rise(smooth: Floats) -> np.ndarray:
@@ -86,23 +117,31 @@ def calls(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
     table = pd.DataFrame(rows).assign(reason=reasons, fitted=[not reason for reason in reasons])
     # A poorly known slope can make a rise of a mere drift, but it cannot make a bend.
     rise, bend = table["rise"].clip(upper=2 * table["bend"]), table["bend"]
-    is_bent = bend > _BEND_IN_JITTERS * jitter(plates.readings)
+    jitters = jitter(plates.readings)
+    is_bent, is_clean = (bend > times * jitters for times in (_BEND_IN_JITTERS, _CLEAN_IN_JITTERS))
     drift = table["slope"].abs() * np.ptp(plates.cycles)
     tests = {
         "no rise clear of the noise": is_bent & (rise > _NOISES * table["noise"]),
         "no rise clear of the drift": rise > _DRIFTS * drift,
+        "a step, not a rise": table["leap"] < _STEP * rise,
     }
     if settings.least_rise is None:
         # Drift can bend enough to pass for a rise, but not for one like the run's other wells'.
         clear = rise.where(np.all(list(tests.values()), axis=0) & ~layout["omitted"])
-        typical = clear.groupby([layout["plate"], layout["target"]]).transform(_typical)
+        runs = [layout["plate"], layout["target"]]
+        typical = clear.where(is_clean).groupby(runs).transform("median")
+        typical = typical.fillna(clear.groupby(runs).transform(_typical))
         tests["a rise far below the other wells'"] = ~(rise < _SHARE_OF_TYPICAL * typical)
     else:
         tests["a rise below task.least_rise"] = rise >= settings.least_rise
     for reason, passed in tests.items():
         table.loc[~passed & (table["reason"] == ""), "reason"] = reason
+    is_early = is_clean & (table["early_rise"] > 0.5 * bend)
+    table.loc[is_early & (table["reason"] != ""), "reason"] = "rises before any baseline: dilute it"
     read = pd.DataFrame(known).groupby(layout["plate"]).transform("any").to_numpy()
-    return table.assign(amplified=table["reason"] == "", missing=(read & ~known).sum(axis=1))
+    return table.assign(
+        amplified=table["reason"] == "", missing=(read & ~known).sum(axis=1) - layout["spikes"]
+    )
 
 
 def _typical(rises: pd.Series) -> float:

@@ -26,7 +26,9 @@ def thresholds(layout: pd.DataFrame, calls: pd.DataFrame, settings: QpcrSettings
     """One for each plate and target: a tenth of the typical rise, and clear of the noise."""
     counted = calls["amplified"] & ~layout["omitted"]
     groups = [layout["plate"], layout["target"]]
-    typical = np.log(calls["rise"].where(counted)).groupby(groups).transform("mean")
+    rises = np.log(calls["rise"].where(counted))
+    middle = rises.groupby(groups).transform("median")
+    typical = rises.clip(middle - 1, middle + 1).groupby(groups).transform("mean")
     noise = calls["noise"].where(counted).groupby(groups).transform("median")
     automatic = np.maximum(_SHARE_OF_RISE * np.exp(typical), _NOISES * noise)
     if not isinstance(settings.threshold, dict):

@@ -25,7 +25,7 @@ ALONE: dict[str, Solver] = {
     "newton_cg_alone": "newton_cg",
     "powell_alone": "powell",
 }
-_STEPS_ALONE, _LONG_RUN = 300, 60
+_STEPS_ALONE, LONG_RUN = 300, 60
 _AS_GOOD = 1.001
 
 
@@ -41,7 +41,7 @@ class Fitting:
     def model(self) -> str:
         if self.settings.model != "auto":
             return self.settings.model
-        return "double_sigmoid" if len(self.plates.cycles) >= _LONG_RUN else "logistic5"
+        return "double_sigmoid" if len(self.plates.cycles) >= LONG_RUN else "logistic5"
 
     @cached_property
     def readings(self) -> Floats:

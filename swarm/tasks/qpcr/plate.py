@@ -17,13 +17,14 @@ from swarm.errors import InputError, require, unknown
 MAX_CURVES, MAX_CYCLES = 20_000, 2_000
 UNKNOWN, STANDARD, NEGATIVE, POSITIVE = "unknown", "standard", "negative", "positive"
 _ROLES = {
-    NEGATIVE: r"ntc|nac|nrt|ntp|neg|no[ -]?(template|rt)|blank|water",
+    NEGATIVE: r"ntc|nac|nrt|ntp|nc$|neg|no[ -]?(template|rt)|blank|water",
     STANDARD: r"std|stand",
-    POSITIVE: r"pos|ipc|ptc",
+    POSITIVE: r"pos|ipc|ptc|pc$",
     UNKNOWN: r"unk|sample|test|endo|opt|calib",
 }
 _NEGATIVE_NAME = re.compile(
-    r"(?i)(?<![a-z])(ntc|nrt|no[ -]?template)(?![a-z])|\(-\)$|^(blank|water)$"
+    r"(?i)(?<![a-z])(ntc|nrt|no[ -]?template|neg(ative)? c(on)?tro?l)(?![a-z])"
+    r"|^(blank|water|h2o|neg|-rt)( ?\d+)?$"
 )
 _YES, _NO = ("true", "yes", "y", "1", "x", "omit"), ("false", "no", "n", "0")
 FACTS = ("target", "dye", "sample", "role", "quantity", "omitted")
@@ -98,6 +99,10 @@ def _completed(about: Entry) -> Entry:
     }
 
 
+def names_a_role(written: str) -> bool:
+    return any(re.match(pattern, name_key(written)) for pattern in _ROLES.values())
+
+
 def _role(written: str, well: str) -> str:
     for role, pattern in _ROLES.items():
         if re.match(pattern, name_key(written)):
@@ -121,33 +126,49 @@ def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool)
         key = well_key(entry["well"])
         keys = [key] if key in by_well else fnmatch.filter(by_well, key) if "*" in key else []
         keys = keys or [name for name in [entry.get("number")] if name in by_well]
-        matches = [c for name in keys for c in by_well[name] if _agree(c.about, entry)]
-        strays += [] if matches else [entry["well"]]
+        matches = []
+        for name in keys:
+            own = [curve for curve in by_well[name] if _is_on_plate(curve.about, entry)]
+            # Where a well has one curve, the user's sheet may give its target another name.
+            matches += [c for c in own if _agree(c.about, entry) or (overrule and len(own) == 1)]
+        strays += [] if matches else [" ".join(filter(None, [entry.get("plate"), entry["well"]]))]
         for curve in matches:
             said[id(curve)].append(entry)
     for curve in curves:
-        entries = said[id(curve)]
-        facts = {name: entry[name] for entry in entries for name in FACTS if name in entry}
-        channels = {(e.get("dye"), e.get("target")) for e in entries} - {(None, None)}
-        require(
-            len(channels) < 2 or any("*" in entry["well"] for entry in entries),
-            f"the sample sheet has several targets for well {curve.about['well']}, but its curve"
-            " names none: end the file's name with the dye, or use data.channels",
-        )
+        facts = _facts(curve.about, said[id(curve)], strict=overrule)
         if overrule and "quantity" in facts and "role" not in facts:
             curve.about.pop("role", None)
         curve.about.update(facts if overrule else facts | curve.about)
     return strays
 
 
+def _facts(about: Entry, entries: Sequence[Entry], *, strict: bool) -> Entry:
+    """A row that names the well counts for more than one with a wildcard."""
+    if len({(e.get("dye"), e.get("target")) for e in entries} - {(None, None)}) > 1:
+        entries = [entry for entry in entries if _agree(about, entry)] or entries
+    exact = [entry for entry in entries if "*" not in entry["well"]]
+    for name in FACTS if strict else ("target", "dye"):
+        given = {name_key(str(entry[name])) for entry in exact if name in entry}
+        require(
+            len(given) < 2,
+            f"the sample sheet gives well {about['well']} several values of {name}. If they are for"
+            " several curves, name each one's plate or dye, there and in the data",
+        )
+    return {name: e[name] for e in [*entries, *exact] for name in FACTS if name in e}
+
+
+def _is_on_plate(about: Entry, entry: Entry) -> bool:
+    """Plate 1 is in the file plate1.csv."""
+    given, own = (name_key(of.get("plate", "")) for of in (entry, about))
+    return not given or bool(re.fullmatch(rf"(.*/)?((plate|run)[ -]?0*)?{re.escape(given)}", own))
+
+
 def _agree(about: Entry, entry: Entry) -> bool:
-    """Whether a sheet's row can be about this curve, as far as both name a plate or a channel."""
+    """Whether a sheet's row can be about this curve, as far as both name a channel."""
 
     def names(of: Entry, *fields: str) -> set[str]:
         return {name_key(of[field]) for field in fields if field in of}
 
-    if "plate" in entry and names(entry, "plate") != names(about, "plate"):
-        return False
     comparable = [field for field in ("dye", "target") if field in about and field in entry]
     is_named = bool(names(about, "dye", "target") & names(entry, "dye", "target"))
     return is_named or not comparable

@@ -15,6 +15,7 @@ from swarm.errors import require
 from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, UNKNOWN, well_key
 from swarm.tasks.qpcr.settings import QpcrSettings
 
+_FAR_SHIFT = 5.0
 _GROUP = ["plate", "target", "sample"]
 _CURVE = ["plate", "target", "standards", "levels", "slope", "slope_error", "intercept"]
 _CURVE += ["efficiency", "r2"]
@@ -46,11 +47,16 @@ def correct_by_internal_standard(wells: pd.DataFrame, name: str) -> None:
     """Shift each tube's Cq by how far its internal standard's lies from the plate's mean."""
     is_standard = _is_channel(wells, name)
     standard = wells["cq"].where(is_standard)
-    lag = standard - standard.groupby(wells["plate"]).transform("mean")
+    # A standard far from the others has itself gone wrong, and must not move their mean.
+    away = (standard - standard.groupby(wells["plate"]).transform("median")).abs()
+    lag = standard - standard.where(away <= _FAR_SHIFT).groupby(wells["plate"]).transform(
+        "mean"
+    ).fillna(standard.groupby(wells["plate"]).transform("mean"))
     keys = wells["well"].map(well_key)
     turn = wells.groupby([wells["plate"], keys, wells["target"]]).cumcount()  # Names may repeat.
     shift = lag.groupby([wells["plate"], keys, turn]).transform("mean").mask(is_standard, 0.0)
     flag(wells, shift.isna() & ~wells["omitted"], "the internal standard has no Cq")
+    flag(wells, shift.abs() > _FAR_SHIFT, "the internal standard is far from the plate's")
     wells["cq_uncorrected"] = wells["cq"]
     for column in "cq", "cq_low", "cq_high":
         wells[column] -= shift

@@ -36,10 +36,11 @@ def read_plates(settings: PlateSettings) -> tuple[Plates, list[str]]:
     if settings.samples:
         sheet = reader.sample_sheet(settings.samples)
         strays = annotate(curves, sheet, overrule=True)
+        wells = some((curve.about["well"] for curve in curves), 3)
         require(
             len(strays) < len(sheet),
             f"the sample sheet names no well of the data: it has {some(strays, 3)}, and the data"
-            f" has {some((curve.about['well'] for curve in curves), 3)}",
+            f" has {wells} on {curves[0].about['plate']}",
         )
         if strays:
             reader.notes.append(f"No curve for these rows of the sample sheet: {some(strays)}.")
@@ -96,7 +97,9 @@ class _Reader:
 
     def _of_file(self, source: Source) -> tuple[list[Curve], list[Sheet]]:
         """A file's curves, with what its other sheets say about them; and those sheets."""
-        stem = re.sub(r"(\.[A-Za-z]\w{1,6}){1,2}$", "", source.name)
+        stem = re.sub(
+            rf"(?i)({'|'.join(map(re.escape, _SUFFIXES))})(\.\w{{2,3}})?$", "", source.name
+        )
         if source.name.lower().endswith(_RDML):
             return _of_rdml(source, stem), []
         sheets = self._sheets(source)
@@ -146,6 +149,9 @@ class _Reader:
             sheets = [Sheet("", pd.DataFrame(given, dtype=object).astype("str"))]
         entries = [entry for sheet in sheets for entry in sheet.entries()]
         require(entries, "data.samples needs a column named well")
+        for sheet in (sheet for sheet in sheets if sheet.entries()):
+            unused = [name for name in sheet.frame if name not in sheet.columns.values()]
+            self.notes += [f"Not used, of the sample sheet: {some(unused)}."] * bool(unused)
         return entries
 
 

@@ -13,10 +13,10 @@ from swarm.arrays import Floats
 from swarm.data.cells import as_numbers, as_text, name_key, read_cells
 from swarm.data.files import Grid
 from swarm.data.layout import UNNAMED, distinct_names, table_in
-from swarm.errors import require
-from swarm.tasks.qpcr.plate import FACTS, Curve, Entry
+from swarm.errors import InputError, require
+from swarm.tasks.qpcr.plate import FACTS, Curve, Entry, names_a_role
 
-FEWEST_READINGS = 10
+FEWEST_READINGS, _MOST_WELLS = 10, 5184
 DYES = r"fam|hex|vic|joe|tet|ned|tamra|rox|sybr(?: ?green)?|evagreen|cy ?[35](?:\.5)?|texas ?red"
 # The names that each kind of column goes by, the most telling first.
 _NAMES = {
@@ -27,13 +27,18 @@ _NAMES = {
     "target": "target|target name|gene|gene name|detector|detector name|assay",
     "dye": "dye|fluor|reporter|fluorophore|channel",
     "sample": "sample|sample name|sample id",
-    "role": "role|task|content|sample type|type",
+    "role": "role|task|content",
+    "type": "sample type|type",
+    "replicate": "replicate|rep",
     "quantity": "quantity|starting quantity (sq)|starting quantity|sq|concentration|conc|copies",
     "omitted": "omit|omitted|exclude|excluded",
 }
 _EXPECTED = "|".join(_NAMES[kind] for kind in ("well", "cycle")).split("|")
 _LABELS = "|".join(_NAMES[kind] for kind in ("well", "plate", "target", "sample")).split("|")
-_NO_WELL = re.compile(r"(?i)(time|date|seconds?|minutes?|index|temp(erature)?)\b")
+_NO_WELL = re.compile(
+    r"(?i)(time|date|seconds?|minutes?|index|temp(erature)?|unnamed: \d+)( ?[(\[/].*)?$"
+)
+_POWER = r"(?i)^(?:([\d.]+) ?[x×*] ?)?10 ?\^ ?(-?\d+)$"
 
 
 @dataclass(frozen=True)
@@ -65,14 +70,24 @@ class Sheet:
             found |= {kind: named[0]} if named else {}
         if "dye" in found and "reading" not in found and self._holds_readings(found["dye"]):
             found["reading"] = found.pop("dye")  # RDML's own word for a reading is fluor.
+        if "well" in found and "reading" not in found and self._is_a_curve(found["well"]):
+            del found["well"]  # A tube named POS.
+        if "type" in found and all(map(names_a_role, as_text(self.frame[found["type"]]).dropna())):
+            found.setdefault(
+                "role", found["type"]
+            )  # Otherwise it is a kind of tissue, or the like.
         if "well" not in found and "sample" in found and "reading" in found:
             found["well"] = found["sample"]
-        if "well" in present and found["well"] != present["well"]:
+        if "well" in present and found.get("well", present["well"]) != present["well"]:
             found["number"] = present["well"]
         return found
 
     def _holds_readings(self, name: str) -> bool:
         return as_numbers(self.frame[name]).nunique() >= FEWEST_READINGS
+
+    def _is_a_curve(self, name: str) -> bool:
+        numbers = as_numbers(self.frame[name])
+        return bool((numbers % 1 > 0).any() or (numbers.count() and numbers.max() > _MOST_WELLS))
 
     @property
     def names_its_readings(self) -> bool:
@@ -86,7 +101,7 @@ class Sheet:
 
     def _entries(self, rows: pd.DataFrame) -> list[Entry]:
         kinds = [kind for kind in ("well", "number", "plate", *FACTS) if kind in self.columns]
-        read = {kind: as_numbers if kind == "quantity" else as_text for kind in kinds}
+        read = {kind: _quantities if kind == "quantity" else as_text for kind in kinds}
         facts = pd.DataFrame({kind: read[kind](rows[self.columns[kind]]) for kind in kinds})
         return [
             {str(kind): fact for kind, fact in row.items() if pd.notna(fact)}
@@ -137,7 +152,9 @@ class Sheet:
             readings = as_numbers(column).to_numpy()
             is_text = column.nunique() > 1 and np.isnan(readings).all()
             if not is_text and not _NO_WELL.match(str(name)):
-                well = re.sub(r" #\d+$", "", str(name))
+                # The reader numbers a repeated name, but Mouse #2 beside Mouse #1 is the user's.
+                base = re.sub(r" #\d+$", "", str(name))
+                well = base if base in self.frame else str(name)
                 yield Curve({"well": well}, cycles[known], readings[known])
 
     def _by_row(self) -> Iterator[Curve]:
@@ -151,9 +168,19 @@ class Sheet:
 
     def _long(self) -> Iterator[Curve]:
         columns = self.columns
-        rows = self.frame[self.frame[columns["well"]].notna()]
+        rows, cycles = self.frame, self._cycles(self.frame)
+        if cycles is not None:  # Merged cells name a well on its first row only.
+            labels = [columns[kind] for kind in ("well", "plate", *FACTS) if kind in columns]
+            is_bare = rows[columns["well"]].isna() & (np.diff(cycles, prepend=np.inf) > 0)
+            named = rows.index.to_series().mask(is_bare).ffill().astype(int)
+            rows = rows.assign(**{n: rows[n][named].set_axis(rows.index) for n in labels})
+        rows = rows[rows[columns["well"]].notna()]
         channels = {columns["reading"]: {}} if "reading" in columns else self._channel_columns()
-        keys = [columns[kind] for kind in ("plate", "well", "target", "dye") if kind in columns]
+        keys = [
+            columns[kind]
+            for kind in ("plate", "well", "target", "dye", "replicate")
+            if kind in columns
+        ]
         folded = [as_text(rows[key]).fillna("").str.casefold() for key in keys]
         group = rows.groupby(folded, sort=False).ngroup().to_numpy()
         members = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
@@ -172,6 +199,16 @@ class Sheet:
         names = [n for n in others if self._holds_readings(n) and not _NO_WELL.match(n)]
         names = [name for name in names if not name.startswith(UNNAMED)]
         return {name: {"dye": name} if len(names) > 1 else {} for name in names}
+
+
+def _quantities(column: pd.Series) -> pd.Series:
+    if column.dtype != "str":
+        return column
+    factor, power = (as_numbers(part) for _, part in column.str.extract(_POWER).items())
+    numbers = as_numbers(column).fillna(factor.fillna(1) * 10**power)
+    for unread in column[numbers.isna() & column.str.contains(r"\d")][:1]:
+        raise InputError(f"cannot read the quantity {unread!r}: give a number with no unit")
+    return numbers
 
 
 def _are_tube_numbers(first: list[str], below: pa.Table) -> bool:

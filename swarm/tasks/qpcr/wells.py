@@ -8,8 +8,10 @@ import pandas as pd
 from swarm.curves.fitting import CurveFit
 from swarm.tasks.qpcr import cq, quantities
 from swarm.tasks.qpcr.fitting import Fitting
+from swarm.tasks.qpcr.plate import STANDARD
 from swarm.tasks.qpcr.quantities import flag
 
+_POOR_FIT = 0.98
 _FIRST = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low", "cq_high"]
 _FIRST += ["quantity", "quantity_low", "quantity_high", "r2", "reason"]
 
@@ -49,8 +51,13 @@ def _wells(fitting: Fitting, fits: Sequence[CurveFit]) -> pd.DataFrame:
     flag(wells, notes != "", notes)
     gaps = (calls["missing"] > 0) & calls["fitted"]
     flag(wells, gaps, "missing readings: " + calls["missing"].astype("str"))
+    flag(wells, wells["spikes"] > 0, "spikes left out: " + wells["spikes"].astype("str"))
+    is_bare = (wells["role"] == STANDARD) & wells["known_quantity"].isna()
+    flag(wells, is_bare, "a standard with no quantity")
     sse = np.array([fit.sse for fit in fits])
     params = pd.DataFrame([fit.params for fit in fits], fitted, list(fits[0].names))
     baselines = calls[["level", "slope", "centre"]].add_prefix("baseline_")
     quality = pd.DataFrame({"r2": fitting.r2(sse), "sse": sse}, fitted)
-    return wells.join([quality, params.add_prefix("fit_"), baselines])
+    wells = wells.join([quality, params.add_prefix("fit_"), baselines])
+    flag(wells, counted & (wells["r2"] < _POOR_FIT), "a poor fit")
+    return wells

@@ -16,7 +16,7 @@ from swarm.forecasting.learning import OWN_PARAMS
 from swarm.plugins import plugin_names
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
-from swarm.tasks import Case, Folders, Task
+from swarm.tasks import Case, Folders, Task, load_model
 from swarm.tasks.boosting.boosters import LIBRARIES
 from swarm.tasks.rolling.history import History, read_history
 from swarm.tasks.rolling.replay import Retunings, Scorer, Solutions, replay
@@ -91,7 +91,8 @@ class Rolling(Task):
         results += [({"method": "persistence"}, scorer.now)] * ("persistence" in baselines)
         search = _as_search(first) | {"space": self.settings.entries}
         parts = (history.clock, history.encoder, walker, history.series, search, self.data.decimal)
-        Forecaster(*parts).save(folders.model)
+        if not _was_updated(folders.model, history):
+            Forecaster(*parts).save(folders.model)
         table = pd.DataFrame(
             {"time": history.stamps, "prediction": forecasts, "actual": scorer.truth}
         )
@@ -127,6 +128,12 @@ class Rolling(Task):
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Forecaster:
         return Forecaster.load(stored)
+
+
+def _was_updated(folder: Path, history: History) -> bool:
+    """Whether the saved model has since taken in rows, which running the study again must keep."""
+    saved = load_model(folder) if (folder / "model.json").exists() else None
+    return isinstance(saved, Forecaster) and saved.series.end > history.series.end
 
 
 def _entries(

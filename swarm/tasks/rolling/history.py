@@ -16,7 +16,7 @@ from swarm.errors import require
 from swarm.findings import Findings
 from swarm.forecasting.learning import Frame
 from swarm.forecasting.schedule import Schedule
-from swarm.forecasting.series import Clock, Series, usual_step
+from swarm.forecasting.series import Clock, Series, up_to_last_reading, usual_step
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 
 _WEEK, _INTERVALS, _LEAST_WARM_UP = 7 * 86_400, (30, 1008), 100
@@ -58,6 +58,8 @@ def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[Histo
     target = names.find(data.target or "", "column in data.target")
     clock = Clock(_time_columns(table, data), data.day_first, data.timezone).settled_by(table.frame)
     times, stamps = clock.times(table.frame), clock.stamps(table.frame)
+    require(cells.as_numbers(table.frame[target]).count(), f"the target {target!r} has no numbers")
+    times = up_to_last_reading(times, cells.as_numbers(table.frame[target]).to_numpy())
     step, dated = usual_step(times, _LEAST_WARM_UP), not pd.api.types.is_float_dtype(stamps)
     spans: dict[str, Any] = {
         name: settings.steps(name, step, dated=dated)
@@ -75,6 +77,10 @@ def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[Histo
         " give more rows, or lower task.warm_up",
     )
     early = np.flatnonzero((at >= 0) & (at < warm_up))
+    require(
+        len(early) < 1.25 * len(np.unique(at[early])),
+        "many rows share their time: task=rolling takes one series, with one row for each time",
+    )
     encoder, notes = _encoder(
         table.rows(early[np.argsort(at[early], kind="stable")]), target, clock, data
     )
