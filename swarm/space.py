@@ -8,7 +8,7 @@ same codes are the same candidate.
 import contextlib
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -204,6 +204,11 @@ class Space:
             for index in np.flatnonzero(~self.present(codes, name)):
                 del rows[index][name]
         return rows
+
+
+def free_entries(entries: Mapping[str, Any], fixed: Collection[str] = ()) -> dict[str, Any]:
+    """Of a space in the settings, what is searched: all that is neither null nor fixed."""
+    return {name: e for name, e in entries.items() if e is not None and name not in fixed}
 
 
 @numba.njit(cache=True)

@@ -1,6 +1,7 @@
 """Finding table files, and turning each into grids of cells."""
 
 import bz2
+import contextlib
 import csv
 import gzip
 import hashlib
@@ -164,9 +165,11 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         return content.decode(encoding).removeprefix("\ufeff")
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5)
     # Bytes are valid UTF-8 by design and not by chance, whichever reading looks more like prose.
-    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
+    if b"\0" not in content:
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode("utf-8-sig")
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5).best()
     require(match is not None, "it is not text in a known encoding; set data.encoding")
     return str(match)
 

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,22 +40,30 @@ def table_to_predict(
     return table, features
 
 
-def predict_table(
-    predict: Callable[[Floats], Floats],
-    encoder: Encoder,
-    target: Target,
-    data: pd.DataFrame | str | os.PathLike[str],
-    **reading: str | None,
-) -> pd.DataFrame:
-    """A row for each row of `data`, in order. Several files are told apart by `file`."""
-    table, features = table_to_predict(data, encoder, **reading)
-    predicted = predict(features)
-    columns = {
-        "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)
-    }
-    for index, label in enumerate(target.classes or ()):
-        columns[f"probability_{label}"] = pd.Series(predicted[:, index])
-    if len(table.files) > 1:
-        columns["file"] = pd.Series(np.array(table.files)[table.file])
-    result = pd.DataFrame(columns)
-    return result.set_axis(data.index) if isinstance(data, pd.DataFrame) else result
+class TablePredictor(ABC):
+    """A fitted model, with the preprocessing that goes with it."""
+
+    encoder: Encoder
+    target: Target
+    decimal: str | None
+
+    @abstractmethod
+    def predict_encoded(self, features: Floats) -> Floats: ...
+
+    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
+        """`prediction` for each row of a frame, file or folder, and each class's probability.
+
+        Rows stay in order, and several files are told apart by `file`.
+        """
+        reading["decimal"] = reading.get("decimal") or self.decimal
+        target, (table, features) = self.target, table_to_predict(data, self.encoder, **reading)
+        predicted = self.predict_encoded(features)
+        columns = {
+            "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)
+        }
+        for index, label in enumerate(target.classes or ()):
+            columns[f"probability_{label}"] = pd.Series(predicted[:, index])
+        if len(table.files) > 1:
+            columns["file"] = pd.Series(np.array(table.files)[table.file])
+        result = pd.DataFrame(columns)
+        return result.set_axis(data.index) if isinstance(data, pd.DataFrame) else result

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from swarm.arrays import Array, Floats, Ints
+from swarm.arrays import Array, Floats, Ints, rows_of
 from swarm.errors import require
 from swarm.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
@@ -111,11 +111,7 @@ class SubsetSearch:
         return np.sort(self.ranking[places])
 
     def __call__(self, params: Mapping[str, Array]) -> Score:
-        points = [params]
-        if self.estimator is None:
-            points = [
-                dict(zip(params, row, strict=True)) for row in zip(*params.values(), strict=True)
-            ]
+        points = rows_of(params) if self.estimator is None else [dict(params)]
         subsets = list(map(self.subset, points))
         each = slice(None) if self.estimator is None else 0
         losses, sizes = self._scorer(subsets)[each], np.array(list(map(len, subsets)))[each]

@@ -16,7 +16,7 @@ from swarm.images.pixels import Size
 from swarm.parameters import Choice, Parameter
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
-from swarm.space import Space
+from swarm.space import Space, free_entries
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks._segmentation.ballots import Ballots
 from swarm.validation import validated
@@ -47,7 +47,7 @@ class Tidying:
 
     @cached_property
     def searched(self) -> dict[str, Parameter]:
-        entries = {name: entry for name, entry in self.space.items() if entry is not None}
+        entries = free_entries(self.space)
         votes = {"vote": Choice([self.vote] if self.vote else VOTES)}
         return (Space.from_settings(entries).parameters if entries else {}) | votes
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from swarm.arrays import Floats, Params
 from swarm.data.features import Encoder
-from swarm.data.prediction import predict_table
+from swarm.data.prediction import TablePredictor
 from swarm.data.target import Target
 from swarm.errors import InputError, one_line
 from swarm.formats import write_json
@@ -18,7 +16,7 @@ from swarm.tasks.boosting.boosters import LIBRARIES, Library
 
 
 @dataclass(frozen=True)
-class BoostedModel:
+class BoostedModel(TablePredictor):
     """`booster` is the library's own object."""
 
     library: Library
@@ -27,11 +25,6 @@ class BoostedModel:
     encoder: Encoder
     target: Target
     decimal: str | None = None
-
-    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
-        """`prediction` for each row of a frame, file or folder, and each class's probability."""
-        reading["decimal"] = reading.get("decimal") or self.decimal
-        return predict_table(self.predict_encoded, self.encoder, self.target, data, **reading)
 
     def predict_encoded(self, features: Floats) -> Floats:
         return self.library.predict(self.booster, features)

@@ -8,7 +8,7 @@ from swarm.boosted import TREES
 from swarm.errors import require, unknown
 from swarm.metrics import METRICS
 from swarm.parameters import Int, Parameter
-from swarm.space import Space
+from swarm.space import Space, free_entries
 
 DEFAULT_TREES = 100
 
@@ -36,9 +36,7 @@ class BoostingSettings:
 
     @cached_property
     def _parameters(self) -> dict[str, Parameter]:
-        """A parameter that is fixed, or set to null, is not searched."""
-        entries = {n: e for n, e in self.space.items() if e is not None and n not in self.fixed}
-        return Space.from_settings(entries).parameters
+        return Space.from_settings(free_entries(self.space, self.fixed)).parameters
 
     @property
     def searched(self) -> dict[str, Parameter]:

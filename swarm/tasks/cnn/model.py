@@ -1,18 +1,16 @@
 """A mean of trained networks, with the preprocessing that goes with it."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from swarm.arrays import Floats
 from swarm.data.features import Encoder
-from swarm.data.prediction import predict_table
+from swarm.data.prediction import TablePredictor
 from swarm.data.scaling import Scaler
 from swarm.data.target import Target
 from swarm.formats import read_arrays, write_json
@@ -24,7 +22,7 @@ _WEIGHTS = "weights.npz"
 
 
 @dataclass(frozen=True)
-class NetworkModel:
+class NetworkModel(TablePredictor):
     design: Design
     networks: Sequence[Weights]
     encoder: Encoder
@@ -33,11 +31,6 @@ class NetworkModel:
     centre: float
     spread: float
     decimal: str | None = None
-
-    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
-        """`prediction` for each row of a frame, file or folder."""
-        reading["decimal"] = reading.get("decimal") or self.decimal
-        return predict_table(self.predict_encoded, self.encoder, self.target, data, **reading)
 
     def predict_encoded(self, features: Floats) -> Floats:
         widths = [len(weights["hidden"]) for weights in self.networks]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm.arrays import Array, Floats
+from swarm.arrays import Array, Floats, rows_of
 from swarm.search.outcome import Score
 from swarm.search.racing import Heat, Past
 from swarm.tasks.cnn.inputs import Inputs
@@ -65,8 +65,7 @@ class Generation(Heat):
         return parts[0], parts[1]
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
-        rows = zip(*(column.tolist() for column in params.values()), strict=True)
-        members = [self.settings.member(dict(zip(params, row, strict=True))) for row in rows]
+        members = list(map(self.settings.member, rows_of(params)))
         best = past.field.values[0] if past.field else None
         parts = cohorts(self.design, members, self._samples[0].x.device)
         raced = zip(*(self._raced(members[part], best) for part in parts), strict=True)

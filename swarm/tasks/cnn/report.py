@@ -94,8 +94,9 @@ def _gap(findings: Findings) -> list[Block]:
             axes.plot(rows["epoch"], rows[name], color=drawing.colour(place), lw=1, label=label)
     kept = own.reset_index(drop=True).sort_values("validation").groupby("network").first()
     training, validation = kept["training"].mean(), kept["validation"].mean()
-    low = own[["training", "validation"]].min(axis=None)
-    axes.set(xlabel="epoch", ylabel="loss", ylim=(0.9 * low, 2 * max(training, validation)))
+    low, high = own[["training", "validation"]].stack().agg(["min", "max"])
+    high = min(high, 2 * max(training, validation))
+    axes.set(xlabel="epoch", ylabel="loss", ylim=(0.95 * low, 1.05 * high))
     axes.legend()
     text = (
         f"At their best epochs, the networks' loss is {shown(training)} on the training rows and"

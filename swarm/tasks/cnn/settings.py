@@ -7,7 +7,7 @@ from typing import Any, Literal
 from swarm.arrays import Params
 from swarm.errors import require, unknown
 from swarm.parameters import Choice, Parameter
-from swarm.space import Space
+from swarm.space import Space, free_entries
 from swarm.tasks.cnn.network import TAPS, Member
 from swarm.torch_devices import Device
 
@@ -64,9 +64,7 @@ class CnnSettings:
 
     @cached_property
     def searched(self) -> dict[str, Parameter]:
-        """A parameter that is fixed, or set to null, is not searched."""
-        entries = {n: e for n, e in self.space.items() if e is not None and n not in self.fixed}
-        return Space.from_settings(entries).parameters
+        return Space.from_settings(free_entries(self.space, self.fixed)).parameters
 
     def _extremes(self, name: str) -> list[Any]:
         if name not in self.searched:

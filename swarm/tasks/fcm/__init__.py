@@ -17,7 +17,7 @@ from swarm.images.ensemble import Ensemble, Member, Segmenter
 from swarm.parameters import Parameter
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
-from swarm.space import Space
+from swarm.space import Space, free_entries
 from swarm.tasks import Case, Folders
 from swarm.tasks._segmentation import STANDARD_PSO, Segmentation, SegmentationSettings
 from swarm.tasks._segmentation.ballots import mean_dice
@@ -51,8 +51,7 @@ class FcmSettings(SegmentationSettings):
 
     def searched(self, member: str) -> dict[str, Parameter]:
         """What a member fixes is not searched."""
-        fixed, entries = self.members[member] or {}, (self.space or {}).items()
-        free = {name: entry for name, entry in entries if entry is not None and name not in fixed}
+        free = free_entries(self.space or {}, self.members[member] or ())
         return Space.from_settings(free).parameters if free else {}
 
     def recipe(self, member: str, params: Params) -> Recipe:

@@ -1,19 +1,17 @@
 """A linear model of the chosen features."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
 from swarm.arrays import Floats
 from swarm.data.dataset import Training
 from swarm.data.features import Encoder
-from swarm.data.prediction import predict_table
+from swarm.data.prediction import TablePredictor
 from swarm.data.scaling import Scaler
 from swarm.data.target import Target
 from swarm.formats import write_json
@@ -22,7 +20,7 @@ _NEVER = -1e3  # The intercept of a class that the rows lack.
 
 
 @dataclass(frozen=True)
-class LinearModel:
+class LinearModel(TablePredictor):
     """Logistic regression for classes and ridge for numbers, with scikit-learn's defaults."""
 
     encoder: Encoder
@@ -48,11 +46,6 @@ class LinearModel:
             whole[seen[-len(weights) :]] = np.column_stack([weights, intercepts])
             weights, intercepts = whole[:, :-1], whole[:, -1]
         return cls(training.encoder, scaler, training.target, weights, intercepts)
-
-    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
-        """`prediction` for each row of a frame, file or folder, and each class's probability."""
-        reading["decimal"] = reading.get("decimal") or self.decimal
-        return predict_table(self.predict_encoded, self.encoder, self.target, data, **reading)
 
     def predict_encoded(self, features: Floats) -> Floats:
         margins = self.scaler(features) @ self.weights.T + self.intercepts

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.data.cells import name_key
+from swarm.data.cells import label_keys, name_key
 from swarm.errors import InputError, require, unknown
 
 MAX_CURVES, MAX_CYCLES = 20_000, 2_000
@@ -57,7 +57,7 @@ class Plates:
             row[cycles.searchsorted(curve.cycles)] = curve.readings
         layout = pd.DataFrame(_completed(curve.about) for curve in curves)
         for name in "plate", "target", "sample":  # One spelling for each.
-            keys = layout[name].map(name_key)
+            keys = label_keys(layout[name], match_case=False)
             layout[name] = layout[name].groupby(keys).transform("first")
         return cls(layout, cycles, readings)
 

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from swarm.data.cells import Names, name_key
 from swarm.data.settings import listed
 from swarm.errors import require
 from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, UNKNOWN, well_key
 from swarm.tasks.qpcr.settings import QpcrSettings
+from swarm.tasks.qpcr.standard_curve import FACTS, StandardCurve
 
 _FAR_SHIFT = 5.0
 _GROUP = ["plate", "target", "sample"]
-_CURVE = ["plate", "target", "standards", "levels", "slope", "slope_error", "intercept"]
-_CURVE += ["efficiency", "r2"]
 
 
 def flag(wells: pd.DataFrame, which: Any, reason: Any) -> None:
@@ -49,9 +47,8 @@ def correct_by_internal_standard(wells: pd.DataFrame, name: str) -> None:
     standard = wells["cq"].where(is_standard)
     # A standard far from the others has itself gone wrong, and must not move their mean.
     away = (standard - standard.groupby(wells["plate"]).transform("median")).abs()
-    lag = standard - standard.where(away <= _FAR_SHIFT).groupby(wells["plate"]).transform(
-        "mean"
-    ).fillna(standard.groupby(wells["plate"]).transform("mean"))
+    sound = standard.where(away <= _FAR_SHIFT).groupby(wells["plate"]).transform("mean")
+    lag = standard - sound.fillna(standard.groupby(wells["plate"]).transform("mean"))
     keys = wells["well"].map(well_key)
     turn = wells.groupby([wells["plate"], keys, wells["target"]]).cumcount()  # Names may repeat.
     shift = lag.groupby([wells["plate"], keys, turn]).transform("mean").mask(is_standard, 0.0)
@@ -92,40 +89,29 @@ def _usable_cq(wells: pd.DataFrame, settings: QpcrSettings) -> pd.Series:
 
 def quantify(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
     """Add each well's quantity with its 95% interval, and give the standard curves."""
-    cq, curves = _usable_cq(wells, settings), []
-    wells[["quantity", "quantity_low", "quantity_high"]] = np.nan
-    is_standard = wells["known_quantity"].notna() & cq.notna()
+    curves, estimates = [], ["quantity", "quantity_low", "quantity_high"]
+    wells[estimates] = np.nan
+    is_standard = wells["known_quantity"].notna() & _usable_cq(wells, settings).notna()
     for (plate, target), own in wells.groupby(["plate", "target"], sort=False):
-        standards = own[is_standard[own.index]]
-        is_own = len(standards) > 0
-        if not is_own:  # Another plate's serve only if its Cq means the same.
-            alike = (wells["threshold"] == own["threshold"].iloc[0]) | (settings.cq != "threshold")
-            standards = wells[is_standard & alike & (wells["target"] == target)]
-        x, y = np.log10(standards["known_quantity"].to_numpy()), standards["cq"].to_numpy()
-        if len(np.unique(x)) < 2:
-            if (is_standard & (wells["target"] == target)).any():
-                why = "one level of standard" if is_own else "standards at another threshold"
-                flag(wells, wells.index.isin(own.index[own["cq"].notna()]), f"no quantity: {why}")
+        of_target, here = is_standard & (wells["target"] == target), wells.index.isin(own.index)
+        is_own = (of_target & here).any()
+        # Another plate's standards serve only if its Cq means the same.
+        alike = (wells["threshold"] == own["threshold"].iloc[0]) | (settings.cq != "threshold")
+        standards = wells[of_target & (here if is_own else alike)]
+        with_cq = here & wells["cq"].notna()
+        if standards["known_quantity"].nunique() < 2:
+            why = "one level of standard" if is_own else "standards at another threshold"
+            flag(wells, with_cq & of_target.any(), f"no quantity: {why}")
             continue
-        slope, intercept = np.polyfit(x, y, 1)
-        residuals, freedom = y - intercept - slope * x, len(x) - 2
-        variance = residuals @ residuals / freedom if freedom else np.nan
-        if is_own:
-            fit = [slope, np.sqrt(variance / x.var() / len(x)), intercept]
-            quality = [10 ** (-1 / min(slope, -0.01)) - 1, 1 - residuals.var() / y.var()]
-            quality[0] = quality[0] if slope < -0.01 else np.nan
-            curves.append([plate, target, len(x), len(np.unique(x)), *fit, *quality])
-        if slope >= -0.01:
-            flag(wells, wells.index.isin(own.index), "no quantity: Cq does not fall with it")
+        curve = StandardCurve.through(standards["known_quantity"], standards["cq"])
+        curves += [{"plate": plate, "target": target, **curve.facts}] * bool(is_own)
+        if not curve.falls:
+            flag(wells, with_cq, "no quantity: the standards' Cq does not fall with it")
             continue
-        found = ((own["cq"] - intercept) / slope).to_numpy()
-        leverage = 1 + (1 + (found - x.mean()) ** 2 / x.var()) / len(x)
-        reach = stdtrit(freedom, 0.975) * np.sqrt(variance * leverage) / -slope
-        estimates = 10 ** np.transpose([found, found - reach, found + reach])
-        wells.loc[own.index, ["quantity", "quantity_low", "quantity_high"]] = estimates
-        beyond = own.index[((found < x.min()) | (found > x.max())) & (own["role"] == UNKNOWN)]
-        flag(wells, wells.index.isin(beyond), "outside the range of the standards")
-    return pd.DataFrame(curves, columns=_CURVE)
+        wells.loc[here, estimates] = curve.quantities(own["cq"])
+        inside = wells["quantity"].between(*standards["known_quantity"].agg(["min", "max"]))
+        flag(wells, with_cq & ~inside & (wells["role"] == UNKNOWN), "outside the standards' range")
+    return pd.DataFrame(curves, columns=["plate", "target", *FACTS])
 
 
 def replicates(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:

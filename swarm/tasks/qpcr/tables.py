@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from swarm.arrays import Floats
-from swarm.data.cells import as_numbers, as_text, name_key, read_cells
+from swarm.data.cells import as_numbers, as_text, label_keys, name_key, read_cells
 from swarm.data.files import Grid
 from swarm.data.layout import UNNAMED, distinct_names, table_in
 from swarm.errors import InputError, require
@@ -150,7 +150,7 @@ class Sheet:
         known = np.isfinite(cycles)
         for name, column in frame.items():
             readings = as_numbers(column).to_numpy()
-            is_text = column.nunique() > 1 and np.isnan(readings).all()
+            is_text = column.count() and np.isnan(readings).all()
             if not is_text and not _NO_WELL.match(str(name)):
                 # The reader numbers a repeated name, but Mouse #2 beside Mouse #1 is the user's.
                 base = re.sub(r" #\d+$", "", str(name))
@@ -181,7 +181,7 @@ class Sheet:
             for kind in ("plate", "well", "target", "dye", "replicate")
             if kind in columns
         ]
-        folded = [as_text(rows[key]).fillna("").str.casefold() for key in keys]
+        folded = [label_keys(rows[key], match_case=False).fillna("") for key in keys]
         group = rows.groupby(folded, sort=False).ngroup().to_numpy()
         members = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
         cycles = self._cycles(rows)

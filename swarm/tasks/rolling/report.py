@@ -1,5 +1,7 @@
 """The rolling study's sections."""
 
+from typing import Any
+
 import pandas as pd
 
 from swarm.findings import Findings
@@ -68,7 +70,7 @@ def _baselines(findings: Findings) -> list[Block]:
     ]
 
 
-def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, object]]) -> Picture:
+def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> Picture:
     figure, grid = drawing.panels(list(space), height=1.8, sharex=True)
     for axes, (name, entry) in zip(grid, space.items(), strict=True):
         values = turns[name] if pd.api.types.is_numeric_dtype(turns[name]) else turns[name].map(str)
@@ -76,6 +78,8 @@ def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, object]]) -> Pic
         axes.plot(
             turns["turn"][turns["changed"]], values[turns["changed"]], ".", color=drawing.colour(1)
         )
+        if "low" in entry:
+            axes.plot([0, 0], [entry["low"], entry["high"]], alpha=0)  # Show the whole range.
         if entry.get("log"):
             drawing.log_scale(axes)
     figure.supxlabel("interval", fontsize="medium")

@@ -10,7 +10,7 @@ from swarm.data.settings import DataSettings
 from swarm.errors import InputError, require
 from swarm.forecasting.learning import OWN_PARAMS
 from swarm.parameters import Choice, Parameter
-from swarm.space import Space
+from swarm.space import Space, free_entries
 
 Span = int | str
 
@@ -38,8 +38,7 @@ class RollingSettings:
 
     @cached_property
     def entries(self) -> dict[str, Any]:
-        """A parameter that is fixed, or set to null, is not searched."""
-        return {n: e for n, e in self.space.items() if e is not None and n not in self.fixed}
+        return free_entries(self.space, self.fixed)
 
     @cached_property
     def searched(self) -> dict[str, Parameter]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm.arrays import Array, Params
+from swarm.arrays import Array, Params, rows_of
 from swarm.search.outcome import Score
 from swarm.search.racing import Heat, Past
 from swarm.space import Space
@@ -33,8 +33,7 @@ class ShortTraining(Heat):
         return [self.shelf.key, self.school, self.radius, self.shared]
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
-        rows = zip(*(column.tolist() for column in params.values()), strict=True)
-        candidates = [dict(zip(params, row, strict=True)) for row in rows]
+        candidates = rows_of(params)
         founders = [
             p for p, notes in zip(past.params, past.notes, strict=True) if not notes["inherited"]
         ]

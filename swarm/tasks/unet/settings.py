@@ -6,7 +6,7 @@ from typing import Any
 
 from swarm.errors import require, unknown
 from swarm.parameters import Float
-from swarm.space import Space
+from swarm.space import Space, free_entries
 from swarm.tasks._segmentation import SegmentationSettings
 from swarm.torch_devices import Device
 
@@ -53,4 +53,4 @@ class UnetSettings(SegmentationSettings):
 
     @cached_property
     def domain(self) -> Space:
-        return Space.from_settings({n: e for n, e in self.space.items() if e is not None})
+        return Space.from_settings(free_entries(self.space))
