@@ -17,7 +17,8 @@ from swarm.subsets.problem import Design
 from swarm.subsets.rankings import by_ridge
 from swarm.subsets.scoring import EstimatorScorer, RidgeScorer
 
-_ALPHA_A_ROW = 0.25
+# The more features there are, the less is expected of each, and the more the ridge shrinks.
+_ALPHA_A_FEATURE = 0.025
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +83,7 @@ class SubsetSearch:
             metric = metric_for(usual if name == "auto" else name, target)
             return EstimatorScorer(self.design, self.estimator, metric)
         require(name != "log_loss", "log_loss needs an estimator that gives probabilities")
-        alpha = _ALPHA_A_ROW * len(self.design.x)
+        alpha = max(_ALPHA_A_FEATURE * self.design.features, 1.0)
         return RidgeScorer(self.design, alpha, None if name == "auto" else metric_for(name, target))
 
     def plan(self, **settings: Any) -> Plan:
