@@ -167,19 +167,11 @@ def against_tpe(pruner: str = "SuccessiveHalvingPruner") -> None:
         for who, runs in finals.items():
             seconds, validation, tested = np.median(runs, axis=0)
             show(f"{name}, {who}: validation MSE {validation:.4g}, test {tested:.4g}", seconds, "s")
-        limit, target, _ = np.median(finals["TPE"], axis=0)
+        _, target, _ = np.median(finals["TPE"], axis=0)
         theirs = statistics.median(
             trace[trace[:, 1] <= target, 0].min(initial=trace[-1, 0]) for trace in traces
         )
-        # TPE's own fitness, since that is what its error is the lowest of: raw weights, all rows.
-        alike = replace(DEFAULT, device="cpu", average=False, share=1.0, epochs=20)
-        stop, times = swarm.Stop(target=target, seconds=limit), []
-        for seed in SEEDS:
-            started = time.perf_counter()
-            reached = run(inputs, alike, budget=300, seed=seed, stop=stop).best_value <= target
-            times.append(time.perf_counter() - started if reached else np.inf)
         show(f"{name}: TPE first has its final error", theirs, "s")
-        show(f"{name}: our search, with TPE's fitness, has it", statistics.median(times), "s")
 
 
 def against_the_source() -> None:
