@@ -66,14 +66,17 @@ class Generation(Heat):
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
         members = list(map(self.settings.member, rows_of(params)))
-        best = past.field.values[0] if past.field else None
+        best = past.field.parts[0] if past.field else None
         parts = cohorts(self.design, members, self._samples[0].x.device)
         raced = zip(*(self._raced(members[part], best) for part in parts), strict=True)
         values, curves, epochs = map(np.concatenate, raced)
         return Score(values, parts=dict(enumerate(curves.T)), notes={"epochs": epochs})
 
-    def _raced(self, members: list[Member], best: float | None) -> tuple[Floats, Floats, Array]:
-        """Each member's loss or forecast, its loss at each rung, and the epochs that it had."""
+    def _raced(self, members: list[Member], best: Floats | None) -> tuple[Floats, Floats, Array]:
+        """Each member's loss or forecast, its loss at each rung, and the epochs that it had.
+
+        `best` has the losses of the best earlier finisher, by rung.
+        """
         settings, (fitted, validation) = self.settings, self._samples
         steps, variance = rungs(settings.epochs), float(validation.y.var(correction=0))
         values, epochs = np.full(len(members), np.inf), np.zeros(len(members), np.int64)
@@ -95,8 +98,10 @@ class Generation(Heat):
                 values[going[stopping]] = np.inf
                 if settings.race and 0 < rung < len(steps) - 1:
                     hopes = forecast(curves[going, : rung + 1], steps[: rung + 1], settings.epochs)
-                    bar = min(values.min(), np.inf if best is None else best)
-                    behind = ~stopping & (hopes > bar) & (values[going] > bar)
+                    bar = min(values.min(), np.inf if best is None else best[-1])
+                    # A curve may stall before it falls, so keeping pace with the best is enough.
+                    pace = bar if best is None else max(bar, best[rung])
+                    behind = ~stopping & (hopes > bar) & (values[going] > pace)
                     values[going[behind]] = np.minimum(hopes, values[going])[behind]
                     stopping |= behind
                 if stopping.all():
