@@ -79,8 +79,12 @@ class Forecaster:
             )
 
         forecasts, _ = walker.walk(series, start, tune)
-        self.series = series.between(series.end - walker.schedule.kept(walker.frame), series.end)
+        self.series = self._still_needed(series)
         return _table(stamps, at, forecasts, start)[at >= 0]
+
+    def _still_needed(self, series: Series) -> Series:
+        kept = self.walker.schedule.kept(self.walker.frame)
+        return series.between(series.end - kept, series.end)
 
     def _plan(self) -> Plan:
         search, options = self.search, dict(self.search["algorithm"])
@@ -101,9 +105,7 @@ class Forecaster:
     def save(self, folder: Path) -> None:
         """As one file, so that a kill leaves the old state or the new."""
         walker, trees = self.walker, self.walker.trees
-        series = self.series.between(
-            self.series.end - walker.schedule.kept(walker.frame), self.series.end
-        )
+        series = self._still_needed(self.series)
         booster = trees.booster.model_to_string() if trees and trees.booster else None
         state = vars(walker) | {"frame": vars(walker.frame), "schedule": vars(walker.schedule)}
         state["trees"] = trees and {"lags": trees.lags, "booster": booster}

@@ -97,7 +97,7 @@ class Fcm(Segmentation):
                 )
         return cases
 
-    def _members(self, searches: Sequence[Summary]) -> dict[str, Member]:
+    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
         """Each takes the first search of its case."""
         best = {search.case: search.best_params or {} for search in reversed(searches)}
         settings = self.settings
@@ -105,9 +105,6 @@ class Fcm(Segmentation):
             name: FuzzyMember(settings.recipe(name, best.get(name, {})), settings.refinement, seed)
             for seed, name in enumerate(settings.names)
         }
-
-    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
-        return self._members(searches)
 
     def rivals(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
@@ -118,10 +115,10 @@ class Fcm(Segmentation):
             if self.settings.refinement:
                 rivals["plain, with refined centres"] = [Plain(self.settings.refinement)]
             if searches:
-                rivals["untuned"] = list(self._members([]).values())
+                rivals["untuned"] = list(self.members(folders, []).values())
         for label in list(dict.fromkeys(search.algorithm for search in searches))[1:]:
             theirs = [search for search in searches if search.algorithm == label]
-            rivals[label] = list(self._members(theirs).values())
+            rivals[label] = list(self.members(folders, theirs).values())
         return rivals
 
     @staticmethod

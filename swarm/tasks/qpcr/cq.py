@@ -15,7 +15,7 @@ METHODS = ("threshold", "sdm", "cy0")
 _GRID, _NUDGE = 500, 1e-3
 _SHARE_OF_RISE, _NOISES = 0.1, 5
 _NO_PLATEAU = 0.7
-_UNDETERMINED = {
+WHY_UNDETERMINED = {
     "threshold": "does not cross the threshold",
     "sdm": "no second-derivative maximum within the run",
     "cy0": "no inflection within the run",
@@ -67,10 +67,6 @@ def cycles_of(
         result[f"cq_{method}_high"] = cq + reach
     result["note"] = "no plateau" if slopes[0, -1] > _NO_PLATEAU * slopes[0].max() else ""
     return result
-
-
-def why_undetermined(method: str) -> str:
-    return _UNDETERMINED[method]
 
 
 def _correlation(fit: CurveFit) -> Floats:

@@ -46,7 +46,7 @@ def _wells(fitting: Fitting, fits: Sequence[CurveFit]) -> pd.DataFrame:
     for end in "", "_low", "_high":
         wells[f"cq{end}"] = wells[f"cq_{method}{end}"]
     flag(wells, wells["omitted"], "omitted")
-    flag(wells, counted & wells["cq"].isna(), f"undetermined: {cq.why_undetermined(method)}")
+    flag(wells, counted & wells["cq"].isna(), f"undetermined: {cq.WHY_UNDETERMINED[method]}")
     notes = cycles_found["note"].reindex(wells.index, fill_value="").astype("str")
     flag(wells, notes != "", notes)
     gaps = (calls["missing"] > 0) & calls["fitted"]
