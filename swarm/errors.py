@@ -16,6 +16,10 @@ class SearchError(SwarmError, RuntimeError):
     """A search has no solution to give."""
 
 
+class TrackingError(InputError):
+    """The MLflow store cannot be reached or written."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)

@@ -1,19 +1,29 @@
 """The optimisers. A module here that defines an `Algorithm` is available under its own name."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from swarm.errors import require
 from swarm.plugins import plugin_named
 
 if TYPE_CHECKING:
     from swarm.algorithms._arena import Arena, Proposals
     from swarm.space import Space
 
+_SMALLEST_SQUAD = 4
+
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(ABC):
-    """An optimiser's settings. Its state lives in the generator that `propose` returns."""
+    """An optimiser's settings. Its state lives in the generator that `propose` returns.
+
+    Under `in_flight`, the search takes turns among several such generators, its squads, so that
+    one slow evaluation holds up no other squad. `size_setting` names the size of each.
+    """
+
+    size_setting: ClassVar[str] = "batch"
+    most_squads: ClassVar[int] = 4
 
     @property
     def name(self) -> str:
@@ -26,6 +36,14 @@ class Algorithm(ABC):
     def suited_to(self, space: "Space", budget: int, objectives: int) -> "Algorithm":
         """Fill in the settings that depend on the problem, or refuse it with an `InputError`."""
         return self
+
+    def squads(self, in_flight: int | None) -> int:
+        return min(max((in_flight or 0) // _SMALLEST_SQUAD, 1), self.most_squads)
+
+    def with_in_flight(self, count: int) -> "Algorithm":
+        require(hasattr(self, self.size_setting), f"{self.name} has no size for in_flight to set")
+        size: dict[str, Any] = {self.size_setting: count // self.squads(count)}
+        return replace(self, **size)
 
     @abstractmethod
     def propose(self, arena: "Arena") -> "Proposals":

@@ -1,8 +1,8 @@
 """What every algorithm is given, and what it gives back."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -40,6 +40,7 @@ class Scored(NamedTuple):
     replaced: Flags | None = None
 
 
+Shared = TypeVar("Shared")
 Schedule = float | tuple[float, float]
 Sizes = int | tuple[int, int]
 Proposals = Generator[Proposal, Scored, None]
@@ -72,6 +73,14 @@ class Arena:
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
     least_squares: bool = False
+    squads: int = 1
+    _shared: dict[Any, Any] = field(default_factory=dict)
+
+    def shared(self, make: Callable[["Arena"], Shared]) -> Shared:
+        """What `make` gives, made once for all squads."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return self._shared[make]
 
     @property
     def objectives(self) -> int:
@@ -113,7 +122,22 @@ class Memory:
     def offer(self, scored: Scored) -> Flags:
         """Keep each point that is no worse, and flag those that are strictly better."""
         new, old = self._ranking.merit(scored.ids), self.merit()
-        return _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
+        improved = _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
+        if self._arena.squads > 1:
+            self._follow_other_squads()
+        return improved
+
+    def _follow_other_squads(self) -> None:
+        """The leader takes the whole search's best point, if that is better."""
+        arena, ledger = self._arena, self._ranking.ledger
+        # A front is shared already, and a layer keeps to its own optimum.
+        if arena.objectives == 1 and len(self.ids) == arena.problems:
+            leader = self.merit().argmin(axis=1)[:, None]
+            own, best = pick(self.ids, leader), ledger.incumbents()[:, None]
+            is_better = (best >= 0) & (self._ranking.merit(best) < self._ranking.merit(own))
+            point = arena.space.locate(ledger.codes[best])
+            point = np.where(is_better[..., None], point, pick(self.points, leader))
+            self.replace(leader, Scored(point, np.where(is_better, best, own)))
 
     def replace_worst(self, scored: Scored) -> None:
         """Put these points in place of the worst, however they score. The best always stays."""

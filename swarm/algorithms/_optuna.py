@@ -30,16 +30,21 @@ class OptunaAlgorithm(Algorithm):
     @abstractmethod
     def sampler(self, seed: int) -> "optuna.samplers.BaseSampler": ...
 
-    def propose(self, arena: Arena) -> Proposals:
+    def _studies(self, arena: Arena) -> list["optuna.Study"]:
         import optuna
 
-        space, studies = arena.space, []
-        verbosity = optuna.logging.get_verbosity()
+        studies, verbosity = [], optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         for seed in arena.rng.integers(2**31, size=arena.problems).tolist():
             directions: Any = ["minimize"] * (arena.objectives if self.takes_raw_values else 1)
             studies.append(optuna.create_study(sampler=self.sampler(seed), directions=directions))
         optuna.logging.set_verbosity(verbosity)
+        return studies
+
+    def propose(self, arena: Arena) -> Proposals:
+        import optuna
+
+        space, studies = arena.space, arena.shared(self._studies)
         while True:
             trials = [[study.ask() for _ in range(self.batch or 1)] for study in studies]
             codes = np.array([[_suggested(trial, space) for trial in own] for own in trials])

@@ -61,6 +61,8 @@ class Cascade(Algorithm):
         pin: The one move to use, for an ablation.
     """
 
+    size_setting = "particles"
+
     particles: Sizes | None = None
     form: Literal["scaled", "source"] = "scaled"
     pin: Move | None = None

@@ -49,6 +49,8 @@ class Cuckoo(Algorithm):
         layers: Small swarms that each refine one of the best distinct optima found so far.
     """
 
+    size_setting = "nests"
+
     form: Form = "scaled"
     nests: int | None = None
     discovery: float = 0.25

@@ -30,7 +30,7 @@ class Grid(Algorithm):
         require(self.batch >= 1, "batch must be 1 or more")
 
     def propose(self, arena: Arena) -> Proposals:
-        nodes = _ever_finer_nodes(arena)
+        nodes = arena.shared(_ever_finer_nodes)
         while True:
             points = np.array(list(itertools.islice(nodes, self.batch)))
             yield Proposal(np.tile(points, (arena.problems, 1, 1)), "grid")

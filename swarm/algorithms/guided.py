@@ -58,9 +58,12 @@ class Guided(Algorithm):
         )
         return replace(self, batch=self.batch or 4)
 
+    def _swarms(self, arena: Arena) -> list["_Swarm"]:
+        return [_Swarm(self, arena) for _ in range(arena.problems)]
+
     def propose(self, arena: Arena) -> Proposals:
         assert self.batch
-        swarms = [_Swarm(self, arena) for _ in range(arena.problems)]
+        swarms = arena.shared(self._swarms)
         opening = max(min(arena.space.dimensions + 2, arena.budget // 5), 3)
         design = arena.scatter(self.batch * math.ceil(opening / self.batch)).points
         # The opening comes in batches too, so that all but the first can be raced.

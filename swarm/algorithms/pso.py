@@ -55,6 +55,8 @@ class PSO(Algorithm):
         max_speed: The longest step along an axis, as a share of its range.
     """
 
+    size_setting = "particles"
+
     particles: Sizes | None = None
     inertia: Schedule = 0.65
     cognitive: float = 1.6

@@ -27,6 +27,7 @@ from swarm.search.plan import Plan
 
 Record = dict[str, Any]
 _KIND, _FEWEST_PACKED_BITS = "journal", 1000
+_OPENING = json.dumps(stamp(_KIND)).partition(",")[0].encode()
 _log = logging.getLogger(__name__)
 
 
@@ -34,8 +35,9 @@ def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Every whole record: a header, then searches and their evaluations."""
     with Path(path).open("rb") as lines:
         for number, line in enumerate(lines, start=1):
-            if number > 1 and not line.endswith(b"\n"):
-                return  # Cut short by a kill.
+            is_ours = number > 1 or line[: len(_OPENING)] == _OPENING[: len(line)]
+            if is_ours and not line.endswith(b"\n"):
+                return  # Cut short by a kill or a full disk.
             try:
                 record = json.loads(line)
             except ValueError:
@@ -129,27 +131,26 @@ class JournalSection:
             (r["problem"], _unpacked(r["codes"]).tobytes(), r["repeat"]): r for r in records
         }
         self._asked: Counter[tuple[int, bytes]] = Counter()
-        self._repeats: list[int] = []
 
-    def recall(self, batch: Batch) -> list[Outcome | None]:
-        outcomes, self._repeats = [], []
+    def recall(self, batch: Batch) -> tuple[list[Outcome | None], list[int]]:
+        """The stored outcome of each row, and how often its candidate has come up before."""
+        outcomes, repeats = [], []
         for problem, codes in zip(batch.problem.tolist(), batch.codes, strict=True):
             candidate = (problem, codes.tobytes())
-            self._repeats.append(self._asked[candidate])
+            repeats.append(self._asked[candidate])
             self._asked[candidate] += 1
-            record = self._stored.pop((*candidate, self._repeats[-1]), None)
+            record = self._stored.pop((*candidate, repeats[-1]), None)
             outcomes.append(_outcome(record) if record else None)
-        return outcomes
+        return outcomes, repeats
 
-    def append(self, batch: Batch, row: int, outcome: Outcome) -> None:
-        """Store one outcome of the batch that was last recalled."""
+    def append(self, batch: Batch, row: int, repeat: int, outcome: Outcome) -> None:
         record = {
             "record": "evaluation",
             "search": self._key,
             "problem": int(batch.problem[row]),
             "generation": batch.generation,
             "particle": int(batch.particle[row]),
-            "repeat": self._repeats[row],
+            "repeat": repeat,
             "codes": _packed(batch.codes[row]),
             "values": plain(outcome.values),
             "violation": outcome.violation,

@@ -1,13 +1,14 @@
 """The search loop: from an algorithm's proposals to the batches that need an evaluation."""
 
 from bisect import bisect_right
-from collections.abc import Generator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.algorithms._arena import Arena, Proposal, Scored
+from swarm.algorithms._arena import Arena, Proposal, Proposals, Scored
 from swarm.arrays import Array, Flags, Floats, Ints, Params
 from swarm.errors import InputError, one_line, require
 from swarm.search import noise
@@ -17,6 +18,19 @@ from swarm.search.plan import Plan
 from swarm.search.ranking import FrontRanking, Ranking
 from swarm.search.result import Origin, Result
 from swarm.search.stopping import Stopping
+
+
+class _Flight(NamedTuple):
+    """A squad's generation. Of the `whole`, the `rows` that need an evaluation are the `batch`."""
+
+    squad: Proposals
+    points: Floats
+    replaced: Flags | None
+    whole: Batch
+    rows: Ints
+    batch: Batch
+    sent: Ints
+    idle: Flags | None
 
 
 class Search:
@@ -49,6 +63,7 @@ class Search:
             if objectives == 1
             else FrontRanking(self.ledger, plan.penalty, self._space, rng)
         )
+        self.algorithm = plan.suited_algorithm(budgets[0])
         self._arena = Arena(
             self._space,
             self._problems,
@@ -58,18 +73,24 @@ class Search:
             noisy=bool(plan.noise),
             cost=plan.cost,
             least_squares=plan.least_squares,
+            squads=self.algorithm.squads(plan.in_flight),
         )
-        self.algorithm = plan.suited_algorithm(budgets[0])
         self._stopping = Stopping(plan, self.ledger, self._horizons[-1])
         self._generation = 0
         self._waiting = np.array([self._space.encode(point) for point in plan.start])
         self._finalists: dict[int, Ints] = {}
+        self._flights: deque[_Flight] = deque()
         self._exchange = self._run()
         self.batch: Batch | None = next(self._exchange, None)
 
     @property
     def done(self) -> bool:
         return self.batch is None
+
+    @property
+    def later(self) -> list[Batch]:
+        """The batches that follow `batch`, whatever its outcomes are."""
+        return [flight.batch for flight in self._flights if len(flight.batch.ids)]
 
     def ask(self) -> list[Params]:
         """The candidates to evaluate next: the same ones until `tell` is called."""
@@ -110,54 +131,60 @@ class Search:
         )
 
     def _run(self) -> noise.Exchange:
-        proposals = self.algorithm.propose(self._arena)
-        proposal = next(proposals)
-        idle: Flags | None = None
-        while True:
-            points, codes, move = self._amend(proposal, idle)
-            size = points.shape[1]
-            problem, particle = _places(self._problems, size)
-            if proposal.descent:
-                fresh = np.arange(len(codes))
-                batch = Batch(self._generation, fresh, codes, problem, particle, move)
-                batch, ids = yield from self._descend(batch._replace(descent=proposal.descent))
-                points = self._space.locate(self.ledger.codes[ids]).reshape(points.shape)
-            else:
-                ids, fresh = self.ledger.enrol(codes, problem)
-                rows = self._rows_to_send(fresh, ids, problem)
-                batch = Batch(self._generation, ids, codes, problem, particle, move)
-                if rows is not fresh or len(rows) < len(ids):
-                    batch = batch.only(rows)
-                if len(rows):
-                    self._take(batch, (yield batch))
-            self._ranking.observe(ids)
-            self._stopping.after_generation(batch.problem, size)
-            self._generation += 1
-            if not self._stopping.running:
-                break
-            idle = None
-            if len(fresh) < len(ids):
-                idle = np.bincount(problem[fresh], minlength=self._problems) == 0
-            spent = self._stopping.most_spent
-            share = spent / self._horizons[bisect_right(self._horizons, spent)]
-            self._arena.progress = max(share, self._stopping.time_spent)
-            replaced = None if move is proposal.move else np.asarray(move != proposal.move)
-            proposal = proposals.send(Scored(points, ids.reshape(-1, size), replaced))
+        flights = self._flights
+        for _ in range(self._arena.squads):
+            squad = self.algorithm.propose(self._arena)
+            flights.append(self._launch(squad, next(squad), None))
+        while flights:
+            flight = flights.popleft()
+            outcomes = (yield flight.batch) if len(flight.batch.ids) else None
+            scored = self._land(flight, outcomes)
+            if self._stopping.running:
+                spent = self._stopping.most_spent
+                share = spent / self._horizons[bisect_right(self._horizons, spent)]
+                self._arena.progress = max(share, self._stopping.time_spent)
+                flights.append(self._launch(flight.squad, flight.squad.send(scored), flight.idle))
         if self.plan.noise:
             yield from self._confirm()
 
-    def _descend(self, whole: Batch) -> Generator[Batch, Outcomes, tuple[Batch, Ints]]:
+    def _launch(self, squad: Proposals, proposal: Proposal, idle: Flags | None) -> _Flight:
+        points, codes, move = self._amend(proposal, idle)
+        problem, particle = _places(self._problems, points.shape[1])
+        if proposal.descent:
+            ids = fresh = np.arange(len(codes))
+        else:
+            ids, fresh = self.ledger.enrol(codes, problem)
+        rows = self._rows_to_send(fresh, ids, problem)
+        whole = Batch(self._generation, ids, codes, problem, particle, move, proposal.descent)
+        batch = whole if rows is fresh and len(rows) == len(ids) else whole.only(rows)
+        self._generation += 1
+        idle = None
+        if len(fresh) < len(ids):
+            idle = np.bincount(problem[fresh], minlength=self._problems) == 0
+        replaced = None if move is proposal.move else np.asarray(move != proposal.move)
+        sent = self._stopping.spend(batch.problem)
+        return _Flight(squad, points, replaced, whole, rows, batch, sent, idle)
+
+    def _land(self, flight: _Flight, outcomes: Outcomes | None) -> Scored:
+        points, whole, batch = flight.points, flight.whole, flight.batch
+        if whole.descent:
+            whole = self._where_solvers_ended(flight, outcomes)
+            batch = whole.only(flight.rows)
+            points = self._space.locate(self.ledger.codes[whole.ids]).reshape(points.shape)
+        if outcomes:
+            self._take(batch, outcomes)
+        self._ranking.observe(whole.ids)
+        self._stopping.after_generation(flight.sent, points.shape[1])
+        return Scored(points, whole.ids.reshape(points.shape[:2]), flight.replaced)
+
+    def _where_solvers_ended(self, flight: _Flight, outcomes: Outcomes | None) -> Batch:
         """Each run within the budget is one evaluation, of the candidate at which it ends."""
-        rows = self._rows_to_send(whole.ids, whole.ids, whole.problem)
-        outcomes = yield whole.only(rows)
-        ends = whole.codes.copy()
-        for place, detail in outcomes.details.items():
+        ends = flight.whole.codes.copy()
+        for place, detail in outcomes.details.items() if outcomes else ():
             if detail.end:
-                ends[rows[place]] = detail.end
-        ids, _ = self.ledger.enrol(ends, whole.problem)
-        batch = whole._replace(ids=ids, codes=ends).only(rows)
-        self._take(batch, outcomes)
-        return batch, ids
+                ends[flight.rows[place]] = detail.end
+        ids, _ = self.ledger.enrol(ends, flight.whole.problem)
+        return flight.whole._replace(ids=ids, codes=ends)
 
     def _amend(self, proposal: Proposal, idle: Flags | None) -> tuple[Floats, Floats, str | Array]:
         """Re-scatter idle swarms, put start points in, and repair. Algorithms are told."""

@@ -14,7 +14,7 @@ from swarm.errors import require
 from swarm.parameters import Parameter
 from swarm.space import Space
 
-MAX_BUDGET = 100_000_000
+MAX_BUDGET, MAX_IN_FLIGHT = 100_000_000, 100_000
 # The history's own columns.
 BOOKKEEPING = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
@@ -106,6 +106,8 @@ class Plan:
     vectorized: bool = False
     problems: int | None = None
     least_squares: bool = False
+    in_flight: int | None = None
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -117,6 +119,12 @@ class Plan:
             f"seed must be a whole number from 0 up, not {self.seed!r}",
         )
         require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
+        require(self.timeout is None or self.timeout > 0, "timeout must be above zero")
+        require(
+            self.in_flight is None
+            or (isinstance(self.in_flight, Integral) and 1 <= int(self.in_flight) <= MAX_IN_FLIGHT),
+            f"in_flight must be a whole number from 1 to {MAX_IN_FLIGHT:,}, not {self.in_flight!r}",
+        )
         require(self.value_names, "objectives must be 1 or more")
         require(self.race >= 0, "race is a number of standard deviations, and cannot be negative")
         if len(self.value_names) > 1:
@@ -147,7 +155,8 @@ class Plan:
     def suited_algorithm(self, budget: int | None = None) -> Algorithm:
         """The algorithm with every setting filled in."""
         algorithm = self.optimiser.for_objective(least_squares=self.least_squares)
-        return algorithm.suited_to(self.domain, budget or self.budget, len(self.value_names))
+        suited = algorithm.suited_to(self.domain, budget or self.budget, len(self.value_names))
+        return suited.with_in_flight(self.in_flight) if self.in_flight else suited
 
     @cached_property
     def noise(self) -> Noise | None:
@@ -170,5 +179,8 @@ class Plan:
         """Every field, spelt one way, so that equal searches compare equal."""
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         del given["least_squares"]  # It belongs to the objective, which has a key of its own.
+        for name in "in_flight", "timeout":
+            if given[name] is None:  # A stored search that does not name these has neither.
+                del given[name]
         space = list(self.space.items())  # The order of the axes changes the result.
         return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

@@ -4,14 +4,14 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarm.algorithms import Algorithm
 from swarm.arrays import Params
 from swarm.errors import SearchError, require
 from swarm.fingerprint import fingerprint
 from swarm.parameters import Parameter
-from swarm.search.evaluation import Evaluator, Objective
+from swarm.search.evaluation import Evaluator, Objective, stream_for
 from swarm.search.journal import Journal
 from swarm.search.loop import Search
 from swarm.search.plan import Noise, Penalty, Plan, Stop
@@ -19,6 +19,9 @@ from swarm.search.result import Origin, Result
 from swarm.search.warm import start_points
 from swarm.tracking import Tracking
 from swarm.workers import Workers
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Location = str | os.PathLike[str]
 _log = logging.getLogger(__name__)
@@ -30,7 +33,7 @@ def minimize(
     algorithm: str | Algorithm = "auto",
     budget: int = 200,
     seed: int = 0,
-    workers: int | Workers = 1,
+    workers: "int | str | Client | Workers" = 1,
     journal: Location | Journal | None = None,
     tracking: Location | bool | Tracking | None = None,
     vectorized: bool = False,
@@ -44,6 +47,8 @@ def minimize(
     start: Sequence[Params] | Result | Location = (),
     race: bool | float = False,
     cost: Callable[[dict[str, Any]], Any] | None = None,
+    in_flight: int | None = None,
+    timeout: float | None = None,
     key: Any = None,
     progress: bool | None = None,
 ) -> Result:
@@ -62,7 +67,8 @@ def minimize(
         algorithm: A name, or settings such as `swarm.PSO(neighbourhood="ring")`.
         budget: The number of candidates sent to the objective.
         seed: The source of all randomness.
-        workers: Local processes. They change the speed alone.
+        workers: A count of local processes, a Dask client, or a Dask scheduler's address. They
+            change the speed alone.
         journal: A file that keeps each evaluation, so that the same call resumes.
         tracking: An MLflow URI, a folder or `.db` file for a store, or True for the default.
         vectorized: The objective and `constraints` take a dict of arrays and return arrays.
@@ -78,6 +84,9 @@ def minimize(
             deviations; True is a quarter.
         cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
             weighs their expected gain against it.
+        in_flight: How many candidates may be under evaluation at once, in place of the
+            algorithm's own swarm size. Four for each worker keeps them busy.
+        timeout: Seconds after which a call of the objective is killed and recorded as failed.
         key: What identifies the objective and its data in the journal. By default, its code
             and the values that it captures.
         progress: Show a bar. By default one appears on a terminal after a second.
@@ -97,6 +106,8 @@ def minimize(
         race=race,
         cost=cost,
         vectorized=vectorized,
+        in_flight=in_flight,
+        timeout=timeout,
     )
     (result,) = execute(
         objective,
@@ -116,7 +127,7 @@ def execute(
     objective: Objective,
     plan: Plan,
     *,
-    workers: int | Workers = 1,
+    workers: "int | str | Client | Workers" = 1,
     journal: Location | Journal | None = None,
     tracking: Location | bool | Tracking | None = None,
     key: Any = None,
@@ -138,19 +149,20 @@ def execute(
         section = journal.section(plan, objective_key, name) if journal else None
         resumed = (section.identity, section.earlier_budgets) if section else ()
         search = Search(plan, Origin(name, objective_key, *resumed))
-        run = None
+        recorder = None
         if tracking:
-            from swarm.tracking.searches import tracked
+            from swarm.tracking.searches import Recorder
 
-            run = stack.enter_context(tracked(search, Tracking.of(tracking)))
+            recorder = stack.enter_context(Recorder(search, Tracking.of(tracking)))
         advance = stack.enter_context(
             progress_bar(name, plan.budget * (plan.problems or 1), progress)
         )
-        evaluate = Evaluator(objective, plan, search.ledger, workers, section, advance)
+        stream = stack.enter_context(stream_for(objective, plan, workers))
+        evaluate = Evaluator(objective, plan, search.ledger, stream, section, advance)
         while search.batch:
-            search.record(evaluate(search.batch))
-            if run:
-                run.follow(search)
+            search.record(evaluate(search.batch, search.later))
+            if recorder:
+                recorder.follow()
         results = search.results()
         if not any(result.feasible or result.closest for result in results):
             raise SearchError(results[0].summary)

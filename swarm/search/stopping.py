@@ -35,10 +35,20 @@ class Stopping:
         self._stalled = np.zeros(problems, dtype=np.int64)
         self._record = np.full((2, problems), np.inf)
 
-    def after_generation(self, owners: Ints, proposed: int) -> None:
-        """`owners` has the problem of each evaluation. Each problem `proposed` so many points."""
+    def spend(self, owners: Ints) -> Ints:
+        """Count evaluations as they are sent, by problem. `owners` has the problem of each."""
         sent = np.bincount(owners, minlength=len(self.room))
         self.room -= sent
+        self._count_room()
+        return sent
+
+    def _count_room(self) -> None:
+        rooms = self.room.tolist()  # For a few numbers, Python's min is faster than NumPy's.
+        self.least_room, self.most_spent = min(rooms), self._allowance - max(rooms)
+        self.running = any(rooms)
+
+    def after_generation(self, sent: Ints, proposed: int) -> None:
+        """Each problem `proposed` so many points, and now has the outcomes of those it `sent`."""
         if self._rule and self._rule.watches_values:
             self._apply_rule(sent > 0)
         if self._rule and self._rule.seconds:
@@ -51,9 +61,6 @@ class Stopping:
             self._end(self.room > 0, "rejections")
         if 0 in sent.tolist() or self._any_barren:
             self._count_barren(sent, proposed)
-        rooms = self.room.tolist()  # For a few numbers, Python's min is faster than NumPy's.
-        self.least_room, self.most_spent = min(rooms), self._allowance - max(rooms)
-        self.running = any(rooms)
         if not self.least_room:
             self._end(self.room == 0, "budget")
 
@@ -81,3 +88,4 @@ class Stopping:
     def _end(self, ending: Flags, reason: str) -> None:
         self.reasons[ending & (self.reasons == "")] = reason
         self.room[ending] = 0
+        self._count_room()

@@ -52,9 +52,10 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         budget: The number of candidates.
         cv: As in scikit-learn, like `scoring`, `n_jobs`, `refit`, `error_score` and
             `return_train_score`. Of several scores, the search follows the one that `refit`
-            names, or else the first.
+            names, or else the first. `n_jobs` may also be a Dask scheduler's address.
         random_state: The search's seed.
-        tracking: As in `swarm.minimize`, like `algorithm`, `race`, `stop` and `journal`.
+        tracking: As in `swarm.minimize`, like `algorithm`, `race`, `stop`, `journal`,
+            `in_flight` and `timeout`.
         verbose: Show a progress bar.
     """
 
@@ -66,13 +67,15 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         cv: Any = 5,
         scoring: Any = None,
         random_state: Any = 0,
-        n_jobs: int | None = 1,
+        n_jobs: int | str | None = 1,
         tracking: Any = None,
         *,
         algorithm: str | Algorithm = "auto",
         race: bool | float = True,
         stop: Stop | None = None,
         journal: Any = None,
+        in_flight: int | None = None,
+        timeout: float | None = None,
         refit: Any = True,
         error_score: Any = np.nan,
         return_train_score: bool = False,
@@ -91,6 +94,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         self.space, self.budget, self.random_state = space, budget, random_state
         self.algorithm, self.race, self.stop = algorithm, race, stop
         self.tracking, self.journal = tracking, journal
+        self.in_flight, self.timeout = in_flight, timeout
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:  # noqa: N803
         """`groups` goes to the splitter, and other `params` to the estimator's `fit`."""
@@ -158,17 +162,20 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             seed=int(seed),
             stop=self.stop,
             race=self.race,
+            in_flight=self.in_flight,
+            timeout=self.timeout,
             start=boosted.good_starts(space) if booster else [space.nearest(own)],
             cost=boosted.fit_cost if booster else None,
         )
         return plan, trees
 
     def _search(self, folds: Folds, plan: Plan) -> Result:
+        jobs = self.n_jobs
         try:
             return execute(
                 folds,
                 plan,
-                workers=effective_n_jobs(self.n_jobs),
+                workers=jobs if isinstance(jobs, str) else effective_n_jobs(jobs),
                 journal=self.journal,
                 tracking=self.tracking,
                 name=type(self.estimator).__name__,
@@ -177,6 +184,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         except Abort as abort:
             raise abort.args[0] from None
         except SearchError:
+            if self.timeout or isinstance(jobs, str):
+                raise  # A fit here might never end, or work where the cluster did not.
             # The data is at fault if every fit fails, and callers expect the estimator's own error.
             list(folds.estimates(plan.start[0] if plan.start else plan.domain.nearest({})))
             raise

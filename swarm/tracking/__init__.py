@@ -21,6 +21,7 @@ class Tracking:
         config: Settings to store with each run.
         tags: Further MLflow tags.
         labels: What reports call the search: its `case`, `measure`, `algorithm` and `suffix`.
+        patience: Seconds to wait, once a search is over, for a server that is down.
     """
 
     uri: str | os.PathLike[str] | None = None
@@ -28,6 +29,7 @@ class Tracking:
     config: Mapping[str, Any] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    patience: float = 120
 
     @classmethod
     def of(cls, given: "str | os.PathLike[str] | bool | Tracking") -> "Tracking":
@@ -67,5 +69,5 @@ def keep_mlflow_offline() -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    # MLflow's own seven retries take four minutes to report a wrong address.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    # MLflow's own seven retries would hold a search up for four minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")

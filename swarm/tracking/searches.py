@@ -1,21 +1,24 @@
 """One MLflow run a search: step metrics as it goes, and the whole table as an artifact."""
 
+import logging
 import math
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
+from swarm.errors import TrackingError
 from swarm.formats import read_json, write_json
 from swarm.search.history import history_table
 from swarm.search.loop import Search
 from swarm.search.summary import Summary, summarise, table_of
 from swarm.tracking import Tracking
-from swarm.tracking.store import Store, safe_keys
+from swarm.tracking.store import Store, patiently, reaching, safe_keys
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -25,13 +28,14 @@ DETAILED_STEPS = 2000
 DETAILED_PARAMETERS = 24
 _FLUSH_SECONDS = 3.0
 _MAX_IMPROVEMENTS_A_FLUSH = 200
+_log = logging.getLogger(__name__)
 
 
 class SearchRun:
     """Logs nothing if the store already holds the search."""
 
-    def __init__(self, store: Store, summary: Summary) -> None:
-        self._store = store
+    def __init__(self, store: Store, summary: Summary, identity: str) -> None:
+        self.store = store
         params = {
             "case": summary.case,
             "algorithm": summary.algorithm,
@@ -39,9 +43,7 @@ class SearchRun:
             "budget": summary.budget,
             "search": summary.settings | {"space": summary.space},
         }
-        self.run_id = store.start(
-            summary.name, "search", summary.identity, params, summary.case_key
-        )
+        self.run_id = store.start(summary.name, "search", identity, params, summary.case_key)
         columns = [entry["column"] for entry in summary.space.values()][:DETAILED_PARAMETERS]
         keys = {name: f"param.{key}" for name, key in safe_keys(columns).items()}
         own = [*summary.value_names, "seconds"]
@@ -50,15 +52,13 @@ class SearchRun:
         self._detailed = DETAILED_STEPS // (10 if summary.settings["problems"] else 1)
         self._logged_rows = self._logged_entries = 0
         self._best, self._generation = math.inf, -1
-        self._flushed_at = time.monotonic()
 
     def follow(self, search: Search) -> None:
-        """Log what is new, if that was not done a moment ago."""
-        if self.run_id and time.monotonic() - self._flushed_at > _FLUSH_SECONDS:
+        """Log what is new."""
+        if self.run_id:
             entries = search.ledger.entries[self._logged_entries :]
             self._logged_entries += len(entries)
             self._log_steps(history_table(search.plan, search.ledger, entries))
-            self._flushed_at = time.monotonic()
 
     def finish(self, summary: Summary, table: pd.DataFrame, status: str = "FINISHED") -> None:
         if not self.run_id:
@@ -71,11 +71,11 @@ class SearchRun:
         if summary.best_value is not None:
             totals |= {"best": self._best, "best_value": summary.best_value}
         last = max(len(table) - 1, 0)
-        self._store.log_metrics(self.run_id, [(k, float(v), last) for k, v in totals.items()])
-        with self._store.uploading(self.run_id) as folder:
+        self.store.log_metrics(self.run_id, [(k, float(v), last) for k, v in totals.items()])
+        with self.store.uploading(self.run_id) as folder:
             table.to_parquet(folder / "evaluations.parquet")
             write_json(folder / "searches.json", {"searches": [asdict(summary)]}, "searches")
-        self._store.client.set_terminated(self.run_id, status)
+        self.store.client.set_terminated(self.run_id, status)
 
     def _log_steps(self, rows: pd.DataFrame) -> None:
         assert self.run_id
@@ -102,24 +102,64 @@ class SearchRun:
             gains = gains[:: 1 + len(gains) // _MAX_IMPROVEMENTS_A_FLUSH].tolist()
             metrics += [("best", float(best[gain + 1]), first + gain) for gain in gains]
             self._best = float(best[-1])
-        self._store.log_metrics(self.run_id, metrics)
+        self.store.log_metrics(self.run_id, metrics)
 
 
-@contextmanager
-def tracked(search: Search, tracking: Tracking) -> Iterator[SearchRun]:
-    """Keep a search on record, however it ends."""
-    run = SearchRun(Store(tracking), summarise(search.results(), tracking.labels))
-    status = "FAILED"
-    try:
+class Recorder:
+    """Keeps a running search on record, however it ends.
+
+    A store that fails never stops the search. Its run is written anew once the store is back.
+    """
+
+    def __init__(self, search: Search, tracking: Tracking) -> None:
+        self._search, self._tracking = search, tracking
+        self._opening = summarise(search.results(), tracking.labels)
+        self._identity = self._opening.identity or uuid.uuid4().hex
+        self._run: SearchRun | None = None
+        self._due, self._has_warned = -math.inf, False
+
+    def __enter__(self) -> Self:
+        if not self._tracking.address.startswith("http"):
+            Store(self._tracking)  # Anything but a server is refused at once if it will not open.
+        self.follow()
+        return self
+
+    def follow(self) -> None:
+        """Log what is new, if that was not done a moment ago."""
+        if (started := time.monotonic()) < self._due:
+            return
+        try:
+            with reaching(self._tracking), self._current() as run:
+                run.follow(self._search)
+            self._due = time.monotonic() + _FLUSH_SECONDS
+        except TrackingError as error:
+            if not self._has_warned:
+                _log.warning("The search goes on, but %s", error)
+            self._has_warned = True
+            self._due = time.monotonic() + 10 * max(_FLUSH_SECONDS, time.monotonic() - started)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        status = "KILLED" if kind is KeyboardInterrupt else "FAILED" if kind else "FINISHED"
+        results = self._search.results()
+        summary = summarise(results, self._tracking.labels)
+
+        def finish() -> None:
+            with self._current() as run:
+                run.finish(summary, table_of(results, summary.name), status)
+
+        try:
+            patiently(replace(self._tracking, patience=0) if kind else self._tracking, finish)
+        except TrackingError as error:
+            _log.warning("%s is not on record yet: %s", summary.name, error)
+
+    @contextmanager
+    def _current(self) -> Iterator[SearchRun]:
+        """After a failure nobody knows what the store received, so the run is replaced."""
+        run, self._run = self._run, None
+        if not run or run.store.was_replaced:
+            run = SearchRun(Store(self._tracking), self._opening, self._identity)
         yield run
-        status = "FINISHED"
-    except KeyboardInterrupt:
-        status = "KILLED"
-        raise
-    finally:
-        results = search.results()
-        summary = summarise(results, tracking.labels)
-        run.finish(summary, table_of(results, summary.name), status)
+        self._run = run
 
 
 def load_search(store: Store, run: "Run") -> tuple[Summary, pd.DataFrame]:

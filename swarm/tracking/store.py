@@ -1,24 +1,27 @@
 """An open MLflow store."""
 
+import itertools
 import json
+import logging
 import re
 import sqlite3
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import swarm
-from swarm.errors import InputError, one_line, require
+from swarm.errors import TrackingError, one_line, require
 from swarm.fingerprint import fingerprint, plain
 from swarm.formats import mark_as_output
 from swarm.tracking import Tracking, keep_mlflow_offline
+from swarm.tracking.database import ARTIFACTS, made_ready, uri_of
 
 keep_mlflow_offline()
 
@@ -27,29 +30,51 @@ from mlflow.entities import Metric, Param, Run  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
 
 KIND, IDENTITY = "swarm.kind", "swarm.identity"
-_ARTIFACTS = "mlartifacts"
 _MAX_PARAM_LENGTH = 6000
+_SECONDS_BETWEEN_TRIES = 2
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def reaching(tracking: Tracking) -> Iterator[None]:
+    """Turn whatever a store that is down, full or damaged raises into a `TrackingError`."""
+    try:
+        yield
+    except (MlflowException, sqlite3.Error, OSError) as error:
+        cause = one_line(error).replace(tracking.address, tracking.shown)[:160]
+        raise TrackingError(f"cannot use the MLflow store at {tracking.shown} ({cause})") from error
+
+
+def patiently(tracking: Tracking, record: Callable[[], object]) -> None:
+    """Repeat `record` while a server is down, for as long as the tracking's `patience` lasts."""
+    deadline = time.monotonic() + (0 if tracking.database else tracking.patience)
+    for turn in itertools.count():
+        try:
+            with reaching(tracking):
+                record()
+            return
+        except TrackingError:
+            if time.monotonic() >= deadline:
+                raise
+        if not turn:
+            _log.warning("Waiting up to %g s for %s", tracking.patience, tracking.shown)
+        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 class Store:
     def __init__(self, tracking: Tracking) -> None:
         self.tracking = tracking
         database = tracking.database
-        try:
-            with ExitStack() as stack:
-                if database:
-                    database.parent.mkdir(parents=True, exist_ok=True)
-                    # Processes that create the database at once crash its migrations.
-                    stack.enter_context(FileLock(f"{database}.lock"))
-                    with closing(sqlite3.connect(database, timeout=60)) as connection:
-                        connection.execute("PRAGMA journal_mode=WAL")
-                self.client = MlflowClient(tracking.address)
-                self.experiment_id = self._experiment(database)
-        except (MlflowException, sqlite3.Error) as error:
-            cause = one_line(error)[:200]
-            raise InputError(
-                f"cannot open the MLflow store at {tracking.shown} ({cause})"
-            ) from error
+        with reaching(tracking):
+            self._uri = made_ready(database, MlflowClient) if database else tracking.address
+            self.client = MlflowClient(self._uri)
+            self.experiment_id = self._experiment(database)
+
+    @property
+    def was_replaced(self) -> bool:
+        """Whether its file was deleted since it was opened."""
+        database = self.tracking.database
+        return bool(database and not (database.exists() and uri_of(database) == self._uri))
 
     @classmethod
     def existing(cls, tracking: Tracking) -> "Store":
@@ -65,8 +90,8 @@ class Store:
         if not self.client.get_experiment_by_name(name):
             location = None
             if database:
-                mark_as_output(database.parent / _ARTIFACTS)
-                location = (database.parent / _ARTIFACTS / fingerprint(name)[:8]).as_uri()
+                mark_as_output(database.parent / ARTIFACTS)
+                location = (database.parent / ARTIFACTS / fingerprint(name)[:8]).as_uri()
             try:
                 self.client.create_experiment(
                     name, location, {"mlflow.experimentKind": "custom_model_development"}
@@ -92,21 +117,30 @@ class Store:
                 return found
 
     def finished(self, kind: str) -> list[Run]:
-        return [run for run in self.runs(kind=kind) if run.info.status == "FINISHED"]
+        return list(filter(self._is_whole, self.runs(kind=kind)))
+
+    def _is_whole(self, run: Run) -> bool:
+        """A local store's artifacts can be deleted apart from its database."""
+        is_finished = run.info.status == "FINISHED"
+        return is_finished and not (
+            self.tracking.database
+            and run.info.artifact_uri.startswith("file:")
+            and not Path(url2pathname(urlparse(run.info.artifact_uri).path)).is_dir()
+        )
 
     def start(
-        self, name: str, kind: str, identity: str | None, params: Mapping[str, Any], data_key: str
+        self, name: str, kind: str, identity: str, params: Mapping[str, Any], data_key: str
     ) -> str | None:
         """A new run's id, or None if the store already holds this run whole.
 
         An unfinished run of the same identity is replaced, so each evaluation is held once.
         """
-        earlier = self.runs(identity=identity) if identity else []
-        if any(run.info.status == "FINISHED" for run in earlier):
+        earlier = self.runs(identity=identity)
+        if any(map(self._is_whole, earlier)):
             return None
         for run in earlier:
             self.client.delete_run(run.info.run_id)
-        tags = {KIND: kind, IDENTITY: identity or "", "swarm.data_fingerprint": data_key}
+        tags = {KIND: kind, IDENTITY: identity, "swarm.data_fingerprint": data_key}
         run = self.client.create_run(
             self.experiment_id,
             tags=tags | _code_version() | dict(self.tracking.tags),

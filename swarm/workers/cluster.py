@@ -1,0 +1,152 @@
+"""A pool on Dask distributed.
+
+Each Dask worker makes its calls in processes of its own, so an objective that crashes or hangs
+never costs the cluster a worker.
+"""
+
+import logging
+import threading
+import uuid
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from swarm.errors import InputError, SearchError, one_line
+from swarm.workers import Lost
+from swarm.workers.process import Crew, Parcel
+
+try:
+    import distributed
+except ImportError:
+    raise InputError("a cluster needs Dask: run pip install distributed") from None
+
+_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_CHECKS = 10, 5
+_log = logging.getLogger(__name__)
+
+
+class _Submitted(NamedTuple):
+    tag: Any
+    parcel: Parcel
+    arguments: bytes
+    timeout: float | None
+
+
+class Cluster:
+    """A client that is given stays open. One made from an address or a file is closed."""
+
+    def __init__(self, where: "str | distributed.Client") -> None:
+        self._owns_client = isinstance(where, str)
+        self._client: Any = _connected(where) if isinstance(where, str) else where
+        self._name, self._delivered = uuid.uuid4().hex, ""
+        self._submitted: dict[Any, _Submitted] = {}
+        self._ended: Any = distributed.as_completed(loop=self._client.loop)
+        if not self._client.nthreads():
+            _log.warning("The Dask cluster has no worker yet; waiting for one.")
+
+    def submit(self, tag: Any, parcel: Parcel, arguments: bytes, timeout: float | None) -> None:
+        if parcel.key != self._delivered:
+            self._deliver(parcel)
+        future = self._client.submit(evaluate, self._name, parcel.key, arguments, timeout, pure=False)
+        self._submitted[future] = _Submitted(tag, parcel, arguments, timeout)
+        self._ended.add(future)
+
+    def take(self) -> tuple[Any, bytes | Lost]:
+        while True:
+            future = next(self._ended)
+            submitted = self._submitted.pop(future)
+            try:
+                if (reply := future.result()) is not None:
+                    return submitted.tag, reply
+            except distributed.KilledWorker:
+                return submitted.tag, Lost("every Dask worker that it ran on died")
+            except (CancelledError, OSError) as error:
+                raise SearchError(f"the Dask cluster is gone ({one_line(error)[:120]})") from error
+            self._deliver(submitted.parcel)  # The worker has joined since.
+            self.submit(*submitted)
+
+    def _deliver(self, parcel: Parcel) -> None:
+        """Dask's own scattering would not do: it drops replicas between batches and sends them
+        again, and loses the data with the workers that hold it."""
+        self._delivered = parcel.key
+        holding = self._on_workers(_holds, self._name, parcel.key)
+        if lacking := [address for address, holds in holding.items() if holds is False]:
+            self._on_workers(_receive, self._name, self._client.id, parcel, workers=lacking)
+
+    def _on_workers(self, *call: Any, **options: Any) -> dict[str, Any]:
+        replies = self._client.run(*call, on_error="return", **options)
+        for address, reply in replies.items():
+            if isinstance(reply, Exception) and not isinstance(reply, OSError):  # Not just gone.
+                raise SearchError(f"the Dask worker {address} is not usable ({one_line(reply)})")
+        return dict(replies)
+
+    def close(self) -> None:
+        with suppress(OSError, CancelledError, SearchError):
+            if self._client.status == "running":
+                self._client.cancel(list(self._submitted))
+                self._on_workers(_dismiss, self._name)
+        if self._owns_client:
+            self._client.close()
+
+
+def _connected(scheduler: str) -> "distributed.Client":
+    where = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
+    try:
+        if "scheduler_file" in where:
+            open(scheduler).close()  # noqa: PTH123  Dask would wait for the file without end.
+        return distributed.Client(**where, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        cause = one_line(error)[:120]
+        raise InputError(f"cannot reach a Dask scheduler at {scheduler} ({cause})") from error
+
+
+@dataclass
+class _Guest:
+    """What a Dask worker keeps for one `Cluster`."""
+
+    parcel: Parcel
+    crew: Crew = field(default_factory=Crew)
+    has_left: threading.Event = field(default_factory=threading.Event)
+
+
+_GUESTS: dict[str, _Guest] = {}
+
+
+def _holds(name: str, key: str) -> bool:
+    return name in _GUESTS and _GUESTS[name].parcel.key == key
+
+
+def _receive(name: str, client_id: str, parcel: Parcel, dask_worker: Any) -> None:
+    if name not in _GUESTS:
+        _GUESTS[name] = _Guest(parcel)
+        watch = (_GUESTS[name], name, client_id, dask_worker)
+        threading.Thread(target=_stay_with_client, args=watch, daemon=True).start()
+    _GUESTS[name].parcel = parcel
+
+
+def _stay_with_client(guest: _Guest, name: str, client_id: str, worker: Any) -> None:
+    """A client that is killed says no goodbye, so the scheduler is asked."""
+    try:
+        while not guest.has_left.wait(_SECONDS_BETWEEN_CHECKS):
+            if not worker.client.run_on_scheduler(_is_connected, client_id):
+                break
+    finally:
+        del _GUESTS[name]
+        guest.crew.dismiss()
+
+
+def _is_connected(client_id: str, dask_scheduler: Any) -> bool:
+    return client_id in dask_scheduler.clients
+
+
+def _dismiss(name: str) -> None:
+    if name in _GUESTS:
+        _GUESTS[name].has_left.set()
+
+
+def evaluate(name: str, key: str, arguments: bytes, timeout: float | None) -> bytes | Lost | None:
+    """The task that Dask's dashboard shows. None means that this worker lacks the function."""
+    guest = _GUESTS.get(name)
+    if not guest or guest.parcel.key != key:
+        return None
+    return guest.crew.call(guest.parcel, arguments, timeout)

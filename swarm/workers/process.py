@@ -1,0 +1,189 @@
+"""Processes that make one call at a time, so that a crash or a hang has one culprit."""
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from swarm.errors import SearchError, one_line
+from swarm.workers import Lost
+
+# A process may also die through no fault of its call, so the call is made again.
+ATTEMPTS = 3
+_SECONDS_TO_EXIT = 5
+_STARTING = threading.Lock()
+
+
+class Parcel(NamedTuple):
+    """A pickled function, with the folders that its sender works in and imports from."""
+
+    key: str
+    function: bytes
+    folder: str
+    imports: str
+
+
+class Crew:
+    """As many processes as there are calls at once. Any thread may call."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Process] = []
+        self._busy: set[_Process] = set()
+        self._lock, self._dismissed = threading.Lock(), False
+
+    def call(self, parcel: Parcel, arguments: bytes, timeout: float | None) -> bytes | Lost:
+        """A pickled pair: the result, and any exception."""
+        for _ in range(ATTEMPTS):
+            process, started = self._hire(), time.perf_counter()
+            try:
+                return process.call(parcel, arguments, timeout)
+            except TimeoutError:
+                process.kill()
+                return Lost(f"timed out after {timeout:g} s", timeout or 0)
+            except (EOFError, OSError):
+                cause = process.kill()
+            finally:
+                self._release(process)
+        if process.holds != parcel.key:
+            raise SearchError(f"worker processes die before they can start work ({cause})")
+        return Lost(f"its process died {ATTEMPTS} times ({cause})", time.perf_counter() - started)
+
+    def _hire(self) -> "_Process":
+        with self._lock:
+            if self._dismissed:
+                raise SearchError("the workers were stopped")
+            process = self._idle.pop() if self._idle else _Process()
+            self._busy.add(process)
+            return process
+
+    def _release(self, process: "_Process") -> None:
+        with self._lock:
+            self._busy.remove(process)
+            self._idle += [process] * process.is_usable
+
+    def dismiss(self) -> None:
+        """Idle processes get to close their files. Busy ones are killed."""
+        with self._lock:
+            self._dismissed, idle, busy = True, list(self._idle), list(self._busy)
+        for process in idle:
+            process.connection.close()
+        for process in busy:
+            process.kill()
+        for process in idle:
+            process.kill(_SECONDS_TO_EXIT)
+
+
+class _Process:
+    def __init__(self) -> None:
+        # loky starts fresh interpreters and needs no guard around the user's script. A fork would
+        # hang XGBoost, LightGBM and torch.
+        from loky.backend import get_context
+
+        context = get_context("loky")
+        self.connection, theirs = context.Pipe()
+        their_lifeline, self._lifeline = context.Pipe(duplex=False)
+        self._child = context.Process(target=_serve, args=(theirs, their_lifeline), daemon=True)
+        with _STARTING, theirs, their_lifeline:
+            # A daemon, which a Dask worker is, may not have children unless it says otherwise.
+            multiprocessing.current_process().daemon = False
+            self._child.start()
+        self.holds, self.is_usable, self._killing = "", True, threading.Lock()
+
+    def call(self, parcel: Parcel, arguments: bytes, timeout: float | None) -> bytes:
+        if self.holds != parcel.key:
+            reply = self._exchange(parcel, None)
+            if reply != _LOADED:
+                return reply
+            self.holds = parcel.key
+        return self._exchange(arguments, timeout)
+
+    def _exchange(self, request: Parcel | bytes, timeout: float | None) -> bytes:
+        self.connection.send(request)
+        if timeout and not self.connection.poll(timeout):
+            raise TimeoutError
+        return self.connection.recv_bytes()
+
+    def kill(self, grace: float = 0.1) -> str:
+        """End the process, and say how it ended."""
+        with self._killing:
+            self.is_usable = False
+            self._child.join(grace)
+            self._lifeline.close()
+            self._child.terminate()
+            self._child.join()
+        code = self._child.exitcode or 0
+        return f"exit code {code}" if code >= 0 else str(signal.strsignal(-code)).lower()
+
+
+_LOADED = b"loaded"
+
+
+def _serve(connection: Connection, lifeline: Connection) -> None:
+    _end_with(lifeline)
+    multiprocessing.current_process().daemon = False
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
+    function: Any = None
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = connection.recv()
+            try:
+                if isinstance(request, Parcel):
+                    function = None  # Its data makes room for the next one's.
+                    function, reply = _unpacked(request), _LOADED
+                else:
+                    reply = cloudpickle.dumps((function(*pickle.loads(request)), None))
+            except SystemExit:
+                raise
+            except BaseException as error:
+                reply = _pickled_error(error)
+            del request
+            connection.send_bytes(reply)
+
+
+def _unpacked(parcel: Parcel) -> Any:
+    with contextlib.suppress(OSError):  # Another machine may not have the folder.
+        os.chdir(parcel.folder)
+    if parcel.imports not in sys.path:
+        sys.path.append(parcel.imports)
+    try:
+        return pickle.loads(parcel.function)
+    except Exception as error:
+        raise SearchError(f"a worker cannot load the objective ({one_line(error)})") from error
+
+
+def _pickled_error(error: BaseException) -> bytes:
+    error.add_note(f"In the worker:\n{traceback.format_exc()}")
+    try:
+        pickle.loads(reply := cloudpickle.dumps((None, error)))
+    except Exception:
+        reply = cloudpickle.dumps((None, SearchError(one_line(error))))
+    return reply
+
+
+def _end_with(lifeline: Connection) -> None:
+    """End this process when the other end closes, as it does when the parent dies in any way."""
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel does the killing, so it reaches C code that never returns to Python, and any
+        # program that the objective has started.
+        os.setpgid(0, 0)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+    def watch() -> None:
+        with contextlib.suppress(OSError):
+            lifeline.poll(None)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
