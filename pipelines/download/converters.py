@@ -1,0 +1,58 @@
+"""From the bytes of a publisher's file to the bytes of ours."""
+
+import gzip
+import warnings
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rdata
+from PIL import Image
+
+TURBINE = "R80711"
+IMAGE_SIZE = (256, 192)
+
+
+def r_table(content: bytes) -> bytes:
+    return _csv(_r_object(content))
+
+
+def labelled_genes(content: bytes) -> bytes:
+    """An R list of `x`, with a row a sample, and the factor `y`."""
+    study = _r_object(content)
+    table = pd.DataFrame(np.asarray(study["x"], float)).rename(columns=lambda at: f"V{at + 1}")
+    table.insert(0, "label", study["y"])
+    return gzip.compress(_csv(table), mtime=0)
+
+
+def one_turbine(content: bytes) -> bytes:
+    farm = pd.read_csv(BytesIO(content), dtype=str)  # As text, so that no digit changes.
+    return gzip.compress(_csv(farm[farm["Wind_turbine_name"] == TURBINE]), mtime=0)
+
+
+def small_photograph(content: bytes) -> bytes:
+    return _encoded(_resized(content, "RGB"), "JPEG")
+
+
+def small_mask(content: bytes) -> bytes:
+    return _encoded(_resized(content, "L").point(lambda grey: 255 * (grey > 127)), "PNG")
+
+
+def _r_object(content: bytes) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # rdata warns twice before it refuses a file.
+        (only,) = rdata.read_rda(BytesIO(content), default_encoding="utf-8").values()
+    return only
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _resized(content: bytes, mode: str) -> Image.Image:
+    return Image.open(BytesIO(content)).convert(mode).resize(IMAGE_SIZE, Image.Resampling.BILINEAR)
+
+
+def _encoded(image: Image.Image, kind: str) -> bytes:
+    image.save(buffer := BytesIO(), kind)
+    return buffer.getvalue()
