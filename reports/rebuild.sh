@@ -1,21 +1,61 @@
 #!/usr/bin/env bash
-# Rebuild one folder here: reports/rebuild.sh room_occupancy. SWARM_DATA must hold its data set.
+# Rebuild one part of reports/, after getting its data: reports/rebuild.sh room_occupancy
 set -euo pipefail
+
+# A part, its data sets, and for a study the settings of `swarm run`.
+parts='
+ccpcr                  ccpcr          task=qpcr data=ccpcr repeats=10 baselines=[pso,lm_alone]
+ccpcr_paper            ccpcr          experiment=ccpcr_paper
+cmapss_fd001           cmapss_fd001   task=cnn data=cmapss_fd001 repeats=10
+cnn_initial_weights    cmapss_fd001   experiment=cnn_initial_weights data=cmapss_fd001
+cnn_paper              cmapss_fd001   experiment=cnn_paper data=cmapss_fd001
+isic2017_fcm           isic2017       task=fcm data=isic2017
+isic2017_unet          isic2017       task=unet data=isic2017 algorithm=cascade
+qpcr_exports           qpcr_exports   task=qpcr data=qpcr_exports
+qpcr_series            qpcr_series    task=qpcr data=qpcr_series
+room_occupancy         room_occupancy task=boosting data=room_occupancy repeats=10
+singh                  singh          task=features data=singh task.rounds=4 task.compare_at=[50]
+skab                   skab           task=boosting data=skab repeats=10
+wind                   wind           task=rolling data=wind task.horizon=1h baselines=[persistence,once,refit,cold,cold_x3]
+benchmarks/evaluations -
+benchmarks/nist        nist
+benchmarks/tuning      cmapss_fd001,cnc_mill,lbnl_ahu,room_occupancy,skab,wind
+'
+
+if [ $# -eq 0 ]; then
+  echo "usage: reports/rebuild.sh PART [setting=value ...]"
+  awk 'BEGIN { printf "%-24s%s\n", "PART", "DATA" } NF { printf "%-24s%s\n", $1, $2 }' <<<"$parts"
+  exit
+fi
+read -r part sets settings <<<"$(awk -v part="${1%/}" '$1 == part' <<<"$parts")"
+if [ -z "$part" ]; then
+  echo "error: no part is named $1; reports/rebuild.sh alone lists them" >&2
+  exit 1
+elif [ -z "$settings" ] && [ $# -gt 1 ]; then
+  echo "error: $part takes no settings" >&2
+  exit 1
+fi
+
+[[ "${SWARM_DATA:-/}" == /* ]] || SWARM_DATA="$PWD/$SWARM_DATA"
 cd "$(dirname "$0")/.."
-case "$1" in
-  room_occupancy | skab) settings=(task=boosting "data=$1" repeats=10) ;;
-  ccpcr) settings=(task=qpcr data=ccpcr repeats=10 "baselines=[pso,lm_alone]") ;;
-  qpcr_exports | qpcr_series) settings=(task=qpcr "data=$1") ;;
-  cmapss_fd001) settings=(task=cnn "data=$1" repeats=10) ;;
-  cnn_initial_weights) settings=("experiment=$1" data=cmapss_fd001) ;;
-  cnn_paper) settings=("experiment=$1" data=cmapss_fd001) ;;
-  isic2017_fcm) settings=(task=fcm data=isic2017) ;;
-  isic2017_unet) settings=(task=unet data=isic2017 algorithm=cascade) ;;
-  singh) settings=(task=features "data=$1" task.rounds=4 "task.compare_at=[50]") ;;
-  wind) settings=(task=rolling "data=$1" task.horizon=1h "baselines=[persistence,once,refit,cold,cold_x3]") ;;
-  ccpcr_paper) settings=("experiment=$1") ;;
-  *) echo "no report is named $1" >&2 && exit 1 ;;
+export SWARM_DATA="${SWARM_DATA:-$PWD/data}"
+set -f # The lists below are split into words, and brackets in them are no file patterns.
+[ "$sets" = - ] || python -m pipelines download ${sets//,/ }
+
+case "$part" in
+  benchmarks/nist)
+    table="$(python -m benchmarks.nist)"
+    echo "$table" | tee "reports/$part.csv"
+    ;;
+  benchmarks/*)
+    python -m pip install --quiet --constraint constraints.txt -r benchmarks/requirements.txt
+    mkdir -p benchmarks/cache
+    python -m "${part/\//.}"
+    ;;
+  *)
+    python -m pipelines run $settings "out=runs/reports/$part" "${@:2}"
+    set +f
+    rm -rf "reports/$part" && mkdir "reports/$part"
+    cp "runs/reports/$part"/metrics.json "runs/reports/$part"/report/*.{md,csv,png} "reports/$part"
+    ;;
 esac
-python -m pipelines run "${settings[@]}" "out=runs/reports/$1" "${@:2}"
-rm -rf "reports/$1" && mkdir "reports/$1"
-cp "runs/reports/$1"/metrics.json "runs/reports/$1"/report/*.{md,csv,png} "reports/$1"
