@@ -1,20 +1,23 @@
 # Settings come from conf/, through the generated params.yaml. Outputs go to runs/dvc/<study>/.
 vars:
   - boosting_out: runs/dvc/boosting
+  - stamp: runs/dvc/stamps/boosting
 
 stages:
   configure:
-    desc: Regenerate params.yaml from conf/, and fingerprint each study's input files.
+    desc: Regenerate params.yaml from conf/, and fingerprint each study's data and code.
     cmd: python -m pipelines stage configure
     always_changed: true
     outs:
-      - runs/dvc/sources:
+      - runs/dvc/stamps:
           cache: false
 
   boosting-prepare:
     desc: Read, split and clean.
     cmd: python -m pipelines stage prepare boosting
-    deps: [runs/dvc/sources/boosting, swarm/data]
+    deps:
+      - ${stamp}/data
+      - ${stamp}/task
     params: [boosting.data]
     outs:
       - ${boosting_out}/data
@@ -24,10 +27,7 @@ stages:
     cmd: python -m pipelines stage select boosting
     deps:
       - ${boosting_out}/data
-      - swarm/data/selection.py
-      - swarm/metrics.py
-      - swarm/subsets
-      - swarm/tasks/boosting
+      - ${stamp}/task
     params: [boosting.task, boosting.data.selection, boosting.data.feature_counts, boosting.data.seed]
     outs:
       - ${boosting_out}/selection
@@ -38,11 +38,9 @@ stages:
     deps:
       - ${boosting_out}/data
       - ${boosting_out}/selection
-      - swarm/algorithms
-      - swarm/metrics.py
-      - swarm/search
-      - swarm/tasks/boosting
-    params: &search-settings [algorithm, baselines, budget, repeats, seed, start, stop, boosting]
+      - ${stamp}/search
+    params: &search-settings
+      [algorithm, baselines, budget, in_flight, repeats, seed, start, stop, timeout, boosting]
     outs:
       - ${boosting_out}/evaluations.parquet
       - ${boosting_out}/searches.json
@@ -54,8 +52,7 @@ stages:
       - ${boosting_out}/data
       - ${boosting_out}/selection
       - ${boosting_out}/searches.json
-      - swarm/metrics.py
-      - swarm/tasks/boosting
+      - ${stamp}/search
     params: *search-settings
     outs:
       - ${boosting_out}/model
@@ -70,9 +67,7 @@ stages:
       - ${boosting_out}/selection
       - ${boosting_out}/evaluations.parquet
       - ${boosting_out}/results
-      - pipelines/report
-      - swarm/reporting
-      - swarm/tasks/boosting/report.py
+      - ${stamp}/report
     params: *search-settings
     outs:
       - ${boosting_out}/config.yaml
@@ -80,37 +75,18 @@ stages:
       - ${boosting_out}/report.html
 
   function:
-    foreach:
-      drains: &function {task: function, uses: [swarm/space.py, swarm/parameters.py, swarm/fingerprint.py]}
-      wind_farm: *function
-      spray_cooling: *function
-      antenna: *function
+    foreach: [drains, wind_farm, spray_cooling, antenna]
     do: &whole-study
       desc: Take a study through every stage.
-      cmd: python -m pipelines stage all ${key}
+      cmd: python -m pipelines stage all ${item}
       deps:
-        - runs/dvc/sources/${key}
-        - pipelines/report
-        - swarm/algorithms
-        - swarm/reporting
-        - swarm/search
-        - swarm/solvers
-        - swarm/tasks/${item.task}
-        - ${item.uses[0]}
-        - ${item.uses[1]}
-        - ${item.uses[2]}
-      params: [algorithm, baselines, budget, repeats, seed, start, stop, "${key}"]
+        - runs/dvc/stamps/${item}
+      params: [algorithm, baselines, budget, in_flight, repeats, seed, start, stop, timeout, "${item}"]
       outs:
-        - runs/dvc/${key}
+        - runs/dvc/${item}
 
   study:
-    foreach:
-      qpcr: {task: qpcr, uses: [swarm/curves, swarm/data, swarm/space.py]}
-      cnn: {task: cnn, uses: [swarm/torch_devices.py, swarm/data, swarm/metrics.py]}
-      fcm: {task: fcm, uses: [swarm/images, swarm/tasks/_segmentation, swarm/clustering.py]}
-      unet: {task: unet, uses: [swarm/images, swarm/tasks/_segmentation, swarm/torch_devices.py]}
-      features: {task: features, uses: [swarm/subsets, swarm/data, swarm/metrics.py]}
-      rolling: {task: rolling, uses: [swarm/forecasting, swarm/data, swarm/space.py]}
+    foreach: [qpcr, cnn, fcm, unet, features, rolling]
     do: *whole-study
 
   publish:

@@ -9,11 +9,15 @@ stop:
   min_gain: 0.0
   target: null
   seconds: null
+in_flight: null
+timeout: null
 workers: auto
+scheduler: null
 progress: null
 tracking:
   uri: null
   experiment: swarm
+  patience: 120
 algorithm:
   name: auto
 boosting:

@@ -1,5 +1,6 @@
 """How well evaluations spread over workers, locally and on Dask: `python -m benchmarks.scaling`."""
 
+import logging
 import statistics
 import time
 
@@ -38,10 +39,8 @@ def sleeper(spread):
 
 
 def on_dask(count):
-    cluster = LocalCluster(
-        n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    return Client(cluster)
+    quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
+    return Client(LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", **quiet))
 
 
 def speed_up(name, two):

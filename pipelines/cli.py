@@ -7,54 +7,51 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import swarm
 from swarm.errors import SwarmError
 
-CONF = Path(__file__).resolve().parent.parent / "conf"
+from .choices import overview
 
-_RUN_HELP = """\
+_EXAMPLES = """\
 examples:
   swarm run task=boosting data.path=logs/ data.target=level out=runs/a
   swarm run -m task=boosting algorithm=pso,random seed=0,1,2
   swarm run task=function task.problem=my_design.yaml algorithm=cuckoo
   swarm run task=qpcr data.path=run.xlsx
   swarm run experiment=frost_paper
-  swarm run task=boosting --cfg job      print the settings and stop
+  swarm run task=cnn --help      its settings, and what they mean
 """
 
 
-def choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
-
-
 def _parser() -> argparse.ArgumentParser:
-    groups = ("task", "algorithm", "data", "experiment")
-    listing = "".join(f"  {group + '=':<13}{', '.join(choices(group))}\n" for group in groups)
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
         prog="swarm",
         description="Tune models with swarm algorithms, on record and against fair baselines.",
-        epilog=f"choices for swarm run:\n{listing}\n{_RUN_HELP}",
+        epilog=f"choices for swarm run:\n{overview()}\n\n{_EXAMPLES}",
         formatter_class=layout,
     )
     parser.add_argument("--version", action="version", version=f"swarmtune {swarm.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
-        subparser = commands.add_parser(name, help=summary, description=summary)
+    def command(name: str, module: str, summary: str, **options: Any) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary, **options)
         subparser.set_defaults(module=module)
         return subparser
 
-    run = command("run", "run", "run a study, or resume it")
+    run = command("run", "run", "run a study, or resume it", add_help=False)
     run.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
-    trial = command("trial", "run", "try a study briefly and get advice; nothing is stored")
+    brief = "try a study briefly and get advice; nothing is stored"
+    trial = command("trial", "run", brief, add_help=False)
     trial.set_defaults(multirun=False)
     for study in run, trial:
-        study.epilog, study.formatter_class = parser.epilog, layout
         study.add_argument("overrides", nargs="*", metavar="setting=value")
+        study.add_argument("-h", "--help", action="store_true", help="explain the task's settings")
         study.add_argument("--config-dir", metavar="DIR", help="a folder with more config groups")
-        study.add_argument("--cfg", choices=["job"], help="print the settings and stop")
+        study.add_argument("--cfg", choices=["job"], help="print the settings' values and stop")
+        study.set_defaults(usage=study.format_help)
 
     predict = command("predict", "predict", "apply a saved model to new data")
     update = command("update", "update", "give a forecaster new rows; it re-tunes when that is due")
@@ -72,6 +69,18 @@ def _parser() -> argparse.ArgumentParser:
     for reader in report, ui:
         reader.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
         reader.add_argument("--experiment", default="swarm", help="the MLflow experiment")
+
+    init = command("init", "project", "write conf/ and dvc.yaml for a study of your own")
+    init.add_argument("folder", type=Path, help="a new folder, or your repository")
+    init.add_argument("overrides", nargs="*", metavar="setting=value", help="as for swarm run")
+
+    download = command("download", "download", "get public data sets into SWARM_DATA")
+    download.add_argument("names", nargs="*", metavar="NAME", help="none lists the sets")
+    shipped = "the publisher's own files, or their folder, to convert"
+    download.add_argument(
+        "--from", dest="shipped", nargs="+", type=Path, metavar="PATH", help=shipped
+    )
+    download.add_argument("--mirror", metavar="URL", help="a server that holds NAME/FILE")
 
     stage = command("stage", "dvc_stages", "run one stage of dvc.yaml")
     stage.add_argument("stage")
@@ -99,12 +108,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.overrides = getattr(arguments, "overrides", []) + rest
-    handler = logging.StreamHandler()
-    for name in {"swarm", __name__.partition(".")[0]}:
-        logger = logging.getLogger(name)
-        logger.handlers, logger.level, logger.propagate = [handler], logging.INFO, False
+    log_to_terminal()
     with one_line_errors():
         importlib.import_module(f".{arguments.module}", __package__).main(arguments)
+
+
+def log_to_terminal(prefix: str = "") -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter(f"{prefix}%(message)s"))
+    for name in {"swarm", __name__.partition(".")[0]}:
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
 
 
 @contextmanager

@@ -8,61 +8,77 @@ from typing import Any
 import yaml
 
 from swarm.errors import require, unknown
-from swarm.formats import mark_as_output
+from swarm.formats import mark_as_output, write_whole
 from swarm.tasks import Folders
 
-from .run import compose
 from .study import Study
 
 PARAMS = Path("params.yaml")
 ROOT = Path("runs/dvc")
+ONLY_STUDY = "study"
 
 
-def studies() -> dict[str, Study]:
-    """Each entry with a task is a study. The other entries are what all studies start from."""
+def _configs() -> dict[str, dict[str, Any]]:
+    """A project's parameters are its one study. Otherwise each entry with a task is a study, and
+    the other entries are what all studies start from."""
     require(PARAMS.exists(), "params.yaml is missing: run this through dvc repro")
     params = yaml.safe_load(PARAMS.read_text(encoding="utf-8"))
+    if "task" in params:
+        return {ONLY_STUDY: params}
     own = {name: e for name, e in params.items() if isinstance(e, dict) and "task" in e}
     shared = {name: entry for name, entry in params.items() if name not in own}
-    return {name: Study(shared | entry) for name, entry in own.items()}
+    return {name: shared | entry for name, entry in own.items()}
+
+
+def write_params(params: dict[str, Any], path: Path = PARAMS) -> None:
+    if not path.exists() or yaml.safe_load(path.read_text(encoding="utf-8")) != params:
+        write_whole(path, yaml.safe_dump(params, sort_keys=False, allow_unicode=True))
 
 
 def configure() -> None:
-    """Bring params.yaml up to date with conf/, and note the state of each study's data."""
+    """Bring params.yaml up to date with conf/, and note the state of each study's data and code."""
+    from . import code
+    from .choices import CONF
+    from .composing import PROJECT, Request
+
     # `dvc exp run` has composed params.yaml itself, overrides included. `dvc repro` never does.
     if "DVC_EXP_BASELINE_REV" not in os.environ:
-        params: dict[str, Any] = compose("studies")
-        if not PARAMS.exists() or yaml.safe_load(PARAMS.read_text(encoding="utf-8")) != params:
-            PARAMS.write_text(yaml.safe_dump(params, sort_keys=False), encoding="utf-8")
+        primary = PROJECT.resolve() if PROJECT.is_file() else CONF / "studies.yaml"
+        write_params(Request(primary).settings())
     mark_as_output(ROOT)
-    (ROOT / "sources").mkdir(exist_ok=True)
-    for name, study in studies().items():
-        (ROOT / "sources" / name).write_text(study.source_key + "\n")
+    for name, config in _configs().items():
+        study = Study(config)
+        for part, digest in {"data": study.source_key, **code.digests(study)}.items():
+            write_whole(_stamp(name, part), digest)
+
+
+def _stamp(study: str, part: str) -> Path:
+    return ROOT / "stamps" / study / part
 
 
 def publish() -> None:
-    from . import publishing, stages
+    from . import stages
 
-    for name, study in studies().items():
-        publishing.publish(study, Folders(ROOT / name))
-        print(stages.closing_words(study, Folders(ROOT / name)))
-    print("Next: dvc metrics show, dvc plots show, swarm report, swarm ui")
+    for name, config in _configs().items():
+        stages.run(Study(config), Folders(ROOT / name), ["publish"], ROOT / "unused")
+    print("Next: dvc metrics show, swarm report, swarm ui")
 
 
 def main(arguments: argparse.Namespace) -> None:
+    name, stage = arguments.study, arguments.stage
     for whole_pipeline_stage in configure, publish:
-        if arguments.stage == whole_pipeline_stage.__name__:
+        if stage == whole_pipeline_stage.__name__:
             return whole_pipeline_stage()
     from . import stages
 
-    known = studies()
-    if arguments.stage not in ("all", *stages.STAGES):
-        raise unknown("stage", arguments.stage, ["configure", *stages.STAGES, "all", "publish"])
-    names = list(stages.STAGES) if arguments.stage == "all" else [arguments.stage]
-    if arguments.study not in known:
-        raise unknown("study", arguments.study, known)
-    study, folders = known[arguments.study], Folders(ROOT / arguments.study)
-    # A journal for each budget: a stage's result must not depend on what ran before it.
-    # It lies apart from the study's folder, which DVC deletes before each run.
-    journal = ROOT / "journals" / f"{arguments.study}-{study.budget}.jsonl"
-    return stages.run(study, folders, names, journal)
+    configs = _configs()
+    if stage not in ("all", *stages.STAGES):
+        raise unknown("stage", stage, ["configure", *stages.STAGES, "all"])
+    if name not in configs:
+        raise unknown("study", name, configs)
+    study = Study(configs[name])
+    # A stage's result must not depend on what ran before it, so each budget and each version of
+    # the task has a journal. It lies apart from the study's folder, which DVC deletes.
+    journal = ROOT / "journals" / f"{name}-{study.budget}-{_stamp(name, 'task').read_text()}.jsonl"
+    names = {"all": list(stages.STAGES), "report": ["report", "publish"]}.get(stage, [stage])
+    return stages.run(study, Folders(ROOT / name), names, journal)

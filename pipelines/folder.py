@@ -32,7 +32,7 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
         root = _numbered_by_budget(root / f"{name}-{key[:8]}", study, in_sweep)
     is_new = not root.exists()
     require(
-        is_new or (root.is_dir() and ((root / OUTPUT_MARKER).exists() or not any(root.iterdir()))),
+        is_new or (root.is_dir() and _is_empty_or_a_run(root)),
         f"{root} holds files that are not a run's; choose another out",
     )
     mark_as_output(root)
@@ -53,6 +53,15 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
             if is_new and not (root / JOURNAL).exists():
                 shutil.rmtree(root, ignore_errors=True)
             raise
+
+
+def _is_empty_or_a_run(root: Path) -> bool:
+    names = {path.name for path in root.iterdir()}
+    return names >= {OUTPUT_MARKER, "run.json"} or names <= {
+        OUTPUT_MARKER,
+        ".lock",
+        ".run.json.part",
+    }
 
 
 def _carries_on(root: Path, study: Study) -> bool:

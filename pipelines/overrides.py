@@ -1,7 +1,7 @@
 """Between what a user types and Hydra: quoting what its grammar rejects, and its errors."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -20,6 +20,7 @@ _ALWAYS_TEXT = {
     "data.group",
     "data.decimal",
     "out",
+    "scheduler",
     "warm_start",
     "task.calibrator",
     "task.problem",
@@ -28,11 +29,14 @@ _ALWAYS_TEXT = {
 
 
 def for_hydra(overrides: Sequence[str], *, multirun: bool) -> list[str]:
-    prepared = [_quoted(override, multirun) for override in overrides]
+    return [_quoted(override, multirun) for override in overrides]
+
+
+def with_own_data(overrides: list[str]) -> list[str]:
+    """A user's file starts from neutral settings, never from those of the built-in data."""
     keys = {override.partition("=")[0] for override in overrides}
-    # A user's file starts from neutral settings, never from those of the built-in data.
     is_own = any(re.match(r"\+*data\.(path$|channels)", key) for key in keys)
-    return ["data=own/${task}", *prepared] if is_own and "data" not in keys else prepared
+    return ["data=own/${task}", *overrides] if is_own and "data" not in keys else overrides
 
 
 def _quoted(override: str, multirun: bool) -> str:
@@ -55,7 +59,7 @@ def _quoted(override: str, multirun: bool) -> str:
     return f"{key}={quote(value)}"
 
 
-def explained(error: Exception, defaults: Mapping[str, Any]) -> InputError:
+def explained(error: Exception, defaults: Callable[[], Mapping[str, Any]]) -> InputError:
     """One line in place of Hydra's several."""
     message = str(error)
     if isinstance(error, MissingConfigException) and error.options:
@@ -63,9 +67,9 @@ def explained(error: Exception, defaults: Mapping[str, Any]) -> InputError:
         return unknown(group, name, error.options)
     if refused := re.search(r"Could not override '([^']+)'", message):
         key = refused[1]
-        advice = unknown("setting", key, _keys(defaults))
+        advice = unknown("setting", key, _keys(defaults()))
         if "did you mean" not in str(advice):
-            return InputError(f"unknown setting {key!r}; swarm run --cfg job lists them")
+            return InputError(f"unknown setting {key!r}; add --help to list them")
         is_new_entry = re.search(r"\.(space|fixed|tolerance)\.[^.]+$", key)
         return InputError(f"{advice} To add it, write +{key}=") if is_new_entry else advice
     return InputError(message.strip().splitlines()[0])

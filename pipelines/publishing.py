@@ -1,28 +1,41 @@
 """Putting a finished study into MLflow, and whatever of its searches the store lacks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from swarm.errors import TrackingError
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
+from swarm.search.summary import Run
 from swarm.tasks import Folders
 from swarm.tracking.searches import SearchRun
-from swarm.tracking.store import Store, safe_keys
+from swarm.tracking.store import Store, patiently, safe_keys
 
 from .searching import load_runs
-from .stages import all_findings
 from .study import Study
 
 
-def publish(study: Study, folders: Folders) -> None:
+def put_on_record(study: Study, folders: Folders, findings: Findings) -> None:
     """Safe to repeat: what the store already holds is left alone."""
-    store, runs = Store(study.tracking()), load_runs(folders)
+    tracking, runs = study.tracking(), load_runs(folders)
+    try:
+        patiently(tracking, lambda: _publish(Store(tracking), study, folders, findings, runs))
+    except TrackingError as error:
+        raise TrackingError(
+            f"{error}. The results are safe: the same command records them"
+        ) from None
+
+
+def _publish(
+    store: Store, study: Study, folders: Folders, findings: Findings, runs: Sequence[Run]
+) -> None:
     for run in runs:
-        SearchRun(store, run.summary).finish(run.summary, run.table)
+        assert run.summary.identity
+        SearchRun(store, run.summary, run.summary.identity).finish(run.summary, run.table)
     searches = [run.summary.identity for run in runs]
     # Runs that differ only in these settings are reported together.
     pool = study.key("algorithm", "baselines", "repeats", "seed")
-    findings = all_findings(study, folders) | Findings({"searches": searches, "pool": pool})
+    findings |= Findings({"searches": searches, "pool": pool})
     algorithm, metrics = runs[0].summary.algorithm if runs else "untuned", findings.facts["metrics"]
     run_id = store.start(
         f"study: {study.title}, {algorithm}, seed {study.seeds[0]}",

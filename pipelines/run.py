@@ -1,47 +1,48 @@
-"""`swarm run`: compose the settings with Hydra, and take a study through every stage."""
+"""`swarm run`: take a study, or each study of a sweep, through every stage."""
 
 import argparse
+import logging
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import hydra
-from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
+from omegaconf import DictConfig
 
-from .cli import CONF, one_line_errors
-from .overrides import explained, for_hydra
+from . import choices, sweep
+from .cli import one_line_errors
+from .composing import PROJECT, Request, resolved
+
+_log = logging.getLogger(__name__)
 
 
-def resolved(config: DictConfig) -> dict[str, Any]:
-    container: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return dict(container)
+def run_study(*settings: str) -> Path:
+    """Do what `swarm run` does with these settings, in this process, and give the run's folder."""
+    return _carry_out(Request.typed(settings).settings(), in_sweep=False)
 
 
-def compose(name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolved(hydra.compose(name, list(overrides)))
-
-
-@one_line_errors()  # Here, or Hydra would add a line of its own.
-def _job(config: DictConfig) -> None:
+def _carry_out(config: Mapping[str, Any], *, in_sweep: bool) -> Path:
     from . import stages
     from .folder import JOURNAL, claimed
     from .study import Study
 
-    study = Study(resolved(config))
-    with claimed(study, in_sweep=HydraConfig.get().mode == RunMode.MULTIRUN) as folders:
+    study = Study(config)
+    with claimed(study, in_sweep=in_sweep) as folders:
         stages.run(study, folders, stages.STAGES, folders.root / JOURNAL)
-        from .publishing import publish  # MLflow loads slowly, so bad input is refused first.
+    return folders.root
 
-        publish(study, folders)
-    print(stages.closing_words(study, folders))
+
+@one_line_errors()  # Here, or Hydra would add a line of its own.
+def _single(config: DictConfig) -> None:
+    _carry_out(resolved(config), in_sweep=False)
+
+
+def _one_of_sweep(config: DictConfig) -> None:
+    with sweep.job():
+        _carry_out(resolved(config), in_sweep=True)
 
 
 @one_line_errors()
@@ -53,18 +54,20 @@ def _trial(config: DictConfig) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    overrides = for_hydra(arguments.overrides, multirun=arguments.multirun)
-    job = _trial if arguments.command == "trial" else _job
-    flags = ["--multirun"] * arguments.multirun
-    flags += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
+    request = Request.typed(arguments.overrides, multirun=arguments.multirun)
+    if arguments.help:
+        chosen = request.groups_alone.choices()
+        print(f"{arguments.usage()}\n{choices.settings_of(chosen['task'], chosen['algorithm'])}")
+        return
+    if request.primary.name == PROJECT.name:
+        _log.info("Settings from %s", PROJECT)
+    job: Callable[[DictConfig], None] = _trial if arguments.command == "trial" else _single
+    words = list(request.overrides)
+    if arguments.multirun:
+        job, words = _one_of_sweep, ["--multirun", *sweep.in_parallel(words)]
+    flags = ["--config-dir", arguments.config_dir] if arguments.config_dir else []
     flags += ["--cfg", arguments.cfg] if arguments.cfg else []
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and does not print them.
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.argv = ["swarm run", *flags, *overrides, f"hydra.sweep.dir='{scratch}'"]
-        try:
-            hydra.main(str(CONF), "config", version_base="1.3")(job)()
-        except (HydraException, OmegaConfBaseException, YAMLError) as error:
-            groups = [
-                o for o in overrides if (CONF / o.replace("=", "/")).with_suffix(".yaml").is_file()
-            ]
-            raise explained(error, compose("config", groups)) from error
+    with tempfile.TemporaryDirectory() as scratch, request.explaining():
+        sys.argv = ["swarm run", *flags, *words, f"hydra.sweep.dir='{scratch}'"]
+        hydra.main(str(request.primary.parent), request.primary.stem, version_base="1.3")(job)()

@@ -18,7 +18,7 @@ from swarm.search.warm import start_points
 from swarm.tasks import Case, Folders
 from swarm.workers import Workers
 
-from .study import Study
+from .study import Contestant, Study
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,8 @@ class Job(NamedTuple):
 def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
     """Within a case, the study's own algorithm comes first."""
     settings = study.settings
-    shared: dict[str, Any] = {"budget": study.budget}
+    shared: dict[str, Any] = {"budget": study.budget, "timeout": settings.timeout}
+    shared["in_flight"] = settings.in_flight
     if settings.stop != Stop():
         shared["stop"] = settings.stop
     for case in (case for case in cases if case.serves in (None, *study.own_baselines)):
@@ -53,19 +54,22 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
             name, suffix = contestant.label or suited.name, f" with {variant}" if variant else ""
             suffix += f" {len(entered) + 1}" if name + suffix in entered else ""
             entered[name + suffix] = settings_in_full
-            labels = {"case": case.name, "measure": case.measure, "suffix": suffix}
-            labels |= {"algorithm": contestant.label} if contestant.label else {}
             for seed in study.seeds:
-                yield Job(case, labels, replace(plan, seed=seed))
+                yield Job(case, _labels(case, contestant, suffix), replace(plan, seed=seed))
 
 
 def _follow_ups(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
-    algorithm, label = study.contestants[0]
+    own = study.contestants[0]
     for case in cases:
-        labels = {"case": case.name, "measure": case.measure} | (
-            {"algorithm": label} if label else {}
+        plan = replace(
+            case.plan, algorithm=own.algorithm, seed=study.seeds[0], timeout=study.settings.timeout
         )
-        yield Job(case, labels, replace(case.plan, algorithm=algorithm, seed=study.seeds[0]))
+        yield Job(case, _labels(case, own), plan)
+
+
+def _labels(case: Case, contestant: Contestant, suffix: str = "") -> dict[str, str]:
+    labels = {"case": case.name, "measure": case.measure, "suffix": suffix}
+    return labels | ({"algorithm": contestant.label} if contestant.label else {})
 
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
@@ -92,7 +96,8 @@ def _carried_out(
         if isinstance(case.objective, Chain):
             run = execute_chain(case.objective, plan, labels, case.key, name=name, **options)
         else:
-            tracking = study.tracking(**labels)
+            # The last stage waits for a server that is down, so no search need.
+            tracking = replace(study.tracking(**labels), patience=0)
             results = execute(
                 case.objective, plan, tracking=tracking, key=case.key, name=name, **options
             )

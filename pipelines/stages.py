@@ -8,9 +8,10 @@ from pathlib import Path
 
 import yaml
 
+from swarm import pyfunc
 from swarm.findings import Findings
 from swarm.formats import write_json
-from swarm.tasks import Folders
+from swarm.tasks import Folders, ImageModel, load_model
 from swarm.workers import Workers
 
 from . import searching
@@ -55,6 +56,8 @@ def evaluate(stage: Stage) -> None:
     findings.save(folders.results)
     for name in findings.facts.get("exports", []):
         write_csv(findings.tables[name], folders.root / f"{name}.csv")
+    if folders.model.is_dir() and not isinstance(load_model(folders.model), ImageModel):
+        pyfunc.describe(folders.model)
     write_json(folders.root / "metrics.json", findings.facts["metrics"])
 
 
@@ -70,8 +73,17 @@ def report(stage: Stage) -> None:
     write_report(study.title, {root / "report": chapter}, root / "report.html")
 
 
+def publish(stage: Stage) -> None:
+    from .publishing import put_on_record  # MLflow loads slowly, so bad input is refused first.
+
+    study, folders = stage.study, stage.folders
+    findings = all_findings(study, folders)
+    print(f"{study.title}: {findings.facts['headline']}\n  {folders.root / 'report.html'}")
+    put_on_record(study, folders, findings)
+
+
 STAGES: dict[str, Callable[[Stage], None]] = {
-    stage.__name__: stage for stage in (prepare, select, search, evaluate, report)
+    stage.__name__: stage for stage in (prepare, select, search, evaluate, report, publish)
 }
 
 
@@ -86,8 +98,3 @@ def all_findings(study: Study, folders: Folders) -> Findings:
     for folder in folders.data, folders.selection, folders.results:
         findings |= Findings.load(folder)
     return findings
-
-
-def closing_words(study: Study, folders: Folders) -> str:
-    headline = Findings.load(folders.results).facts["headline"]
-    return f"{study.title}: {headline}\n  {folders.root / 'report.html'}"

@@ -16,15 +16,16 @@ from swarm.tracking import Tracking
 from swarm.validation import validated
 
 # These change how a run goes, but never what it finds.
-_INCIDENTAL = ("workers", "out", "tracking", "progress")
+_INCIDENTAL = ("workers", "scheduler", "out", "tracking", "progress")
 # What a stored run means by not naming these settings.
-_IMPLIED = [("selection", "rfe")]
+_IMPLIED = [("selection", "rfe"), ("in_flight", None), ("timeout", None)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrackingSettings:
     uri: str | None = None
     experiment: str = "swarm"
+    patience: float = Tracking.patience
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,9 @@ class Settings:
     workers: int | Literal["auto"]
     tracking: TrackingSettings
     progress: bool | None
+    in_flight: int | None = None
+    timeout: float | None = None
+    scheduler: str | None = None
     out: str | None = None
 
     def __post_init__(self) -> None:
@@ -50,6 +54,7 @@ class Settings:
             f"budget must be from 1 to {MAX_BUDGET:,}",
         )
         require(self.repeats is None or self.repeats >= 1, "repeats must be 1 or more")
+        require(self.timeout is None or self.timeout > 0, "timeout must be above zero")
         require(self.seed >= 0, "seed cannot be negative")
         require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
 
@@ -100,7 +105,9 @@ class Study:
         return range(self.settings.seed, self.settings.seed + self.repeats)
 
     @property
-    def workers(self) -> int:
+    def workers(self) -> int | str:
+        if self.settings.scheduler:
+            return self.settings.scheduler
         if self.settings.workers != "auto":
             return self.settings.workers
         from loky import cpu_count
@@ -116,7 +123,8 @@ class Study:
     def key(self, *ignored: str) -> str:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
         settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
-        kept = {k: v for k, v in settings.items() if k not in (*_INCIDENTAL, *ignored)}
+        left_out = (*_INCIDENTAL, *ignored)
+        kept = {k: v for k, v in settings.items() if k not in left_out and (k, v) not in _IMPLIED}
         # Data is known by its content, wherever it lies.
         data = self.settings.data.items()
         kept["data"] = {k: v for k, v in data if not k.endswith("path") and (k, v) not in _IMPLIED}
@@ -127,4 +135,4 @@ class Study:
         tags = {"swarm.task": self.task_name, "swarm.title": self.title}
         # The address may hold a password, and the store has no need of it.
         config = {name: value for name, value in self.config.items() if name != "tracking"}
-        return Tracking(where.uri, where.experiment, config, tags, labels)
+        return Tracking(where.uri, where.experiment, config, tags, labels, where.patience)

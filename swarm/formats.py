@@ -34,9 +34,14 @@ def check_format(content: Any, kind: str, source: str | os.PathLike[str]) -> dic
 
 def write_json(path: Path, content: Mapping[str, Any], kind: str | None = None) -> None:
     stamped = (stamp(kind) if kind else {}) | plain(content)
+    write_whole(path, json.dumps(stamped, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Neither a kill nor a full disk leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")  # A kill never leaves half a file.
-    draft.write_text(json.dumps(stamped, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft = path.with_name(f".{path.name}.part")
+    draft.write_text(text, encoding="utf-8")
     draft.replace(path)
 
 

@@ -4,9 +4,11 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import matplotlib as mpl
+import noto_cjk_sans_otc
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,16 +18,14 @@ from matplotlib.ticker import LogLocator
 # First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
 COLOURS += ["#F0E442", "#BBBBBB", "#5E3C99", "#A6D854"]
-_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "SimHei")
 _WIDTH = 9.0
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw and save figures inside this."""
-    installed = {font.name for font in font_manager.fontManager.ttflist}
     style: Any = {
-        "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
+        "font.family": ["DejaVu Sans", _cjk_font()],
         "font.size": 9,
         "text.parse_math": False,  # A dollar sign in a column's name is text.
         "axes.prop_cycle": cycler(color=COLOURS),
@@ -39,6 +39,13 @@ def house_style() -> Iterator[None]:
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+@cache
+def _cjk_font() -> str:
+    """A packaged one, so that Chinese, Japanese and Korean names are legible on any machine."""
+    font_manager.fontManager.addfont(path := str(noto_cjk_sans_otc.FONT_PATH))
+    return str(font_manager.get_font(path).family_name)
 
 
 def colour(index: int) -> str:

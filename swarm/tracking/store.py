@@ -16,6 +16,8 @@ from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from sqlalchemy.exc import SQLAlchemyError
+
 import swarm
 from swarm.errors import TrackingError, one_line, require
 from swarm.fingerprint import fingerprint, plain
@@ -33,6 +35,8 @@ KIND, IDENTITY = "swarm.kind", "swarm.identity"
 _MAX_PARAM_LENGTH = 6000
 _SECONDS_BETWEEN_TRIES = 2
 _log = logging.getLogger(__name__)
+# It prints a traceback for each error that it then raises.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 
 
 @contextmanager
@@ -40,7 +44,7 @@ def reaching(tracking: Tracking) -> Iterator[None]:
     """Turn whatever a store that is down, full or damaged raises into a `TrackingError`."""
     try:
         yield
-    except (MlflowException, sqlite3.Error, OSError) as error:
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = one_line(error).replace(tracking.address, tracking.shown)[:160]
         raise TrackingError(f"cannot use the MLflow store at {tracking.shown} ({cause})") from error
 

@@ -6,10 +6,13 @@ never costs the cluster a worker.
 
 import logging
 import threading
+import time
 import uuid
+from collections import deque
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from swarm.errors import InputError, SearchError, one_line
@@ -21,11 +24,11 @@ try:
 except ImportError:
     raise InputError("a cluster needs Dask: run pip install distributed") from None
 
-_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_CHECKS = 10, 5
+_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_CHECKS, _SECONDS_BETWEEN_COUNTS = 10, 5, 1
 _log = logging.getLogger(__name__)
 
 
-class _Submitted(NamedTuple):
+class _Call(NamedTuple):
     tag: Any
     parcel: Parcel
     arguments: bytes
@@ -39,31 +42,45 @@ class Cluster:
         self._owns_client = isinstance(where, str)
         self._client: Any = _connected(where) if isinstance(where, str) else where
         self._name, self._delivered = uuid.uuid4().hex, ""
-        self._submitted: dict[Any, _Submitted] = {}
-        self._ended: Any = distributed.as_completed(loop=self._client.loop)
-        if not self._client.nthreads():
+        self._waiting: deque[_Call] = deque()
+        self._running: dict[Any, _Call] = {}
+        self._ended: SimpleQueue[Any] = SimpleQueue()
+        self._count_threads()
+        if not self._threads:
             _log.warning("The Dask cluster has no worker yet; waiting for one.")
 
+    def _count_threads(self) -> None:
+        self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
+
     def submit(self, tag: Any, parcel: Parcel, arguments: bytes, timeout: float | None) -> None:
-        if parcel.key != self._delivered:
-            self._deliver(parcel)
-        future = self._client.submit(evaluate, self._name, parcel.key, arguments, timeout, pure=False)
-        self._submitted[future] = _Submitted(tag, parcel, arguments, timeout)
-        self._ended.add(future)
+        self._waiting.append(_Call(tag, parcel, arguments, timeout))
 
     def take(self) -> tuple[Any, bytes | Lost]:
-        while True:
-            future = next(self._ended)
-            submitted = self._submitted.pop(future)
-            try:
-                if (reply := future.result()) is not None:
-                    return submitted.tag, reply
-            except distributed.KilledWorker:
-                return submitted.tag, Lost("every Dask worker that it ran on died")
-            except (CancelledError, OSError) as error:
-                raise SearchError(f"the Dask cluster is gone ({one_line(error)[:120]})") from error
-            self._deliver(submitted.parcel)  # The worker has joined since.
-            self.submit(*submitted)
+        try:
+            while True:
+                self._fill()
+                with suppress(Empty):
+                    future = self._ended.get(timeout=_SECONDS_BETWEEN_COUNTS)
+                    call = self._running.pop(future)
+                    if (reply := _reply_of(future)) is not None:
+                        return call.tag, reply
+                    self._delivered = ""  # That worker has joined since.
+                    self._waiting.appendleft(call)
+        except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
+            raise SearchError(f"the Dask cluster is gone ({one_line(error)[:120]})") from error
+
+    def _fill(self) -> None:
+        """One task a thread. Dask would queue further ones behind a call that may be long."""
+        if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            self._count_threads()
+        while self._waiting and len(self._running) < max(self._threads, 1):
+            _, parcel, arguments, timeout = call = self._waiting.popleft()
+            if parcel.key != self._delivered:
+                self._deliver(parcel)
+            task = (evaluate, self._name, parcel.key, arguments, timeout)
+            future = self._client.submit(*task, pure=False)
+            self._running[future] = call
+            future.add_done_callback(self._ended.put)
 
     def _deliver(self, parcel: Parcel) -> None:
         """Dask's own scattering would not do: it drops replicas between batches and sends them
@@ -83,10 +100,17 @@ class Cluster:
     def close(self) -> None:
         with suppress(OSError, CancelledError, SearchError):
             if self._client.status == "running":
-                self._client.cancel(list(self._submitted))
+                self._client.cancel(list(self._running))
                 self._on_workers(_dismiss, self._name)
         if self._owns_client:
             self._client.close()
+
+
+def _reply_of(future: Any) -> bytes | Lost | None:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        return Lost("every Dask worker that it ran on died")
 
 
 def _connected(scheduler: str) -> "distributed.Client":

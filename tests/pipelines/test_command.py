@@ -9,9 +9,8 @@ from filelock import FileLock
 from pandas.testing import assert_frame_equal
 from samples import QUICK, class_log
 
-from pipelines.cli import CONF, choices
-from pipelines.overrides import for_hydra
-from pipelines.run import compose
+from pipelines.choices import CONF, choices
+from pipelines.composing import Request
 from pipelines.study import Study
 from swarm.algorithms import algorithm_named
 from swarm.data.settings import DataSettings
@@ -22,6 +21,10 @@ from swarm.tracking import Tracking
 from swarm.tracking.store import Store
 
 LOG = ["data.path=log.csv", "data.target=state", *QUICK]
+
+
+def compose(*words):
+    return Request.typed(words).settings()
 
 
 @pytest.fixture
@@ -48,9 +51,7 @@ def test_every_config_composes_into_a_study(choice):
     studies = []
     for task in choices("task") if choice.startswith("data=") else [None]:
         with contextlib.suppress(InputError):
-            studies.append(
-                Study(compose("config", [choice, *extra] + [f"task={task}"] * bool(task)))
-            )
+            studies.append(Study(compose(choice, *extra, *[f"task={task}"] * bool(task))))
     assert studies and all(study.task.subject for study in studies)
 
 
@@ -64,11 +65,14 @@ def test_an_algorithm_has_the_same_defaults_in_yaml_and_python(name):
 
 
 def test_params_yaml_is_up_to_date():
-    assert yaml.safe_load((CONF.parent / "params.yaml").read_text()) == compose("studies")
+    assert (
+        yaml.safe_load((CONF.parent / "params.yaml").read_text())
+        == Request(CONF / "studies.yaml").settings()
+    )
 
 
 def test_nothing_of_the_built_in_data_reaches_a_users_file():
-    config = compose("config", for_hydra(["data.path=logs", "data.target=y"], multirun=False))
+    config = compose("data.path=logs", "data.target=y")
     assert Study(config).task.data == DataSettings(path="logs", target="y")
 
 
@@ -76,8 +80,7 @@ def test_nothing_of_the_built_in_data_reaches_a_users_file():
     "text", ["2024_01", "温度 (℃)", "a, b", "Temp(C)", "it's", "x=1", r"C:\logs", "true"]
 )
 def test_names_and_paths_need_no_quoting(text):
-    overrides = for_hydra([f"data.path={text}", f"data.target={text}"], multirun=False)
-    data = compose("config", overrides)["data"]
+    data = compose(f"data.path={text}", f"data.target={text}")["data"]
     assert data["path"] == data["target"] == text
 
 
@@ -144,7 +147,12 @@ def test_output_inside_the_data_folder_is_not_read_as_data(study, log):
 
 def test_a_sweep_is_reported_as_one_comparison(swarm_command, project, log, monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
-    assert swarm_command("run", "-m", *LOG, "algorithm=pso,random", "seed=0,1")[0] == 0
+    assert (
+        swarm_command(
+            "run", "-m", *LOG, "algorithm=pso,random", "seed=0,1", "hydra/launcher=basic"
+        )[0]
+        == 0
+    )
     assert swarm_command("run", *LOG, "algorithm=random", "algorithm.batch=2")[0] == 0
     assert len(list(project.glob("runs/*/metrics.json"))) == 5
     shutil.rmtree("runs")

@@ -7,14 +7,13 @@ import pytest
 
 import swarm
 from benchmarks import nist
-from pipelines.run import compose
 
 DATA = Path(os.environ.get("SWARM_DATA", ""))
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not DATA.name, reason="needs SWARM_DATA")]
 
 
 def named(data):
-    return compose("config", ["task=qpcr", f"data={data}"])["data"]
+    return Request.typed(["task=qpcr", f"data={data}"]).settings()["data"]
 
 
 @pytest.mark.parametrize("name", nist.MODELS)

@@ -106,6 +106,25 @@ def test_workers_change_nothing(algorithm, pool):
     assert_frame_equal(repeatable(alone.history), repeatable(shared.history))
 
 
+def test_many_in_flight_give_one_result_on_any_workers_and_across_a_kill(algorithm, pool, tmp_path):
+    search = {"algorithm": algorithm, "budget": 150, "in_flight": 32}
+    alone = swarm.minimize(bowl, PLANE, **search)
+    assert len(alone.history) == 150 and alone.best_value < 0.6
+    assert not alone.history.duplicated(["x", "y"]).any()
+    resuming = {"journal": tmp_path / "j", "key": "bowl"}
+    with pytest.raises(KeyboardInterrupt):
+        swarm.minimize(Calls(bowl, interrupt_at=45), PLANE, **search, **resuming)
+    shared = swarm.minimize(
+        lambda p: (p["x"] - 1.3) ** 2 + (p["y"] + 2.1) ** 2,
+        PLANE,
+        **search,
+        **resuming,
+        workers=pool,
+    )
+    assert_frame_equal(repeatable(alone.history), repeatable(shared.history))
+    assert sum("codes" in record for record in swarm.read_journal(tmp_path / "j")) == 150
+
+
 def test_a_vectorised_objective_gives_the_same_search(algorithm):
     def product(p):
         return (p["x"] - 1) * (p["x"] - 1) + p["y"] * p["y"]

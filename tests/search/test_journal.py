@@ -26,7 +26,7 @@ def test_a_journal_cut_at_any_byte_of_a_record_resumes(tmp_path):
     path, objective = tmp_path / "j", shifted(np.ones(3))
     whole = swarm.minimize(objective, LINE, budget=20, journal=path)
     content = path.read_bytes()
-    for cut in range(content.index(b"\n"), len(content), 193):
+    for cut in [1, 30, 60, *range(content.index(b"\n"), len(content), 193)]:
         path.write_bytes(content[:cut])
         resumed = swarm.minimize(objective, LINE, budget=20, journal=path)
         assert_frame_equal(repeatable(resumed.history), repeatable(whole.history))

@@ -1,6 +1,10 @@
+import shutil
+import sqlite3
+
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
+from processes import free_port
 
 import swarm
 from swarm.tracking import Tracking, searches
@@ -68,6 +72,43 @@ def test_a_resumed_search_is_held_once(project):
         swarm.minimize(interrupted_once, SPACE, **options)
     (run,) = store.runs(kind="search")
     assert list(steps(store, run, "seconds")) == list(range(30))
+
+
+def test_a_store_that_fails_for_a_while_ends_with_each_evaluation_once(project, monkeypatch):
+    log_metrics, flushes = Store.log_metrics, []
+
+    def loses_its_reply(store, run_id, rows):
+        log_metrics(store, run_id, rows)
+        flushes.append(run_id)
+        if len(flushes) == 3:
+            raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(searches, "_FLUSH_SECONDS", 0)
+    monkeypatch.setattr(Store, "log_metrics", loses_its_reply)
+    swarm.minimize(objective, SPACE, "pso", budget=40, tracking=True)
+    store = Store(Tracking())
+    (run,) = store.runs()
+    logged = store.client.get_metric_history(run.info.run_id, "seconds")
+    assert sorted(metric.step for metric in logged) == list(range(40))
+    assert len(set(flushes)) == 2
+
+
+def test_a_server_that_stays_down_costs_no_result(caplog):
+    nowhere = Tracking(f"http://me:secret@127.0.0.1:{free_port()}", patience=0)
+    assert len(swarm.minimize(objective, SPACE, budget=9, tracking=nowhere).history) == 9
+    assert "not on record" in caplog.text and "secret" not in caplog.text
+
+
+def test_deleted_artifacts_are_refilled_and_a_moved_store_opens(project, tmp_path_factory):
+    for _ in range(2):
+        shutil.rmtree("mlartifacts", ignore_errors=True)
+        swarm.minimize(objective, SPACE, budget=9, journal="j", tracking=True)
+    moved = tmp_path_factory.mktemp("elsewhere") / "100% moved"
+    shutil.copytree(project, moved)
+    shutil.rmtree("mlartifacts")
+    store = Store(Tracking(moved))
+    (run,) = store.finished("search")
+    assert len(load_search(store, run)[1]) == 9
 
 
 def test_many_problems_share_one_run(project):

@@ -1,13 +1,12 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from processes import ENVIRONMENT, free_port, is_listening, started, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -15,13 +14,12 @@ CHECKOUT = Path(__file__).parents[2]
 @pytest.fixture
 def shell(tmp_path):
     """Run a command of this environment, which must succeed, and give all that it printed."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def run(*command, cwd=tmp_path, **variables):
         done = subprocess.run(
             [str(word) for word in command],
             cwd=cwd,
-            env=os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"} | variables,
+            env=os.environ | ENVIRONMENT | variables,
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -62,28 +60,12 @@ def serving(tmp_path):
 
     @contextmanager
     def serve(*command):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        log = tmp_path / f"server-{port}.log"
-        with log.open("w") as output:
-            server = subprocess.Popen(
-                [sys.executable, "-m", *command, "--port", str(port)],
-                cwd=tmp_path,
-                env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        try:
-            for _ in range(240):
-                assert server.poll() is None, log.read_text()
-                with socket.socket() as client:
-                    if client.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.5)
+        log = tmp_path / f"server-{(port := free_port())}.log"
+        with started(
+            sys.executable, "-m", *command, "--port", port, cwd=tmp_path, log=log
+        ) as server:
+            wait_until(lambda: is_listening(port) or server.poll() is not None, seconds=120)
+            assert server.poll() is None, log.read_text()
             yield port, log
-        finally:
-            os.killpg(server.pid, 9)
-            server.wait()
 
     return serve

@@ -1,0 +1,54 @@
+"""What conf/ offers, read from its files' own comments. Nothing heavy is imported for this."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+CONF = Path(__file__).resolve().parent.parent / "conf"
+GROUPS = ("task", "algorithm", "data", "experiment")
+_DEFAULTS_LIST = re.compile(r"^defaults:\n(?:  - .*\n)+\n*", re.MULTILINE)
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def overview() -> str:
+    lines = []
+    for group in "task", "algorithm":
+        lines.append(f"{group}=")
+        for name in choices(group):
+            summary = _text(f"{group}/{name}").partition("\n")[0].removeprefix("# ")
+            lines.append(f"  {name:<14}{summary}")
+    for group in "data", "experiment":
+        lines += [f"{group}=", f"  {', '.join(choices(group))}"]
+    return "\n".join(lines)
+
+
+def settings_of(task: str, algorithm: str) -> str:
+    """Every setting with its default and its meaning, under the prefix that it is typed with."""
+    sections = {
+        "task.": [f"task/{task}"],
+        "data.": list(_lineage(f"data/own/{task}")),
+        "algorithm.": list(_lineage(f"algorithm/{algorithm}")),
+        "": ["common"],
+    }
+    parts = []
+    for prefix, names in sections.items():
+        texts = (_DEFAULTS_LIST.sub("", _text(name)).strip() for name in names)
+        if body := "\n# For this choice:\n".join(filter(None, texts)):
+            parts.append(f"---- {prefix}NAME=VALUE ----\n{body}")
+    return "\n\n".join(parts)
+
+
+def _text(name: str) -> str:
+    return (CONF / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def _lineage(name: str) -> Iterator[str]:
+    """The configs that this one builds on, and then itself."""
+    if (CONF / f"{name}.yaml").is_file():
+        listed = _DEFAULTS_LIST.search(_text(name))
+        for parent in re.findall(r"- ([/a-z][\w/]*)", listed[0] if listed else ""):
+            yield from _lineage((Path(name).parent / parent).as_posix().lstrip("/"))
+        yield name

@@ -1,0 +1,108 @@
+"""`swarm init`: conf/ and dvc.yaml for a study in the user's own repository."""
+
+import argparse
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from swarm.errors import require
+
+from ..choices import CONF
+from ..composing import PROJECT, Request
+from ..dvc_stages import PARAMS, write_params
+from ..overrides import for_hydra, with_own_data
+from ..study import Study
+
+_IGNORED = ["/runs/", "/mlflow.db*", "/mlartifacts/", "/swarm-report/", "/dvc_plots/"]
+_DVC_CONFIG = {
+    "[core]": ["analytics = false", "check_update = false"],
+    "[hydra]": ["enabled = true", f"config_name = {PROJECT.stem}"],
+}
+
+
+def main(arguments: argparse.Namespace) -> None:
+    folder: Path = arguments.folder
+    require("=" not in folder.name, "name the folder first: swarm init FOLDER setting=value")
+    dvc_config = folder / ".dvc/config"
+    taken = [path for path in (PROJECT, Path("dvc.yaml"), PARAMS) if (folder / path).exists()]
+    require(not taken, f"{folder} already has {', '.join(map(str, taken))}; name a new folder")
+    require("[hydra]" not in _text(dvc_config), f"{dvc_config} already composes another study")
+    overrides = with_own_data(for_hydra(arguments.overrides, multirun=False))
+    request = Request(CONF / "config.yaml", overrides)
+    settings, groups = request.settings(), request.choices()
+    study = Study(settings)
+    assert study.source_key  # Missing data is refused before anything is written.
+    own = _seen_from(folder, _changed(settings, request.groups_alone.settings()))
+    own_text = yaml.safe_dump(own, sort_keys=False, allow_unicode=True) if own else ""
+    (folder / PROJECT).parent.mkdir(parents=True, exist_ok=True)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."), trim_blocks=True, keep_trailing_newline=True
+    )
+    for path in PROJECT, Path("dvc.yaml"):
+        text = templates.get_template(f"{path.name}.jinja").render(groups=groups, own=own_text)
+        (folder / path).write_text(text, encoding="utf-8")
+    write_params(Request((folder / PROJECT).resolve()).settings(), folder / PARAMS)
+    _set_up_git_and_dvc(folder)
+    print(f"{study.title}. Its settings are in {folder / PROJECT}. Next:")
+    print(f"  cd {folder} && {'dvc repro' if shutil.which('dvc') else 'swarm run'}")
+
+
+def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _changed(value, usual[name])
+        if isinstance(value, Mapping) and isinstance(usual.get(name), Mapping)
+        else value
+        for name, value in settings.items()
+        if name not in usual or value != usual[name]
+    }
+
+
+def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
+    """Relative paths were typed from here, but the study runs in its folder."""
+    if isinstance(setting, Mapping):
+        return {key: _seen_from(folder, own, f"{name}.{key}") for key, own in setting.items()}
+    if isinstance(setting, list):
+        return [_seen_from(folder, entry, name) for entry in setting]
+    is_path = name.endswith("path") or name.startswith(_OTHER_PATHS)
+    if not (is_path and isinstance(setting, str)) or Path(setting).is_absolute():
+        return setting
+    path, colon, function = setting.partition(":")
+    return os.path.relpath(path, folder) + colon + function if Path(path).exists() else setting
+
+
+_OTHER_PATHS = (
+    *(".data.samples", ".data.channels", ".warm_start", ".task.problem"),
+    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs"),
+)
+
+
+def _set_up_git_and_dvc(folder: Path) -> None:
+    sections = dict(_DVC_CONFIG)
+    if not shutil.which("git"):
+        sections["[core]"] = [*sections["[core]"], "no_scm = true"]
+    elif subprocess.run(["git", "-C", folder, "rev-parse"], capture_output=True).returncode:
+        subprocess.run(["git", "init", "--quiet", folder], check=True)
+    config = folder / ".dvc/config"
+    missing = [name for name in sections if name not in _text(config)]
+    _append(config, ["\n    ".join([name, *sections[name]]) for name in missing])
+    _append(folder / ".dvc/.gitignore", ["/config.local", "/tmp", "/cache"])
+    _append(folder / ".gitignore", _IGNORED)
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+
+def _append(path: Path, entries: list[str]) -> None:
+    """Those that the file lacks. What it holds stays as it is."""
+    text = _text(path)
+    path.parent.mkdir(exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\n" if text and not text.endswith("\n") else "")
+        file.writelines(f"{entry}\n" for entry in entries if entry not in text.splitlines())

@@ -1,0 +1,69 @@
+"""`swarm run -m`: jobs side by side, through Hydra's joblib launcher."""
+
+import math
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from swarm.errors import SearchError, SwarmError
+
+from .cli import log_to_terminal
+
+_MOST_JOBS = 8
+_PARENT, _CORES = "SWARM_SWEEP_PARENT", "SWARM_SWEEP_CORES"
+
+
+def in_parallel(overrides: Sequence[str]) -> list[str]:
+    """Add the launcher and a job for each core, unless the overrides say otherwise."""
+    from joblib import cpu_count
+
+    os.environ |= {_PARENT: str(os.getpid()), _CORES: str(cpu_count())}
+    given = dict(override.partition("=")[::2] for override in overrides)
+    usual = {"hydra/launcher": "joblib"}
+    if (usual | given)["hydra/launcher"] == "joblib":
+        usual["hydra.launcher.n_jobs"] = str(min(cpu_count(), _MOST_JOBS, _count_jobs(overrides)))
+    return [*(f"{key}={value}" for key, value in usual.items() if key not in given), *overrides]
+
+
+def _count_jobs(overrides: Sequence[str]) -> int:
+    with suppress(HydraException):  # Only Hydra's launch can expand a glob.
+        sweeps = (o for o in OverridesParser.create().parse_overrides(list(overrides)))
+        return math.prod(len(list(o.sweep_iterator())) for o in sweeps if o.is_sweep_override())
+    return _MOST_JOBS
+
+
+@contextmanager
+def job() -> Iterator[None]:
+    """A job that fails says why at once, and the others go on."""
+    about = HydraConfig.get()
+    log_to_terminal(prefix=f"[{about.job.num + 1}] ")
+    if os.getppid() == int(os.environ.get(_PARENT, -1)):
+        _join_launcher(about.launcher.get("n_jobs", 1))
+    try:
+        yield
+    except (SwarmError, OSError) as error:
+        print(f"[{about.job.num + 1}] error: {error}", file=sys.stderr)
+        raise SearchError("a job of the sweep failed; its error is above") from None
+
+
+@cache
+def _join_launcher(jobs: int) -> None:
+    """Take a share of the cores, and end with the launcher, even if it is killed."""
+    # Both `workers=auto` and the networks' threads go by this count.
+    share = int(os.environ[_CORES]) // jobs if jobs > 0 else 1
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(max(share, 1))
+
+    def watch() -> None:
+        while os.getppid() == int(os.environ[_PARENT]):
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
