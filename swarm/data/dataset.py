@@ -1,6 +1,6 @@
 """A table made ready for learning: split, encoded and cleaned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from swarm.data.target import Target
 from swarm.formats import read_arrays, read_json, write_json
 
 _GROUPED_FOLDS = 4
+# From encoded features to numbers, or to each class's probability.
+Predictor = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -93,16 +95,20 @@ class Dataset:
     unseen_classes: list[str]
     group_unit: str
 
-    def by_unseen_groups(self) -> Iterator[tuple[Training, Rows]]:
-        """The test rows in parts, each with the training rows of all other groups."""
+    def on_unseen_groups(self, fit: Callable[[Training], Predictor]) -> tuple[Floats, Floats]:
+        """The test labels, and for each the prediction of a model that saw no row of its group."""
         rows, test = self.training.rows, self.test
         group = np.concatenate([rows.group, test.group])
         strata = self.training.target.strata(np.concatenate([rows.labels, test.labels]))
         groups = splitting.Groups(group, np.arange(group.max() + 1), self.group_unit)
         fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
         train_fold, test_fold = np.split(fold, [len(rows)])
+        truth, predicted = [], []
         for index in np.unique(test_fold):
-            yield self.training.only(train_fold != index), test[test_fold == index]
+            predict, held = fit(self.training.only(train_fold != index)), test[test_fold == index]
+            truth.append(held.labels)
+            predicted.append(predict(held.features))
+        return np.concatenate(truth), np.concatenate(predicted)
 
     def save(self, folder: Path) -> None:
         about = {

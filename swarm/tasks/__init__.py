@@ -1,5 +1,6 @@
 """The studies. A module or package here that defines a `Task` is available under its own name."""
 
+import importlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -136,14 +137,21 @@ class Task(ABC):
         The tables named in the fact `exports` also go into the run's folder as CSV files.
         """
 
-    @staticmethod
-    @abstractmethod
-    def sections(findings: Findings) -> list["Section"]:
-        """The task's part of a report, from stored findings alone."""
+    @classmethod
+    def sections(cls, findings: Findings) -> list["Section"]:
+        """The task's part of a report, from stored findings alone.
+
+        By default the `report` module of its package draws it, and is not loaded before.
+        """
+        return importlib.import_module(f"{cls.__module__}.report").sections(findings)
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
         raise InputError(f"the task {stored['task']} makes no model")
+
+
+def headline_of(scores: Mapping[str, float]) -> str:
+    return "test " + ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
 
 
 def task_named(name: str) -> type[Task]:

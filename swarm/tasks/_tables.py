@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from swarm.data import sources
@@ -14,10 +15,9 @@ from swarm.validation import validated
 
 
 class TableTask(Task):
-    holds_out = True
+    """A study that reads a table."""
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        self.data = validated(DataSettings, data, "data")
+    data: DataSettings
 
     @property
     def subject(self) -> str:
@@ -25,6 +25,19 @@ class TableTask(Task):
 
     def source_key(self) -> str:
         return sources.source_key(self.data)
+
+    def save_model(self, model: Any, folders: Folders) -> None:
+        """With the decimal mark of the study's files, by which it then reads new ones."""
+        replace(model, decimal=self.data.decimal).save(folders.model)
+
+
+class SplitTableTask(TableTask):
+    """One that splits the rows, and cleans those that it learns from."""
+
+    holds_out = True
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.data = validated(DataSettings, data, "data")
 
     def prepare(self, folders: Folders) -> Findings:
         from swarm.data.preparation import prepare

@@ -137,8 +137,8 @@ class Segmentation(Task):
         facts = {"metrics": metrics, "own": own, "claims": self.claims}
         return findings | Findings(facts | {"members": dict(zip(members, weights, strict=True))})
 
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
+    @classmethod
+    def sections(cls, findings: Findings) -> list["Section"]:
         from swarm.tasks._segmentation.report import sections
 
         return sections(findings)

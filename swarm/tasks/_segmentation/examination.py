@@ -13,7 +13,7 @@ from swarm.images import pixels, scores
 from swarm.images.cleanup import VOTES, voted
 from swarm.images.collection import TEST, Collection
 from swarm.images.ensemble import Ensemble, Segmenter, write_result
-from swarm.tasks import Folders
+from swarm.tasks import Folders, headline_of
 
 FINAL = "with clean-up"
 _AT_ONCE, _SHOWN, _OVERLAY_SIDE = 32, 4, 512
@@ -49,7 +49,7 @@ def examine(
         headline = f"{len(final)} images segmented; see masks/"
         return Findings({"metrics": {"images": len(final)}, "headline": headline}, tables)
     means = final.drop(columns="image").mean().to_dict()
-    headline = "test " + ", ".join(f"{name} {means[name]:.4g}" for name in ("dice", "jaccard"))
+    headline = headline_of({name: means[name] for name in ("dice", "jaccard")})
     facts = {"metrics": {"test": means}, "headline": headline, "exports": ["image_scores"]}
     return Findings(facts, tables | {"ablation": table.dropna(axis=1)})
 

@@ -13,7 +13,7 @@ from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
 from swarm.tasks import Case, Folders
-from swarm.tasks._tables import TableTask
+from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.boosting import evaluation
 from swarm.tasks.boosting.fitting import BASELINES
 from swarm.tasks.boosting.model import BoostedModel
@@ -22,11 +22,8 @@ from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
 
-
-class Boosting(TableTask):
+class Boosting(SplitTableTask):
     usual_baselines = ("gbdt", "lightgbm", "xgboost", "random")
     own_baselines = tuple(BASELINES)
 
@@ -77,14 +74,8 @@ class Boosting(TableTask):
             workers,
             random_split=self.data.split == "random",
         )
-        replace(model, decimal=self.data.decimal).save(folders.model)
+        self.save_model(model, folders)
         return findings
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.boosting.report import sections
-
-        return sections(findings)
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> BoostedModel:

@@ -10,10 +10,11 @@ import pandas as pd
 
 from swarm import metrics
 from swarm.arrays import Floats, Params
-from swarm.data.dataset import Dataset, Training
+from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.findings import Findings
 from swarm.search.summary import Summary
-from swarm.tasks.boosting.fitting import BASELINES, Predictor, fit_baseline, fit_booster
+from swarm.tasks import headline_of
+from swarm.tasks.boosting.fitting import BASELINES, fit_baseline, fit_booster
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import library_for
 from swarm.tasks.boosting.settings import BoostingSettings
@@ -50,13 +51,11 @@ class Examiner:
         return scores | {LATENCY: _latency_ms(predict, test.features)}
 
     def score_unseen_groups(self, columns: Sequence[int], params: Params) -> dict[str, float]:
-        """The same test rows, each predicted by a model that saw no row of its group."""
-        truth, predicted = [], []
-        for training, test in self.dataset.by_unseen_groups():
+        def fit(training: Training) -> Predictor:
             model = self.fit(training.columns(columns), params)
-            predicted.append(model.predict_encoded(test.columns(columns).features))
-            truth.append(test.labels)
-        return metrics.all_scores(np.concatenate(truth), np.concatenate(predicted), training.target)
+            return lambda features: model.predict_encoded(features[:, columns])
+
+        return metrics.all_scores(*self.dataset.on_unseen_groups(fit), self.dataset.training.target)
 
 
 def _latency_ms(predict: Predictor, features: Floats) -> float:
@@ -96,23 +95,23 @@ def evaluate(
         return metric.loss(search.best_value)
 
     untuned = [(case, name) for name in baselines for case in subsets]
-    others = [search for search in searches if search is not chosen]
     jobs: list[tuple[Any, ...]] = [(subsets[case], name) for case, name in untuned]
-    scores = iter(workers.map(examiner, jobs + [(subsets[s.case], _tuned(s)) for s in others]))
+    jobs += [(subsets[s.case], _tuned(s)) for s in searches if s is not chosen]
+    scores = iter(workers.map(examiner, jobs))
     rows: list[dict[str, Any]] = [
         {"method": BASELINES[name], "case": case, **next(scores)} for case, name in untuned
     ]
-    rows += [
-        {"method": s.algorithm, "case": s.case, "seed": s.seed, "search": s.identity}
-        | {"validation": validation(s), **(final if s is chosen else next(scores))}
-        for s in searches
-    ]
+    for search in searches:
+        labels = {"method": search.algorithm, "case": search.case, "seed": search.seed}
+        about = {"search": search.identity, "validation": validation(search)}
+        rows.append(labels | about | (final if search is chosen else next(scores)))
     table = pd.DataFrame(rows)
     table["features"] = [len(subsets[case]) for case in table["case"]]
+    test = {name: score for name, score in final.items() if name != LATENCY}
     summary = {
         "best_params": _tuned(chosen),
         "model_params": model.params,
-        "test": {name: score for name, score in final.items() if name != LATENCY},
+        "test": test,
         "validation": {metric.name: validation(chosen)},
         "features": len(columns),
     }
@@ -120,8 +119,7 @@ def evaluate(
         summary["test_on_unseen_groups"] = examiner.score_unseen_groups(columns, _tuned(chosen))
     facts = {
         "metrics": summary,
-        "headline": "test "
-        + ", ".join(f"{name} {final[name]:.4g}" for name in final if name != LATENCY),
+        "headline": headline_of(test),
         "metric": metric.name,
         "library": model.library.name,
         "final": {"method": chosen.algorithm, "seed": chosen.seed, "features": model.encoder.names},

@@ -1,12 +1,10 @@
 """Fitting the tuned models and the untuned baselines on the cleaned training rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from swarm.arrays import Floats, Params
 from swarm.boosted import TREES
-from swarm.data.dataset import Training
+from swarm.data.dataset import Predictor, Training
 from swarm.tasks.boosting.boosters import LIBRARIES, Library
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import library_for
@@ -18,7 +16,6 @@ BASELINES = {
     "xgboost": "default XGBoost",
     "adaboost": "default AdaBoost",
 }
-Predictor = Callable[[Floats], Floats]
 
 
 def fit_booster(training: Training, library: Library, params: Params) -> BoostedModel:

@@ -12,21 +12,20 @@ from swarm.fingerprint import fingerprint
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Model
-from swarm.tasks._tables import TableTask
+from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.cnn.inputs import Inputs
-from swarm.tasks.cnn.settings import CnnSettings
+from swarm.tasks.cnn.settings import SCORES, CnnSettings
 from swarm.torch_devices import device_for, require_torch
 from swarm.validation import validated
 from swarm.workers import Workers
 
 if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
     from swarm.tasks.cnn.objective import Generation
 
 MAX_WEIGHTS = 50_000_000
 
 
-class Cnn(TableTask):
+class Cnn(SplitTableTask):
     usual_budget = 40
     usual_baselines = ("manual", "grid", "random", "tpe", "mlp", "linear", "trees")
     own_baselines = ("manual", "he", "mlp", "linear", "trees")
@@ -55,7 +54,7 @@ class Cnn(TableTask):
     def cases(self, folders: Folders) -> list[Case]:
         generation, metric = self._generation(load_training(folders.data)), self.settings.metric
         plan = Plan(self.settings.searched, vectorized=True, race=self.settings.race)
-        measure = f"validation {'1 - r2' if metric == 'r2' else metric}"
+        measure = f"validation {SCORES[metric].loss_name}"
         return [Case("network", generation, plan, fingerprint(generation), measure)]
 
     def evaluate(
@@ -67,28 +66,12 @@ class Cnn(TableTask):
     ) -> Findings:
         from swarm.tasks.cnn.evaluation import Examiner
 
-        dataset, evaluations, first = Dataset.load(folders.data), folders.evaluations(), searches[0]
-        examiner = Examiner(dataset, self._generation(dataset.training))
-        model, findings = examiner.evaluate(searches, baselines, evaluations)
-        replace(model, decimal=self.data.decimal).save(folders.model)
-        metrics = findings.facts["metrics"]
-        if self.data.split == "random":
-            metrics["test_on_unseen_groups"] = examiner.on_unseen_groups(first.best_params or {})
-        names = [name for name in first.space if name != "kernel"]
-        paths = evaluations[["search", "generation", "particle", *names, "value"]]
-        own = {s.name: s.seed for s in searches if s.algorithm == first.algorithm}
-        paths = paths.assign(seed=paths["search"].map(own)).dropna(subset="seed")
-        headline = "test " + ", ".join(
-            f"{name} {score:.4g}" for name, score in metrics["test"].items()
+        dataset = Dataset.load(folders.data)
+        model, findings = Examiner(dataset, self._generation(dataset.training)).evaluate(
+            searches, baselines, folders.evaluations(), random_split=self.data.split == "random"
         )
-        facts = {"headline": headline, "space": first.space}
-        return findings | Findings(facts, {"paths": paths.drop(columns="search")})
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.cnn.report import sections
-
-        return sections(findings)
+        self.save_model(model, folders)
+        return findings
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:

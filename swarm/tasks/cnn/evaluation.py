@@ -1,24 +1,26 @@
 """Training each search's winner and each baseline in full, and scoring them on the test rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarm import metrics
 from swarm.arrays import Floats, Params
-from swarm.data.dataset import Dataset
+from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.findings import Findings
 from swarm.search.summary import Summary
-from swarm.tasks.cnn.final import require_trained, train_finals
+from swarm.tasks import headline_of
+from swarm.tasks.cnn.final import Trained, require_trained, train_finals
 from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.model import NetworkModel
 from swarm.tasks.cnn.network import TAPS
 from swarm.tasks.cnn.objective import Generation
+from swarm.tasks.cnn.settings import SCORES
 
 MANUAL = {"learning_rate": 1e-3, "hidden": 64}
+_CLASSICAL = {"linear": "linear model", "trees": "boosted trees"}
 _SCATTER_ROWS = 3000
 
 
@@ -28,61 +30,75 @@ class Examiner:
         self.inputs, self.settings = generation.inputs, generation.settings
         self.design, self._searched_rows = generation.design, generation.rows
 
-    def scores(self, predict: Callable[[Floats], Floats]) -> dict[str, float]:
+    def scores(self, predict: Predictor) -> dict[str, float]:
         test = self.dataset.test
         return self._scores(test.labels, predict(test.features))
 
     def _scores(self, truth: Floats, predicted: Floats) -> dict[str, float]:
-        scores = metrics.all_scores(truth, predicted, self.training.target)
-        return {"mse": scores["rmse"] ** 2, **scores}
+        target = self.training.target
+        return {name: metric.score(truth, predicted, target) for name, metric in SCORES.items()}
 
     def evaluate(
-        self, searches: Sequence[Summary], baselines: Sequence[str], evaluations: pd.DataFrame
+        self,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        evaluations: pd.DataFrame,
+        *,
+        random_split: bool,
     ) -> tuple[NetworkModel, Findings]:
         """The final model is that of the study's own algorithm and first seed."""
         first, entries = searches[0], self._networks(searches, baselines, evaluations)
         choices = [entry.pop("params") for entry in entries]
         finals = train_finals(self.training, self.inputs, self.design, choices, self.settings)
-        model, own_curves = require_trained(finals[0])
+        model, curves = require_trained(finals[0])
         if "mlp" in baselines:
             entries.append({"method": "MLP of equal size"})
             finals.append(self._perceptron(choices[0]))
-        rows, curves = [], []
-        for entry, final in zip(entries, finals, strict=True):
-            if final:
-                rows.append(entry | self.scores(final[0].predict_encoded))
-                curves.append(final[1].assign(method=entry["method"], seed=entry.get("seed")))
+        trained = [(entry, final) for entry, final in zip(entries, finals, strict=True) if final]
+        rows = [entry | self.scores(final.model.predict_encoded) for entry, final in trained]
         rows += [
             {"method": label, **self.scores(self._classical(name))}
-            for name, label in (("linear", "linear model"), ("trees", "boosted trees"))
+            for name, label in _CLASSICAL.items()
             if name in baselines
         ]
-        test = self.dataset.test[:: 1 + len(self.dataset.test) // _SCATTER_ROWS]
-        pairs = {"true": test.labels, "predicted": model.predict_encoded(test.features)}
+        sample = self.dataset.test[:: 1 + len(self.dataset.test) // _SCATTER_ROWS]
+        pairs = {"true": sample.labels, "predicted": model.predict_encoded(sample.features)}
         tables = {
             "scores": pd.DataFrame(rows).assign(case=first.case),
-            "learning_curves": pd.concat(curves).astype({"seed": float}),
+            "learning_curves": pd.concat(
+                final.curves.assign(method=entry["method"], seed=entry.get("seed"))
+                for entry, final in trained
+            ).astype({"seed": float}),
             "predictions": pd.DataFrame(pairs),
+            "paths": _paths(searches, evaluations),
         }
-        by_network = own_curves.groupby("network")["validation"]
-        loss = (by_network.min() if self.settings.best_epoch else by_network.last()).mean()
-        metric = self.settings.metric
+        test = self.scores(model.predict_encoded)
         summary = {
             "best_params": first.best_params,
-            "test": self.scores(model.predict_encoded),
-            "validation": {metric: 1 - loss if metric == "r2" else loss},
+            "test": test,
+            "validation": {self.settings.metric: self._validation(curves)},
         }
-        facts: dict[str, Any] = {
+        if random_split:
+            summary["test_on_unseen_groups"] = self._on_unseen_groups(choices[0])
+        facts = {
             "metrics": summary,
-            "metric": metric,
+            "metric": self.settings.metric,
             "group_unit": self.dataset.group_unit,
-        }
-        facts["final"] = {
-            "method": first.algorithm,
-            "seed": first.seed,
-            "networks": len(model.networks),
+            "final": {
+                "method": first.algorithm,
+                "seed": first.seed,
+                "networks": len(model.networks),
+            },
+            "headline": headline_of(test),
+            "space": first.space,
         }
         return model, Findings(facts, tables)
+
+    def _validation(self, curves: pd.DataFrame) -> float:
+        """The mean score of the networks at the epochs that were kept."""
+        by_network = curves.groupby("network")["validation"]
+        loss = (by_network.min() if self.settings.best_epoch else by_network.last()).mean()
+        return SCORES[self.settings.metric].loss(loss)
 
     def _networks(
         self, searches: Sequence[Summary], baselines: Sequence[str], evaluations: pd.DataFrame
@@ -106,16 +122,14 @@ class Examiner:
             entries.append({"method": "He", "seed": seed, "search_epochs": 0.0, "params": params})
         return entries
 
-    def _perceptron(self, params: Params) -> tuple[NetworkModel, pd.DataFrame] | None:
+    def _perceptron(self, params: Params) -> Trained | None:
         """With the winner's settings, and as many weights."""
-        plain, size = (
-            replace(self.design, front="plain"),
-            self.design.size(self.settings.member(params).hidden),
-        )
+        plain = replace(self.design, front="plain")
+        size = self.design.size(self.settings.member(params).hidden)
         params = params | {"hidden": max(round(size / (plain.inputs + 2)), 1), "kernel": None}
         return train_finals(self.training, self.inputs, plain, [params], self.settings)[0]
 
-    def _classical(self, name: str) -> Callable[[Floats], Floats]:
+    def _classical(self, name: str) -> Predictor:
         from sklearn.ensemble import HistGradientBoostingRegressor
         from sklearn.linear_model import Ridge
 
@@ -124,16 +138,22 @@ class Examiner:
         model.fit(scaler(rows.features), rows.labels, rows.weight)
         return lambda features: model.predict(scaler(features))
 
-    def on_unseen_groups(self, params: Params) -> dict[str, float]:
-        """The test rows again, each predicted by a network that saw no row of its group."""
-        truth, predicted = [], []
+    def _on_unseen_groups(self, params: Params) -> dict[str, float]:
         settings = replace(self.settings, final=replace(self.settings.final, seeds=1))
-        for training, test in self.dataset.by_unseen_groups():
+
+        def fit(training: Training) -> Predictor:
             inputs = Inputs.of(training)
             design = replace(self.design, features=inputs.fitted.x.shape[1])
-            model, _ = require_trained(
-                train_finals(training, inputs, design, [params], settings)[0]
-            )
-            truth.append(test.labels)
-            predicted.append(model.predict_encoded(test.features))
-        return self._scores(np.concatenate(truth), np.concatenate(predicted))
+            (final,) = train_finals(training, inputs, design, [params], settings)
+            return require_trained(final).model.predict_encoded
+
+        return self._scores(*self.dataset.on_unseen_groups(fit))
+
+
+def _paths(searches: Sequence[Summary], evaluations: pd.DataFrame) -> pd.DataFrame:
+    """Where each particle of the study's own algorithm went, by seed."""
+    first = searches[0]
+    names = [name for name in first.space if name != "kernel"]
+    seeds = {s.name: s.seed for s in searches if s.algorithm == first.algorithm}
+    paths = evaluations[["generation", "particle", *names, "value"]]
+    return paths.assign(seed=evaluations["search"].map(seeds)).dropna(subset="seed")

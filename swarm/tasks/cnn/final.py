@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,11 @@ _LEAST_GAIN = 1e-3
 _DUD = 1.5
 
 
+class Trained(NamedTuple):
+    model: NetworkModel
+    curves: pd.DataFrame
+
+
 @dataclass
 class _Record:
     """A network's kept weights, and its losses on the training and validation rows by epoch."""
@@ -38,7 +44,7 @@ def train_finals(
     design: Design,
     choices: Sequence[Params],
     settings: CnnSettings,
-) -> list[tuple[NetworkModel, pd.DataFrame] | None]:
+) -> list[Trained | None]:
     """For each choice, the model and its learning curves; None if every seed diverged."""
     seeds, device = settings.final.seeds, device_for(settings.device)
     members = [settings.member(params, seed) for params in choices for seed in range(seeds)]
@@ -48,7 +54,7 @@ def train_finals(
         for part in cohorts(design, members, device)
         for record in _trained(design, members[part], *samples, settings)
     ]
-    finals: list[tuple[NetworkModel, pd.DataFrame] | None] = []
+    finals: list[Trained | None] = []
     for start in range(0, len(records), seeds):
         own = records[start : start + seeds]
         bar = _DUD * min(record.loss for record in own)
@@ -63,13 +69,11 @@ def train_finals(
             for seed, record in enumerate(own)
         )
         model = NetworkModel(design, networks, training.encoder, *scaling)
-        finals.append((model, curves.reset_index(drop=True)) if networks else None)
+        finals.append(Trained(model, curves.reset_index(drop=True)) if networks else None)
     return finals
 
 
-def require_trained(
-    final: tuple[NetworkModel, pd.DataFrame] | None,
-) -> tuple[NetworkModel, pd.DataFrame]:
+def require_trained(final: Trained | None) -> Trained:
     if final is None:
         raise SearchError("the final training diverged; lower the learning rate's range")
     return final
@@ -95,12 +99,10 @@ def _trained(
             own, unseen = (cohort.errors(rows, settings.power) for rows in (watched, validation))
             going = [place for place in cohort.running if np.isfinite(unseen[place])]
             for place in going:
-                records[place].losses.append((own[place], unseen[place]))
-                if unseen[place] < records[place].loss or not settings.best_epoch:
-                    records[place].loss, records[place].weights = (
-                        unseen[place],
-                        cohort.weights(place),
-                    )
+                record = records[place]
+                record.losses.append((own[place], unseen[place]))
+                if unseen[place] < record.loss or not settings.best_epoch:
+                    record.loss, record.weights = unseen[place], cohort.weights(place)
                 if unseen[place] < bar[place]:
                     bar[place], last_gain[place] = (1 - _LEAST_GAIN) * unseen[place], epoch
             going = [place for place in going if epoch - last_gain[place] < patience]

@@ -8,8 +8,9 @@ from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
 from swarm.reporting.data import data_section
 from swarm.reporting.scores import final_scores, predicted_against_true, score_figure
+from swarm.tasks.cnn.settings import SCORES
 
-_SCORES = ["mse", "mae", "r2"]
+_SHOWN_SCORES = ["mse", "mae", "r2"]
 _WIDE_GAP, _NEAR_TARGET = 1.5, 1.02
 
 
@@ -37,8 +38,8 @@ def sections(findings: Findings) -> list[Section]:
 
 def _baselines(findings: Findings) -> list[Block]:
     scores, metric = findings.tables["scores"], findings.facts["metric"]
-    table = scores.groupby("method", sort=False)[_SCORES].agg(with_spread).reset_index()
-    losses = scores.assign(loss=1 - scores[metric] if metric == "r2" else scores[metric])
+    table = scores.groupby("method", sort=False)[_SHOWN_SCORES].agg(with_spread).reset_index()
+    losses = scores.assign(loss=scores[metric].map(SCORES[metric].loss))
     caption = "Test scores after the same final training; ± is the deviation over search seeds."
     return [
         Table("baselines", caption, scores.drop(columns=["case", "search"]), table),

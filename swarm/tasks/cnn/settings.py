@@ -6,11 +6,17 @@ from typing import Any, Literal
 
 from swarm.arrays import Params
 from swarm.errors import require, unknown
+from swarm.metrics import METRICS, Metric
 from swarm.parameters import Choice, Parameter
 from swarm.space import Space, free_entries
 from swarm.tasks.cnn.network import TAPS, Member
 from swarm.torch_devices import Device
 
+_RMSE = METRICS["rmse"]
+SCORES: dict[str, Metric] = {
+    "mse": _RMSE._replace(name="mse", score=lambda *given: _RMSE.score(*given) ** 2),
+    **{name: METRICS[name] for name in ("rmse", "mae", "r2")},
+}
 _TUNABLE = [name for name in Member._fields if name != "seed"]
 _FEWEST_STEPS, _SMALLEST_BATCH = 16, 8
 _RULES = {

@@ -15,18 +15,15 @@ from swarm.fingerprint import fingerprint
 from swarm.metrics import METRICS
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
-from swarm.tasks._tables import TableTask
+from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.features.evaluation import BASELINES, FINAL, SAVED, Nesting
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.settings import FeatureSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
 
-
-class Features(TableTask):
+class Features(SplitTableTask):
     usual_budget = 1200
     usual_repeats = 1
     usual_baselines = (*BASELINES, "random")
@@ -71,7 +68,7 @@ class Features(TableTask):
         final = next(search for search in searches if search.case == FINAL)
         subset = nesting.search(whole).chosen(final.best_params, final.front)
         model = LinearModel.fit(whole.columns(subset.tolist()))
-        replace(model, decimal=self.data.decimal).save(folders.model)
+        self.save_model(model, folders)
         own = table[table["method"] == first.algorithm]
         scores = own[own["seed"] == first.seed].filter(items=list(METRICS)).mean().to_dict()
         counts = np.bincount(
@@ -105,12 +102,6 @@ class Features(TableTask):
         return Findings(
             facts, {"scores": table[~is_front], "front": table[is_front], "chosen": chosen}
         )
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.features.report import sections
-
-        return sections(findings)
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> LinearModel:

@@ -13,9 +13,6 @@ from swarm.tasks import Case, Folders, Task
 from swarm.tasks.function.problem import Problem
 from swarm.workers import Workers
 
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
-
 
 class Function(Task):
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
@@ -62,12 +59,6 @@ class Function(Task):
                 {"metrics": metrics, "headline": closest.outcome, "closest": closest.closest_params}
             )
         return _joint_front(solved) if len(first.value_names) > 1 else _best_point(solved)
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.function.report import sections
-
-        return sections(findings)
 
 
 def _best_point(searches: Sequence[Summary]) -> Findings:

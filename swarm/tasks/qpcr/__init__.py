@@ -20,9 +20,6 @@ from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
-
 
 class Qpcr(Task):
     usual_budget = 1000
@@ -119,9 +116,3 @@ class Qpcr(Task):
         facts = {"metrics": metrics, "headline": headline, "model": fitting.model}
         facts |= {"cq": self.settings.cq, "exports": list(results)}
         return Findings(facts, tables | results)
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.qpcr.report import sections
-
-        return sections(findings)

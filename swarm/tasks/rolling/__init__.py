@@ -17,6 +17,7 @@ from swarm.plugins import plugin_names
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task, load_model
+from swarm.tasks._tables import TableTask
 from swarm.tasks.boosting.boosters import LIBRARIES
 from swarm.tasks.rolling.history import History, read_history
 from swarm.tasks.rolling.replay import Retunings, Scorer, Solutions, replay
@@ -24,18 +25,16 @@ from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
-
 WARM = "warm starts"
 _COLD = {"cold": ("cold starts", 1), "cold_x3": ("cold starts, 3 times the budget", 3)}
 
 
-class Rolling(Task):
+class Rolling(TableTask):
     usual_budget = 12
     usual_repeats = 1
     usual_baselines = ("persistence", "once", "refit", "cold")
     own_baselines = ("persistence", "once", "refit", *_COLD)
+    data: SeriesSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         self.settings = validated(RollingSettings, settings, "task")
@@ -44,13 +43,6 @@ class Rolling(Task):
             not self.data.test_path, "task=rolling tests on each later row; drop data.test_path"
         )
         require(not self.data.group, "task=rolling takes one series; drop data.group")
-
-    @property
-    def subject(self) -> str:
-        return self.data.title
-
-    def source_key(self) -> str:
-        return sources.source_key(self.data)
 
     def prepare(self, folders: Folders) -> Findings:
         names = {*self.settings.searched, *self.settings.fixed} - {*OWN_PARAMS}
@@ -118,12 +110,6 @@ class Rolling(Task):
         )
         facts = {"metrics": metrics, "headline": headline, "metric": metric, "space": first.space}
         return Findings(facts | {"exports": ["forecasts", "retunings"]}, tables)
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.rolling.report import sections
-
-        return sections(findings)
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Forecaster:
