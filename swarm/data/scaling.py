@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Flags, Floats, Ints
 from swarm.data.features import Encoder
 from swarm.data.files import natural_key
 
@@ -39,10 +39,7 @@ class Scaler:
                 kinds = sorted(np.argsort(-counts, kind="stable")[:_COMMONEST_CATEGORIES]) or [0]
             columns += [(owner, kind) for kind in kinds + [_IS_MISSING] * int(has_gaps[owner])]
         owners, kind = np.array(columns, dtype=np.int64).T
-        raw = _expanded(features, owners, kind)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            centre, spread = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
-            varies = np.nanmin(raw, axis=0) < np.nanmax(raw, axis=0)
+        centre, spread, varies = moments(_expanded(features, owners, kind))
         # A flag keeps its unit step, or a rare category would loom over everything else.
         spread = np.where(kind == _VALUE, spread, 1.0)
         return cls(owners, kind, np.nan_to_num(centre), np.where(varies, spread, 1e300))
@@ -54,6 +51,13 @@ class Scaler:
     def __call__(self, features: Floats) -> Floats:
         scaled = (_expanded(features, self.owner, self.kind) - self.centre) / self.spread
         return np.clip(np.nan_to_num(scaled, copy=False), -_FURTHEST, _FURTHEST, out=scaled)
+
+
+def moments(columns: Floats) -> tuple[Floats, Floats, Flags]:
+    """Each column's mean and deviation over the values that it has, and whether those vary."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        varies = np.nanmin(columns, axis=0) < np.nanmax(columns, axis=0)
+        return np.nanmean(columns, axis=0), np.nanstd(columns, axis=0), varies
 
 
 def _expanded(features: Floats, owner: Ints, kind: Ints) -> Floats:

@@ -1,25 +1,39 @@
-"""Recursive feature elimination with a linear SVM."""
+"""Recursive feature elimination."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC, LinearSVR
 
 from swarm.arrays import Floats, Ints
 from swarm.data.dataset import Training
+from swarm.data.scaling import moments
 
 MAX_ROWS = 20_000
-_ONE_AT_A_TIME = 50
+_DROPPED, _ONE_AT_A_TIME = 0.1, 50
 _COMMONEST_CATEGORIES = 20
 
 
-def rank_features(training: Training, seed: int = 0) -> list[int]:
+def eliminate(features: int, weigh: Callable[[Ints], Floats], share: float) -> list[int]:
     """Feature indexes, best first. The first n are what elimination down to n would keep.
 
-    Each round drops the feature with the smallest weights, or the smallest tenth while more
-    than fifty remain.
+    `weigh` gives the weights of the features that remain. Each round drops the lightest, or the
+    lightest `share` while more than fifty remain.
     """
+    remaining, eliminated = np.arange(features), []
+    while len(remaining) > 1:
+        lightest_first = remaining[weigh(remaining).argsort(kind="stable")]
+        count = int(share * len(remaining)) if len(remaining) > _ONE_AT_A_TIME else 1
+        eliminated += lightest_first[:count].tolist()
+        remaining = np.sort(lightest_first[count:])
+    return [*remaining.tolist(), *reversed(eliminated)]
+
+
+def rank_features(training: Training, seed: int = 0) -> list[int]:
+    """By elimination with a linear SVM."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC, LinearSVR
+
     rows = training.rows.cleaned
     if len(rows) > MAX_ROWS:
         # Every class keeps a row, so that there is always something to separate.
@@ -32,19 +46,15 @@ def rank_features(training: Training, seed: int = 0) -> list[int]:
     else:
         svm = LinearSVR(dual=False, loss="squared_epsilon_insensitive", tol=1e-3)
         labels = _standardised(rows.labels[:, None])[:, 0]
-    remaining, eliminated = np.arange(rows.features.shape[1]), []
-    while len(remaining) > 1:
+
+    def weigh(remaining: Ints) -> Floats:
         used = np.isin(owner, remaining)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             svm.fit(design[:, used], labels, sample_weight=rows.weight / rows.weight.mean())
         squares = (np.atleast_2d(svm.coef_) ** 2).sum(axis=0)
-        weakest_first = remaining[
-            np.bincount(owner[used], squares)[remaining].argsort(kind="stable")
-        ]
-        count = len(remaining) // 10 if len(remaining) > _ONE_AT_A_TIME else 1
-        eliminated += weakest_first[:count].tolist()
-        remaining = np.sort(weakest_first[count:])
-    return [int(remaining[0]), *reversed(eliminated)]
+        return np.bincount(owner[used], squares)[remaining].astype(float)
+
+    return eliminate(rows.features.shape[1], weigh, _DROPPED)
 
 
 def _design_matrix(features: Floats, categorical: list[bool]) -> tuple[Floats, Ints]:
@@ -63,7 +73,5 @@ def _design_matrix(features: Floats, categorical: list[bool]) -> tuple[Floats, I
 
 def _standardised(columns: Floats) -> Floats:
     """Zero mean and unit variance; a missing value becomes the mean."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        centred, spread = columns - np.nanmean(columns, axis=0), np.nanstd(columns, axis=0)
-        constant = np.nanmin(columns, axis=0) == np.nanmax(columns, axis=0)
-    return np.nan_to_num(centred / np.where(constant, np.inf, spread))
+    centre, spread, varies = moments(columns)
+    return np.nan_to_num((columns - centre) / np.where(varies, spread, np.inf))

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from swarm.errors import require
+
+Name = TypeVar("Name", bound=str)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,5 +95,5 @@ class DataSettings:
         return self.name or Path(self.path or "simulated").resolve().name.split(".")[0]
 
 
-def listed(names: str | list[str] | None) -> list[str]:
+def listed(names: Name | list[Name] | None) -> list[Name]:
     return [names] if isinstance(names, str) else list(names or [])

@@ -63,3 +63,9 @@ def with_spread(values: pd.Series) -> str:
     deviation = values.std() if values.nunique() > 1 else 0.0  # Not a rounding error's 1e-17.
     spread = f" ± {shown(float(f'{deviation:.2g}'))}" if values.count() > 1 else ""
     return shown(float(values.mean())) + spread
+
+
+def spread_by(rows: pd.DataFrame, by: str | list[str], columns: Sequence[str] = ()) -> pd.DataFrame:
+    """A row for each group, with the mean and spread of these `columns`, or of all the others."""
+    grouped = rows.groupby(by, sort=False)
+    return (grouped[list(columns)] if columns else grouped).agg(with_spread).reset_index()

@@ -1,4 +1,4 @@
-"""The sections on what became of a table's rows and columns."""
+"""The section on a study's data, and on what became of a table's rows and columns."""
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,17 @@ from swarm.reporting.blocks import Block, Picture, Points, Section, Table
 
 
 def data_section(findings: Findings) -> Section:
+    """Any study's notes on its data. A table that was cleaned has more to show."""
+    notes = Points(findings.facts["notes"])
+    blocks = _cleaned_table(findings, notes) if "cleaning" in findings.tables else [notes]
+    return Section("Data", blocks, place=70)
+
+
+def _cleaned_table(findings: Findings, notes: Points) -> list[Block]:
     tables = findings.tables
     blocks: list[Block] = [
         Table("cleaning", "Rows removed by each step, in order.", tables["cleaning"]),
-        Points(findings.facts["notes"]),
+        notes,
     ]
     classes = None
     if "classes" in tables:
@@ -27,7 +34,7 @@ def data_section(findings: Findings) -> Section:
         blocks.append(_traces("sensor_traces", caption, tables["sensor_traces"], 1.3))
     caption = f"{findings.facts['target']} through the longest files, without the test rows."
     blocks.append(_traces("label_traces", caption, tables["label_traces"], 1.9, classes))
-    return Section("Data", blocks, place=70)
+    return blocks
 
 
 def _class_counts(counts: pd.DataFrame) -> Picture:

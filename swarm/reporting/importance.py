@@ -7,6 +7,7 @@ import pandas as pd
 
 from swarm.arrays import Floats
 from swarm.reporting import drawing
+from swarm.reporting.bars import named_bars
 from swarm.reporting.blocks import Block, Picture, Table
 from swarm.reporting.convergence import Contest
 
@@ -67,8 +68,8 @@ def importance_blocks(contests: Sequence[Contest]) -> list[Block]:
     titles = [f"{title} (R² {r2:.2f})" for title, (_, r2) in found.items()]
     figure, grid = drawing.panels(titles, height=1.0 + 0.22 * len(shares), sharey=True)
     for axes, title in zip(grid, found, strict=True):
-        axes.barh(range(len(shares)), shares[title], tick_label=[*map(drawing.short, shares.index)])
-        axes.set(xlabel="share of importance", ylim=(len(shares) - 0.4, -0.6))
+        named_bars(axes, shares.index, shares[title])
+        axes.set(xlabel="share of importance")
     caption = (
         "Parameter importance: the error that shuffling each adds to a forest fitted to the"
         f" evaluations. Below an R² of {_TRUSTED_R2} on held-out evaluations, it says little."

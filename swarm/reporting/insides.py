@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Block, Picture, Table, with_spread
+from swarm.reporting.blocks import Block, Picture, Table, spread_by
 from swarm.reporting.convergence import Contest, algorithm_colours
 from swarm.search.summary import Run
 
@@ -28,16 +29,8 @@ def front_blocks(contests: Sequence[Contest]) -> list[Block]:
     for axes, (contest, (across, up)) in zip(grid, views, strict=True):
         for place, (name, runs) in enumerate(contest.by_algorithm.items()):
             points = np.concatenate([run.front for run in runs])
-            axes.scatter(
-                points[:, across],
-                points[:, up],
-                9,
-                colours[name],
-                label=name,
-                alpha=0.6,
-                lw=0,
-                zorder=20 - place,
-            )
+            x, y, ink = points[:, across], points[:, up], colours[name]
+            axes.scatter(x, y, s=9, c=ink, label=name, alpha=0.6, lw=0, zorder=20 - place)
         axes.set(xlabel=contest.about.value_names[across], ylabel=contest.about.value_names[up])
     drawing.shared_legend(figure, grid)
     return [Picture("fronts", "The Pareto front that each seed of each algorithm found.", figure)]
@@ -46,26 +39,24 @@ def front_blocks(contests: Sequence[Contest]) -> list[Block]:
 def constraint_blocks(runs: Sequence[Run]) -> list[Block]:
     if not any(run.table["violation"].any() for run in runs):
         return []
-    rows = []
-    for run in runs:
-        feasible = np.flatnonzero(np.isfinite(run.values[:, 0]))
-        first = feasible[0] if len(feasible) else None
-        rows.append(
-            {
-                "case": run.summary.case,
-                "method": run.summary.algorithm,
-                "first feasible generation": np.nan
-                if first is None
-                else run.table["generation"].iloc[first],
-                "first feasible evaluation": np.nan if first is None else first + 1,
-                "share infeasible": (run.table["violation"] > 0).mean(),
-                "mean violation": run.table["violation"].mean(),
-            }
-        )
-    table = pd.DataFrame(rows)
-    shown = table.groupby(["case", "method"], sort=False).agg(with_spread).reset_index()
+    table = pd.DataFrame(map(_constraint_record, runs))
     caption = "How each method met the constraints: mean ± standard deviation over seeds."
-    return [Table("constraints", caption, table, shown)]
+    return [Table("constraints", caption, table, spread_by(table, ["case", "method"]))]
+
+
+def _constraint_record(run: Run) -> dict[str, Any]:
+    feasible, violation = np.flatnonzero(np.isfinite(run.values[:, 0])), run.table["violation"]
+    generation = evaluation = np.nan
+    if len(feasible):
+        generation, evaluation = run.table["generation"].iloc[feasible[0]], feasible[0] + 1
+    return {
+        "case": run.summary.case,
+        "method": run.summary.algorithm,
+        "first feasible generation": generation,
+        "first feasible evaluation": evaluation,
+        "share infeasible": (violation > 0).mean(),
+        "mean violation": violation.mean(),
+    }
 
 
 def move_blocks(contests: Sequence[Contest]) -> list[Block]:

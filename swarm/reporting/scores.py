@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from swarm.reporting import drawing
+from swarm.metrics import Metric
+from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Table, shown
 
 
@@ -28,6 +29,15 @@ def final_scores(facts: Mapping[str, Any]) -> list[Block]:
         *blocks,
         Table("test_scores", "Scores of the final model.", scores),
         Table("best_params", "Its tuned parameters.", params),
+    ]
+
+
+def against_baselines(scores: pd.DataFrame, metric: Metric, method: str) -> list[Block]:
+    """Every method's test score by seed, and paired tests of `method` against the others."""
+    losses = scores.assign(loss=scores[metric.name].map(metric.loss))
+    return [
+        score_figure(scores, metric.name),
+        *statistics.comparison(losses, method, f"test {metric.name}", "baseline_tests"),
     ]
 
 

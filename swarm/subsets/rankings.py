@@ -5,17 +5,18 @@ import warnings
 import numpy as np
 
 from swarm.arrays import Floats, Ints
+from swarm.data.selection import eliminate
 from swarm.subsets.problem import Design
 
-_SHRINKAGE, _DROPPED, _ONE_AT_A_TIME = 4.0, 0.15, 50
+_SHRINKAGE, _DROPPED = 4.0, 0.15
 
 
 def by_ridge(design: Design) -> Ints:
     """Recursive elimination under a strongly shrunk ridge, which is steady with few rows."""
     x, targets, owner = design.x, design.centred, design.scaler.owner
-    remaining, eliminated = np.arange(design.features), []
     gram = x.T @ x if x.shape[1] <= len(x) else None
-    while len(remaining) > 1:
+
+    def weigh(remaining: Ints) -> Floats:
         used = design.columns_of(remaining)
         own, ridge = x[:, used], _SHRINKAGE * len(x) * np.eye(min(len(x), len(used)))
         if len(used) > len(x):
@@ -23,12 +24,9 @@ def by_ridge(design: Design) -> Ints:
         else:
             square = own.T @ own if gram is None else gram[np.ix_(used, used)]
             weights = np.linalg.solve(square + ridge, own.T @ targets)
-        sizes = np.bincount(owner[used], (weights**2).sum(axis=1), design.features)[remaining]
-        order = remaining[sizes.argsort(kind="stable")]
-        count = int(_DROPPED * len(order)) if len(order) > _ONE_AT_A_TIME else 1
-        eliminated += order[:count].tolist()
-        remaining = np.sort(order[count:])
-    return np.array([*remaining, *reversed(eliminated)])
+        return np.bincount(owner[used], (weights**2).sum(axis=1))[remaining].astype(float)
+
+    return np.array(eliminate(design.features, weigh, _DROPPED))
 
 
 def by_filter(design: Design) -> Ints:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from swarm.arrays import Array, Floats, Ints, rows_of
+from swarm.data.target import Target
 from swarm.errors import require
 from swarm.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
@@ -40,6 +41,10 @@ class Rules:
         )
         require(self.cost >= 0, "the cost of a feature cannot be negative")
 
+    def reported_metric(self, target: Target) -> str:
+        usual = "auc" if target.classes else "r2"
+        return usual if self.metric == "auto" else self.metric
+
 
 @dataclass(frozen=True)
 class SubsetSearch:
@@ -60,6 +65,10 @@ class SubsetSearch:
         kinds = np.array(training.encoder.categorical)
         return [training.rows, kinds, training.target, training.forward, self.rules, self.estimator]
 
+    def check(self) -> None:
+        """Refuse rules that do not suit these rows, before anything is searched."""
+        _ = self.sizes, self._scorer
+
     @cached_property
     def ranking(self) -> Ints:
         return by_ridge(self.design)
@@ -79,8 +88,7 @@ class SubsetSearch:
     def _scorer(self) -> Callable[[Sequence[Ints]], Floats]:
         name, target = self.rules.metric, self.design.training.target
         if self.estimator is not None:
-            usual = "auc" if target.classes else "r2"
-            metric = metric_for(usual if name == "auto" else name, target)
+            metric = metric_for(self.rules.reported_metric(target), target)
             return EstimatorScorer(self.design, self.estimator, metric)
         require(name != "log_loss", "log_loss needs an estimator that gives probabilities")
         alpha = max(_ALPHA_A_FEATURE * self.design.features, 1.0)

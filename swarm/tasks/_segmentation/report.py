@@ -8,6 +8,7 @@ from PIL import Image
 from swarm.findings import Findings
 from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
+from swarm.reporting.data import data_section
 from swarm.tasks._segmentation.examination import FINAL
 
 _CAUTION = "This is a research tool, not a medical device."
@@ -28,7 +29,7 @@ def sections(findings: Findings) -> list[Section]:
     found = [
         Section("Result", [*_result(findings), _gallery(tables["gallery"])], place=10),
         Section("The final model", model, place=60),
-        Section("Data", [Points(facts["notes"])], place=70),
+        data_section(findings),
     ]
     if "validation" in facts["metrics"]:
         members = pd.DataFrame(facts["members"].items(), columns=["member", "validation Dice"])

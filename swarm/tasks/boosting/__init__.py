@@ -1,9 +1,8 @@
 """Gradient boosting tuned by a swarm, on a table of sensor logs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from swarm.boosted import TREES, fit_cost, good_starts
 from swarm.data.dataset import Dataset, Training, load_training

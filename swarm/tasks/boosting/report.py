@@ -6,10 +6,15 @@ import pandas as pd
 from swarm.boosted import TREES
 from swarm.findings import Findings
 from swarm.metrics import METRICS
-from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
+from swarm.reporting import drawing
+from swarm.reporting.bars import named_bars
+from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by
 from swarm.reporting.data import data_section
-from swarm.reporting.scores import final_scores, predicted_against_true, score_figure
+from swarm.reporting.scores import (
+    against_baselines,
+    final_scores,
+    predicted_against_true,
+)
 from swarm.tasks.boosting.evaluation import LATENCY
 
 _MOST_BARS = 25
@@ -44,21 +49,17 @@ def _result(findings: Findings) -> list[Block]:
 def _baselines(findings: Findings) -> list[Block]:
     scores, metric = findings.tables["scores"], METRICS[findings.facts["metric"]]
     scores = scores.sort_values("features", kind="stable")
-    names = [metric.name, *(name for name in METRICS if name in scores and name != metric.name)]
-    names = [name for name in names if name == metric.name or name != "balanced_accuracy"]
-    grouped = scores.groupby(["features", "method"], sort=False)
-    table = grouped[names].agg(with_spread)
-    table["ms a sample"] = grouped[LATENCY].median().map("{:.2g}".format)
+    others = [n for n in METRICS if n in scores and n not in (metric.name, "balanced_accuracy")]
+    table = spread_by(scores, ["features", "method"], [metric.name, *others])
+    latency = scores.groupby(["features", "method"], sort=False)[LATENCY].median()
+    table["ms a sample"] = [f"{ms:.2g}" for ms in latency]
     caption = (
         "Test scores, and the time to predict one sample, at each feature count. Each count has its"
         " own searches; ± is the standard deviation over their seeds."
     )
-    losses = scores.assign(loss=scores[metric.name].map(metric.loss))
-    method = findings.facts["final"]["method"]
     return [
-        Table("baselines", caption, scores.drop(columns=["case", "search"]), table.reset_index()),
-        score_figure(scores, metric.name),
-        *statistics.comparison(losses, method, f"test {metric.name}", "baseline_tests"),
+        Table("baselines", caption, scores.drop(columns=["case", "search"]), table),
+        *against_baselines(scores, metric, findings.facts["final"]["method"]),
     ]
 
 
@@ -76,10 +77,8 @@ def _final_model(findings: Findings) -> list[Block]:
     sizes = tables["contributions"].sort_values("mean |SHAP|", ascending=False)
     top = sizes.iloc[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.22 * len(top))
-    axes.barh(
-        range(len(top)), top["mean |SHAP|"], tick_label=list(map(drawing.short, top["feature"]))
-    )
-    axes.set(xlabel="mean |SHAP value|", ylim=(len(top) - 0.4, -0.6))
+    named_bars(axes, top["feature"], top["mean |SHAP|"])
+    axes.set(xlabel="mean |SHAP value|")
     caption = "Each feature's contribution: the booster's own SHAP values, on up to 500 test rows."
     return [
         *blocks,
@@ -105,9 +104,8 @@ def _confusion(table: pd.DataFrame) -> Picture:
 
 def _selection(findings: Findings) -> list[Block]:
     tables, final = findings.tables, findings.facts["final"]["features"]
-    ranking = tables["ranking"].assign(
-        **{"in the final model": np.where(tables["ranking"]["feature"].isin(final), "yes", "")}
-    )
+    ranking = tables["ranking"].copy()
+    ranking["in the final model"] = np.where(ranking["feature"].isin(final), "yes", "")
     how = (
         "a ridge, which the swarm's searches set out from"
         if findings.facts.get("selection") == "swarm"

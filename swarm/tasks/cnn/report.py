@@ -4,10 +4,14 @@ import numpy as np
 import pandas as pd
 
 from swarm.findings import Findings
-from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
+from swarm.reporting import drawing
+from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by, with_spread
 from swarm.reporting.data import data_section
-from swarm.reporting.scores import final_scores, predicted_against_true, score_figure
+from swarm.reporting.scores import (
+    against_baselines,
+    final_scores,
+    predicted_against_true,
+)
 from swarm.tasks.cnn.settings import SCORES
 
 _SHOWN_SCORES = ["mse", "mae", "r2"]
@@ -37,16 +41,12 @@ def sections(findings: Findings) -> list[Section]:
 
 
 def _baselines(findings: Findings) -> list[Block]:
-    scores, metric = findings.tables["scores"], findings.facts["metric"]
-    table = scores.groupby("method", sort=False)[_SHOWN_SCORES].agg(with_spread).reset_index()
-    losses = scores.assign(loss=scores[metric].map(SCORES[metric].loss))
+    scores, facts = findings.tables["scores"], findings.facts
+    table = spread_by(scores, "method", _SHOWN_SCORES)
     caption = "Test scores after the same final training; ± is the deviation over search seeds."
     return [
         Table("baselines", caption, scores.drop(columns=["case", "search"]), table),
-        score_figure(scores, metric),
-        *statistics.comparison(
-            losses, findings.facts["final"]["method"], f"test {metric}", "baseline_tests"
-        ),
+        *against_baselines(scores, SCORES[facts["metric"]], facts["final"]["method"]),
     ]
 
 
@@ -60,7 +60,7 @@ def _swarm(findings: Findings) -> list[Block]:
     names = [name for name in space if name in paths]
     if names:
         scores = findings.tables["scores"].dropna(subset=names)
-        optima = scores.groupby("method", sort=False)[names].agg(with_spread).reset_index()
+        optima = spread_by(scores, "method", names)
         caption = "The optimum: mean ± standard deviation over seeds."
         blocks.append(Table("optima", caption, scores[["method", "seed", *names]], optima))
     return blocks + ([_paths(paths, names[:2], findings)] if len(names) > 1 else [])

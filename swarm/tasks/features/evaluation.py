@@ -1,23 +1,24 @@
-"""Scoring each outer fold's subsets on the rows that their selection never saw."""
+"""Scoring each search's subset and each baseline's on the outer folds."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from swarm import metrics
 from swarm.arrays import Ints
-from swarm.data.dataset import Rows, Training
-from swarm.data.scaling import Scaler
+from swarm.data.dataset import Rows
 from swarm.data.selection import rank_features
+from swarm.findings import Findings
+from swarm.metrics import METRICS
 from swarm.search.summary import Summary
 from swarm.subsets import rankings
-from swarm.subsets.problem import Design
-from swarm.subsets.scoring import predictions_of
 from swarm.subsets.search import SubsetSearch
 from swarm.tasks.features.model import LinearModel
-from swarm.tasks.features.settings import FeatureSettings
+from swarm.tasks.features.nesting import FINAL, Nesting
+from swarm.workers import Workers
 
 BASELINES = {
     "all": "all features",
@@ -26,95 +27,104 @@ BASELINES = {
     "rfe": "SVM-RFE",
     "start": "the start",
 }
-FINAL, SAVED = "all rows", "a linear model, as saved"
+_SAVED, _FRONT = "a linear model, as saved", "front"
+# The labels of a row of scores, and the subset to score.
+Entry = tuple[dict[str, Any], Ints]
 
 
-class OuterFold(NamedTuple):
-    name: str
-    training: Training
-    held: Rows
+def evaluate(
+    nesting: Nesting,
+    test: Rows,
+    searches: Sequence[Summary],
+    baselines: Sequence[str],
+    workers: Workers,
+) -> tuple[LinearModel, Findings]:
+    """The model of the subset that was chosen on all the rows, and the findings."""
+    whole, settings, first = nesting.whole, nesting.settings, searches[0]
+    jobs = [(place, searches, baselines) for place in range(len(nesting.names()))]
+    folds = workers.map(partial(_scores_on_fold, nesting), jobs)
+    table = pd.DataFrame(row for rows in folds for row in rows)
+    final = next(search for search in searches if search.case == FINAL)
+    subset = nesting.search(whole).chosen(final.best_params, final.front)
+    model = LinearModel.fit(whole.columns(subset.tolist()))
+    own = table[table["method"] == first.algorithm]
+    of_first_seed = own[own["seed"] == first.seed]
+    scores = of_first_seed.filter(items=list(METRICS)).mean().to_dict()
+    metrics = {
+        "best_params": {"features": model.encoder.names},
+        "test": scores,
+        "features": len(subset),
+        "features_in_outer_folds": own["features"].mean(),
+    }
+    if len(test):
+        metrics["test_file"] = nesting.scores(whole, subset, test)
+    metric = settings.reported_metric(whole.target)
+    headline = f"{len(subset)} features; outer {metric} {scores[metric]:.4g}"
+    if undefined := int(of_first_seed[metric].isna().sum()):
+        headline += f", without {undefined} folds that lack a class"
+    if settings.estimator:
+        saved = table.loc[table["method"] == _SAVED, metric].mean()
+        headline += f"; the saved model is linear, and scores {saved:.4g}"
+    facts = {"metrics": metrics, "headline": headline, "metric": metric, "exports": ["chosen"]}
+    facts["final"] = {"method": first.algorithm, "seed": first.seed}
+    chosen = _how_often(whole.encoder.names, own["subset"].tolist(), subset)
+    table, is_front = table.drop(columns="subset"), table["method"] == _FRONT
+    tables = {"scores": table[~is_front], "front": table[is_front], "chosen": chosen}
+    return model, Findings(facts, tables)
 
 
-@dataclass(frozen=True)
-class Nesting:
-    whole: Training
-    settings: FeatureSettings
-    seed: int
+def _how_often(names: Sequence[str], subsets: Sequence[Ints], final: Ints) -> pd.DataFrame:
+    """Each feature that was ever chosen, with its share of the `subsets`."""
+    counts = np.bincount(np.concatenate(subsets), minlength=len(names))
+    chosen = pd.DataFrame({"feature": names, "share": counts / len(subsets)})
+    chosen["final"] = chosen.index.isin(final)
+    return chosen[(counts > 0) | chosen["final"]].sort_values(["share", "final"], ascending=False)
 
-    def names(self) -> list[str]:
-        rounds, folds = range(1, self.settings.rounds + 1), range(1, self.whole.rows.fold.max() + 2)
-        return [f"round {r}, " * (len(rounds) > 1) + f"fold {f}" for r in rounds for f in folds]
 
-    def fold(self, place: int) -> OuterFold:
-        count = self.whole.rows.fold.max() + 1
-        turn, index = divmod(place, count)
-        dealt = self.whole.refolded(count, self.seed + turn) if turn else self.whole
-        fold = dealt.rows.fold
-        fitted = fold < index if dealt.forward else fold != index
-        return OuterFold(self.names()[place], dealt.only(fitted), dealt.rows[fold == index])
-
-    def search(self, training: Training) -> SubsetSearch:
-        inner = training.only(training.rows.weight > 0).refolded(
-            self.settings.inner_folds, self.seed
+def _scores_on_fold(
+    nesting: Nesting, place: int, searches: Sequence[Summary], baselines: Sequence[str]
+) -> list[dict[str, Any]]:
+    """A row for each method. The first search's size is the baselines'."""
+    name, training, held = nesting.fold(place)
+    search, settings = nesting.search(training), nesting.settings
+    here = [s for s in searches if s.case == name]
+    entries: list[Entry] = [
+        (
+            {"method": s.algorithm, "seed": s.seed, "search": s.identity},
+            search.chosen(s.best_params, s.front),
         )
-        return SubsetSearch(Design.of(inner), self.settings.rules, self.settings.built_estimator())
+        for s in here
+    ]
+    own = entries[0][1]
+    entries += _baselines(search, baselines, len(own), settings.compare_at)
+    entries += [({"method": _FRONT}, search.subset(point)) for point in here[0].front]
+    rows = [
+        labels
+        | {"case": name, "features": len(subset), "subset": subset}
+        | nesting.scores(training, subset, held)
+        for labels, subset in entries
+    ]
+    if settings.estimator:
+        linear = replace(nesting, settings=replace(settings, estimator=None))
+        scores = linear.scores(training, own, held)
+        rows.append(rows[0] | {"method": _SAVED, "search": None} | scores)
+    return rows
 
-    def scores(self, training: Training, subset: Ints, held: Rows) -> dict[str, float]:
-        chosen, features = training.columns(subset.tolist()), held.features[:, subset]
-        if (estimator := self.settings.built_estimator()) is None:
-            predicted = LinearModel.fit(chosen).predict_encoded(features)
-        else:
-            rows = chosen.rows.cleaned
-            scaler = Scaler.learn(rows.features, chosen.encoder)
-            estimator.fit(scaler(rows.features), rows.labels)
-            predicted = predictions_of(
-                estimator, scaler(features), len(chosen.target.classes or ())
-            )
-        return metrics.all_scores(held.labels, predicted, training.target)
 
-    def __call__(
-        self, place: int, searches: Sequence[Summary], baselines: Sequence[str]
-    ) -> list[dict[str, Any]]:
-        """A row for each method on one outer fold. The first search's size is the baselines'."""
-        name, training, held = self.fold(place)
-        search = self.search(training)
-        entries: list[tuple[dict[str, Any], Ints]] = [
-            (
-                {"method": s.algorithm, "seed": s.seed, "search": s.identity},
-                search.chosen(s.best_params, s.front),
-            )
-            for s in searches
-            if s.case == name
-        ]
-        entries += self._baselines(search, baselines, len(entries[0][1]))
-        own = next(s for s in searches if s.case == name)
-        entries += [({"method": "front"}, search.subset(point)) for point in own.front]
-        rows = [
-            labels
-            | {"case": name, "features": len(subset), "subset": subset}
-            | self.scores(training, subset, held)
-            for labels, subset in entries
-        ]
-        if self.settings.estimator:
-            linear = replace(self, settings=replace(self.settings, estimator=None))
-            scores = linear.scores(training, entries[0][1], held)
-            rows.append(rows[0] | {"method": SAVED, "search": None} | scores)
-        return rows
-
-    def _baselines(
-        self, search: SubsetSearch, names: Sequence[str], size: int
-    ) -> Iterator[tuple[dict[str, Any], Ints]]:
-        design = search.design
-        orders: dict[str, Callable[[], Ints]] = {
-            "start": lambda: search.ranking,
-            "filter": lambda: rankings.by_filter(design),
-            "rfe": lambda: np.array(rank_features(design.training)),
-        }
-        for name in names:
-            if name == "all":
-                yield {"method": BASELINES[name]}, np.arange(design.features)
-                continue
-            order = orders[name]() if name in orders else None
-            for count, label in [(size, ""), *((n, f" at {n}") for n in self.settings.compare_at)]:
-                ranked = rankings.by_lasso(design, count) if order is None else order
-                yield {"method": BASELINES[name] + label}, np.sort(ranked[:count])
+def _baselines(
+    search: SubsetSearch, names: Sequence[str], size: int, further_sizes: Sequence[int]
+) -> Iterator[Entry]:
+    design = search.design
+    orders: dict[str, Callable[[], Ints]] = {
+        "start": lambda: search.ranking,
+        "filter": lambda: rankings.by_filter(design),
+        "rfe": lambda: np.array(rank_features(design.training)),
+    }
+    for name in names:
+        if name == "all":
+            yield {"method": BASELINES[name]}, np.arange(design.features)
+            continue
+        order = orders[name]() if name in orders else None  # The lasso's depends on the count.
+        for count, label in [(size, ""), *((n, f" at {n}") for n in further_sizes)]:
+            ranked = rankings.by_lasso(design, count) if order is None else order
+            yield {"method": BASELINES[name] + label}, np.sort(ranked[:count])

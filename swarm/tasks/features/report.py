@@ -6,11 +6,13 @@ import pandas as pd
 from swarm.findings import Findings
 from swarm.metrics import METRICS
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Section, Table, shown, with_spread
+from swarm.reporting.bars import named_bars
+from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by
 from swarm.reporting.data import data_section
 from swarm.reporting.scores import score_figure
 
 _MOST_BARS = 30
+_SHOWN_SCORES = ("auc", "accuracy", "macro_f1", "r2", "rmse")
 
 
 def sections(findings: Findings) -> list[Section]:
@@ -31,22 +33,18 @@ def _chosen(chosen: pd.DataFrame) -> list[Block]:
     top = chosen[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.18 * len(top))
     inks = np.where(top["final"], drawing.colour(0), "#BBBBBB")
-    axes.barh(
-        range(len(top)), top["share"], color=inks, tick_label=[*map(drawing.short, top["feature"])]
-    )
-    axes.set(xlabel="share of the outer folds", xlim=(0, 1), ylim=(len(top) - 0.4, -0.6))
+    named_bars(axes, top["feature"], top["share"], color=inks)
+    axes.set(xlabel="share of the outer folds", xlim=(0, 1))
     caption = "How often each feature was chosen. The blue ones are in the final subset."
     return [Picture("chosen", caption, figure), Table("chosen", "The same, in full.", chosen)]
 
 
 def _baselines(findings: Findings) -> list[Block]:
     scores, metric = findings.tables["scores"], METRICS[findings.facts["metric"]]
-    others = [
-        n for n in ("auc", "accuracy", "macro_f1", "r2", "rmse") if n in scores and n != metric.name
-    ]
+    others = [name for name in _SHOWN_SCORES if name in scores and name != metric.name]
     names = ["features", metric.name, *others]
     folds = scores.groupby(["method", "case"], sort=False)[names].mean().reset_index()
-    table = folds.groupby("method", sort=False)[names].agg(with_spread).reset_index()
+    table = spread_by(folds, "method", names)
     caption = (
         "Outer scores: mean ± standard deviation over the folds. A baseline has as many features as"
         " the swarm had in that fold, unless it says otherwise. The start is the ranking that the"
@@ -57,20 +55,21 @@ def _baselines(findings: Findings) -> list[Block]:
     )
     paired = paired.dropna(subset="loss")
     method = findings.facts["final"]["method"]
-    blocks: list[Block] = [
+    return [
         Table("baselines", caption, scores.drop(columns="search"), table),
         score_figure(paired.assign(case="outer folds"), metric.name, "fold"),
         *statistics.comparison(paired, method, f"outer {metric.name}", "baseline_tests", "fold"),
+        *_score_by_size(findings.tables["front"], metric.name),
     ]
-    if len(front := findings.tables["front"]):
-        means = front.groupby("features")[metric.name].agg(["mean", "count"]).reset_index()
-        figure, axes = drawing.single()
-        axes.plot(front["features"], front[metric.name], ".", color="#BBBBBB")
-        axes.plot(means["features"], means["mean"])
-        axes.set(xlabel="features", ylabel=f"outer {metric.name}")
-        caption = "The outer score of every subset on the folds' fronts, and the mean at each size."
-        blocks += [
-            Picture("score_by_size", caption, figure),
-            Table("score_by_size", caption, means),
-        ]
-    return blocks
+
+
+def _score_by_size(front: pd.DataFrame, metric: str) -> list[Block]:
+    if front.empty:
+        return []
+    means = front.groupby("features")[metric].agg(["mean", "count"]).reset_index()
+    figure, axes = drawing.single()
+    axes.plot(front["features"], front[metric], ".", color="#BBBBBB")
+    axes.plot(means["features"], means["mean"])
+    axes.set(xlabel="features", ylabel=f"outer {metric}")
+    caption = "The outer score of every subset on the folds' fronts, and the mean at each size."
+    return [Picture("score_by_size", caption, figure), Table("score_by_size", caption, means)]

@@ -1,7 +1,7 @@
 """A black-box function of the user's own, with constraints, noise or several objectives."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 

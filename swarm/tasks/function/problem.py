@@ -87,8 +87,8 @@ class Problem:
             "growing": {"penalty": Penalty(self.penalty or 100, growth=0.05)},
             "repair": {"repair": self._named(self.repair)},
         }
-        usual = "repair" if self.repair else "static" if self.penalty else "feasibility"
-        ways = listed(self.handling) or [usual]  # type: ignore[arg-type]
+        usual: Handling = "repair" if self.repair else "static" if self.penalty else "feasibility"
+        ways = listed(self.handling) or [usual]
         require(self.repair or "repair" not in ways, "task.handling=repair needs task.repair")
         return {_LABELS.get(way, way): replace(plan, **changes[way]) for way in ways}
 

@@ -5,6 +5,7 @@ import pandas as pd
 from swarm.data.table import some
 from swarm.findings import Findings
 from swarm.reporting.blocks import Block, Points, Section, Table, shown, with_spread
+from swarm.reporting.data import data_section
 from swarm.tasks.qpcr.figures import Figures
 
 _METHODS = {
@@ -20,7 +21,7 @@ def sections(findings: Findings) -> list[Section]:
         Section("Result", [*_result(findings), figures.curves(), *figures.plate()], place=5),
         Section("Quantities", _quantities(findings, figures), place=10),
         Section("Wells", [_wells(tables["wells"]), *figures.fits(), _params(findings)], place=15),
-        Section("Data", [Points(findings.facts["notes"])], place=70),
+        data_section(findings),
     ]
     if len(tables["scores"]) > 1:
         blocks: list[Block] = [_methods(tables["scores"])]

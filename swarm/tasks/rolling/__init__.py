@@ -1,13 +1,9 @@
 """Walking forward through a time series, with a forecaster that a swarm keeps re-tuning."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pandas as pd
-
-from swarm.data import sources
 from swarm.errors import require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
@@ -16,16 +12,16 @@ from swarm.forecasting.learning import OWN_PARAMS
 from swarm.plugins import plugin_names
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
-from swarm.tasks import Case, Folders, Task, load_model
+from swarm.tasks import Case, Folders, load_model
 from swarm.tasks._tables import TableTask
 from swarm.tasks.boosting.boosters import LIBRARIES
+from swarm.tasks.rolling import evaluation
 from swarm.tasks.rolling.history import History, read_history
-from swarm.tasks.rolling.replay import Retunings, Scorer, Solutions, replay
+from swarm.tasks.rolling.replay import WARM, Retunings, Scorer
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
-WARM = "warm starts"
 _COLD = {"cold": ("cold starts", 1), "cold_x3": ("cold starts, 3 times the budget", 3)}
 
 
@@ -58,13 +54,11 @@ class Rolling(TableTask):
     def cases(self, folders: Folders) -> list[Case]:
         history, measure = self._history(folders), f"validation {self.settings.metric}"
         plan, key = Plan(self.settings.searched), fingerprint([history.series, history.frame])
-        return [
-            Case(WARM, Retunings(history, True), plan, key, measure),
-            *(
-                Case(name, Retunings(history, False, effort), plan, key, measure, {}, False, serves)
-                for serves, (name, effort) in _COLD.items()
-            ),
-        ]
+        cases = [Case(WARM, Retunings(history, warm=True), plan, key, measure)]
+        for baseline, (name, effort) in _COLD.items():
+            cold = Retunings(history, warm=False, effort=effort)
+            cases.append(Case(name, cold, plan, key, measure, has_baselines=False, serves=baseline))
+        return cases
 
     def evaluate(
         self,
@@ -73,43 +67,13 @@ class Rolling(TableTask):
         baselines: Sequence[str],
         workers: Workers,
     ) -> Findings:
-        history, first = self._history(folders), searches[0]
-        scorer, entries = Scorer(history), _entries(searches, baselines)
-        replays = workers.map(partial(replay, history), [(own,) for _, own in entries])
-        forecasts, decisions, walker = replays[0]
-        results = [
-            (labels, made) for (labels, _), (made, _, _) in zip(entries, replays, strict=True)
-        ]
-        results += [({"method": "persistence"}, scorer.now)] * ("persistence" in baselines)
-        search = _as_search(first) | {"space": self.settings.entries}
-        parts = (history.clock, history.encoder, walker, history.series, search, self.data.decimal)
+        history = self._history(folders)
+        walker, findings = evaluation.evaluate(history, searches, baselines, workers)
         if not _was_updated(folders.model, history):
-            Forecaster(*parts).save(folders.model)
-        table = pd.DataFrame(
-            {"time": history.stamps, "prediction": forecasts, "actual": scorer.truth}
-        )
-        table = table[history.schedule.warm_up :].dropna(subset="time")
-        turns = pd.DataFrame(decisions)
-        origins = [history.schedule.origin(turn) for turn in turns["turn"]]
-        turns.insert(1, "time", history.stamps.bfill()[origins].to_numpy())
-        tables = {
-            "forecasts": table,
-            "retunings": turns,
-            "scores": pd.DataFrame(
-                labels | scorer.overall(made) for labels, made in results
-            ).assign(case="all"),
-            "errors": pd.concat(
-                scorer.by_turn(made).assign(method=labels["method"]) for labels, made in results
-            ),
-        }
-        test, metric = scorer.overall(forecasts), self.settings.metric
-        metrics = {"best_params": walker.params, "test": test, "retunings": len(turns)}
-        metrics["changes"] = int(turns["changed"][1:].sum())
-        headline = (
-            f"{metric} {test[metric]:.4g}, with a skill of {test['skill']:.1%} over persistence"
-        )
-        facts = {"metrics": metrics, "headline": headline, "metric": metric, "space": first.space}
-        return Findings(facts | {"exports": ["forecasts", "retunings"]}, tables)
+            search = _as_search(searches[0]) | {"space": self.settings.entries}
+            model = Forecaster(history.clock, history.encoder, walker, history.series, search)
+            self.save_model(model, folders)
+        return findings
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Forecaster:
@@ -120,28 +84,6 @@ def _was_updated(folder: Path, history: History) -> bool:
     """Whether the saved model has since taken in rows, which running the study again must keep."""
     saved = load_model(folder) if (folder / "model.json").exists() else None
     return isinstance(saved, Forecaster) and saved.series.end > history.series.end
-
-
-def _entries(
-    searches: Sequence[Summary], baselines: Sequence[str]
-) -> list[tuple[dict[str, Any], Solutions]]:
-    """Each method's labels, and what it is told at each turn."""
-    first = searches[0]
-    entries: list[tuple[dict[str, Any], Solutions]] = [
-        (
-            {"method": s.case if s.algorithm == first.algorithm else s.algorithm, "seed": s.seed},
-            s.solutions,
-        )
-        for s in searches
-    ]
-    for s in (s for s in searches if (s.case, s.algorithm) == (WARM, first.algorithm)):
-        if "refit" in baselines:
-            entries.append(
-                ({"method": "refitted", "seed": s.seed}, s.solutions[:1] * len(s.solutions))
-            )
-        if "once" in baselines:
-            entries.append(({"method": "tuned once", "seed": s.seed}, s.solutions[:1]))
-    return entries
 
 
 def _as_search(summary: Summary) -> dict[str, Any]:

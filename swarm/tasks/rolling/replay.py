@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from swarm.search.chain import Chain
 from swarm.search.evaluation import Objective
 from swarm.tasks.rolling.history import History
 
+WARM = "warm starts"
 Solutions = Sequence[dict[str, Any] | None]
 
 
@@ -32,17 +33,22 @@ class Retunings(Chain):
         return review, review.key
 
 
-def replay(history: History, solutions: Solutions) -> tuple[Floats, list[dict[str, Any]], Walker]:
-    """The forecast made at each step, each turn's decision, and the state at the end.
+class Replay(NamedTuple):
+    """The forecast made at each step, each turn's decision, and the state at the end."""
 
-    Where a turn has no solution, the model stays as it is.
-    """
+    forecasts: Floats
+    decisions: list[dict[str, Any]]
+    walker: Walker
+
+
+def replay(history: History, solutions: Solutions) -> Replay:
+    """Where a turn has no solution, the model stays as it is."""
 
     def stored(_: Review, turn: int, __: list[Params]) -> dict[str, Any] | None:
         return solutions[turn] if turn < len(solutions) else None
 
     walker = Walker(history.frame, history.schedule)
-    return *walker.walk(history.series, 0, stored), walker
+    return Replay(*walker.walk(history.series, 0, stored), walker)
 
 
 class Scorer:

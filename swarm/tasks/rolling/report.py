@@ -6,8 +6,9 @@ import pandas as pd
 
 from swarm.findings import Findings
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Points, Section, Table, with_spread
-from swarm.tasks.rolling import WARM
+from swarm.reporting.blocks import Block, Picture, Section, Table, spread_by
+from swarm.reporting.data import data_section
+from swarm.tasks.rolling.replay import WARM
 
 _SHOWN_STEPS = 400
 
@@ -29,7 +30,7 @@ def sections(findings: Findings) -> list[Section]:
         Section("Result", [text, _latest(tables["forecasts"])], place=10),
         Section("Against the baselines", _baselines(findings), place=15),
         Section("Settings over time", over_time, place=30),
-        Section("Data", [Points(facts["notes"])], place=70),
+        data_section(findings),
     ]
 
 
@@ -44,12 +45,9 @@ def _latest(forecasts: pd.DataFrame) -> Picture:
 
 
 def _baselines(findings: Findings) -> list[Block]:
-    scores, errors, metric = (
-        findings.tables["scores"],
-        findings.tables["errors"],
-        findings.facts["metric"],
-    )
-    table = scores.groupby("method", sort=False)[["rmse", "mae", "r2", "skill"]].agg(with_spread)
+    scores, errors = findings.tables["scores"], findings.tables["errors"]
+    metric = findings.facts["metric"]
+    table = spread_by(scores, "method", ["rmse", "mae", "r2", "skill"])
     errors = errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
     wide = errors.pivot(index="turn", columns="method", values="error")[errors["method"].unique()]
     figure, grid = drawing.panels(
@@ -64,7 +62,7 @@ def _baselines(findings: Findings) -> list[Block]:
     caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
     paired = errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
     return [
-        Table("baselines", caption, scores.drop(columns="case"), table.reset_index()),
+        Table("baselines", caption, scores.drop(columns="case"), table),
         Picture("errors", "Errors over time. On the right, a rising line is losing.", figure),
         *statistics.comparison(paired, WARM, metric, "baseline_tests", "interval"),
     ]

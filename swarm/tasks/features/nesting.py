@@ -1,0 +1,60 @@
+"""The outer folds: the search inside each, and its score on the rows that it never saw."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from swarm import metrics
+from swarm.arrays import Ints
+from swarm.data.dataset import Rows, Training
+from swarm.data.scaling import Scaler
+from swarm.subsets.problem import Design
+from swarm.subsets.scoring import predictions_of
+from swarm.subsets.search import SubsetSearch
+from swarm.tasks.features.model import LinearModel
+from swarm.tasks.features.settings import FeatureSettings
+
+FINAL = "all rows"
+
+
+class OuterFold(NamedTuple):
+    name: str
+    training: Training
+    held: Rows
+
+
+@dataclass(frozen=True)
+class Nesting:
+    whole: Training
+    settings: FeatureSettings
+    seed: int
+
+    def names(self) -> list[str]:
+        rounds, folds = range(1, self.settings.rounds + 1), range(1, self.whole.rows.fold.max() + 2)
+        return [f"round {r}, " * (len(rounds) > 1) + f"fold {f}" for r in rounds for f in folds]
+
+    def fold(self, place: int) -> OuterFold:
+        count = self.whole.rows.fold.max() + 1
+        turn, index = divmod(place, count)
+        dealt = self.whole.refolded(count, self.seed + turn) if turn else self.whole
+        fold = dealt.rows.fold
+        fitted = fold < index if dealt.forward else fold != index
+        return OuterFold(self.names()[place], dealt.only(fitted), dealt.rows[fold == index])
+
+    def search(self, training: Training) -> SubsetSearch:
+        inner = training.only(training.rows.weight > 0).refolded(
+            self.settings.inner_folds, self.seed
+        )
+        return SubsetSearch(Design.of(inner), self.settings.rules, self.settings.built_estimator())
+
+    def scores(self, training: Training, subset: Ints, held: Rows) -> dict[str, float]:
+        chosen, features = training.columns(subset.tolist()), held.features[:, subset]
+        if (estimator := self.settings.built_estimator()) is None:
+            predicted = LinearModel.fit(chosen).predict_encoded(features)
+        else:
+            rows = chosen.rows.cleaned
+            scaler = Scaler.learn(rows.features, chosen.encoder)
+            estimator.fit(scaler(rows.features), rows.labels)
+            predicted = predictions_of(
+                estimator, scaler(features), len(chosen.target.classes or ())
+            )
+        return metrics.all_scores(held.labels, predicted, training.target)

@@ -1,0 +1,78 @@
+"""Replaying each search's re-tunings and each baseline, and scoring their forecasts."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from swarm.findings import Findings
+from swarm.forecasting.walking import Walker
+from swarm.search.summary import Summary
+from swarm.tasks.rolling.history import History
+from swarm.tasks.rolling.replay import WARM, Scorer, Solutions, replay
+from swarm.workers import Workers
+
+Labels = dict[str, Any]
+
+
+def evaluate(
+    history: History, searches: Sequence[Summary], baselines: Sequence[str], workers: Workers
+) -> tuple[Walker, Findings]:
+    """The state in which the first search's replay ends, and the findings."""
+    scorer, entries = Scorer(history), _entries(searches, baselines)
+    replays = workers.map(partial(replay, history), [(solutions,) for _, solutions in entries])
+    methods = [(labels, own.forecasts) for (labels, _), own in zip(entries, replays, strict=True)]
+    if "persistence" in baselines:
+        methods.append(({"method": "persistence"}, scorer.now))
+    forecasts, decisions, walker = replays[0]
+    table = pd.DataFrame({"time": history.stamps, "prediction": forecasts, "actual": scorer.truth})
+    turns = _retunings(history, decisions)
+    scores = pd.DataFrame(labels | scorer.overall(made) for labels, made in methods)
+    errors = (scorer.by_turn(made).assign(method=labels["method"]) for labels, made in methods)
+    tables = {
+        "forecasts": table[history.schedule.warm_up :].dropna(subset="time"),
+        "retunings": turns,
+        "scores": scores.assign(case="all"),
+        "errors": pd.concat(errors),
+    }
+    test, metric = scorer.overall(forecasts), history.frame.metric
+    headline = f"{metric} {test[metric]:.4g}, with a skill of {test['skill']:.1%} over persistence"
+    facts = {
+        "metrics": {
+            "best_params": walker.params,
+            "test": test,
+            "retunings": len(turns),
+            "changes": int(turns["changed"][1:].sum()),
+        },
+        "headline": headline,
+        "metric": metric,
+        "space": searches[0].space,
+        "exports": ["forecasts", "retunings"],
+    }
+    return walker, Findings(facts, tables)
+
+
+def _entries(
+    searches: Sequence[Summary], baselines: Sequence[str]
+) -> list[tuple[Labels, Solutions]]:
+    """Each method's labels, and what it is told at each turn."""
+    own = searches[0].algorithm
+    entries: list[tuple[Labels, Solutions]] = [
+        ({"method": s.case if s.algorithm == own else s.algorithm, "seed": s.seed}, s.solutions)
+        for s in searches
+    ]
+    for search in (s for s in searches if (s.case, s.algorithm) == (WARM, own)):
+        first, turns = search.solutions[:1], len(search.solutions)
+        if "refit" in baselines:
+            entries.append(({"method": "refitted", "seed": search.seed}, first * turns))
+        if "once" in baselines:
+            entries.append(({"method": "tuned once", "seed": search.seed}, first))
+    return entries
+
+
+def _retunings(history: History, decisions: list[dict[str, Any]]) -> pd.DataFrame:
+    turns = pd.DataFrame(decisions)
+    origins = [history.schedule.origin(turn) for turn in turns["turn"]]
+    turns.insert(1, "time", history.stamps.bfill()[origins].to_numpy())
+    return turns
