@@ -92,10 +92,8 @@ class CurveProblem:
 
     def within(self, ranges: Mapping[str, tuple[float, float]]) -> "CurveProblem":
         """With other bounds for these parameters."""
-        names, bounds = (
-            list(self.objective.names),
-            np.array([self.objective.low, self.objective.high]),
-        )
+        names = list(self.objective.names)
+        bounds = np.array([self.objective.low, self.objective.high])
         for name, ends in ranges.items():
             if name not in names:
                 raise unknown("parameter", name, names)
@@ -125,12 +123,14 @@ class CurveProblem:
             patience=Patience(iterations, unfitted, 2 if objective.measure == "rmse" else 1),
             min_gain=tuple(np.nan_to_num(3e-4 * floor).tolist()),
         )
-        shape: dict[str, Any] = {
-            "problems": len(problems),
-            "vectorized": True,
-            "least_squares": True,
-        }
-        return Plan(objective.space, stop=settings.pop("stop", stop), **shape, **settings)
+        return Plan(
+            objective.space,
+            problems=len(problems),
+            vectorized=True,
+            least_squares=True,
+            stop=settings.pop("stop", stop),
+            **settings,
+        )
 
     @property
     def whole(self) -> CurveObjective:

@@ -27,6 +27,7 @@ from swarm.space import Space
 from swarm.validation import validated
 
 Data = pd.DataFrame | str | os.PathLike[str]
+_LONG_GAP = 4  # In intervals.
 
 
 @dataclass
@@ -63,20 +64,18 @@ class Forecaster:
         times = up_to_last_reading(times, values[:, 0])
         series, at = self.series.extended(times, values, walker.frame.step)
         steps = np.unique([start - 1, *at[at >= 0]])
-        for after in steps[1:][np.diff(steps) > 4 * walker.schedule.interval][: not long_gap]:
+        after_gaps = steps[1:][np.diff(steps) > _LONG_GAP * walker.schedule.interval]
+        if len(after_gaps) and not long_gap:
             raise InputError(
-                f"{stamps[at == after].iloc[0]} lies far beyond the row before it; if that is no"
-                " mistake, pass --long-gap"
+                f"{stamps[at == after_gaps[0]].iloc[0]} lies far beyond the row before it; if that"
+                " is no mistake, pass --long-gap"
             )
 
         def tune(review: Review, turn: int, top: list[Params]) -> dict[str, Any]:
-            plan, name = (
-                plan_of_link(self._plan(), turn, top),
-                f"re-tuning of {self.encoder.names[0]}",
-            )
-            return solution_of(
-                execute(review, plan, tracking=tracking, key=review.key, name=name)[0]
-            )
+            plan = plan_of_link(self._plan(), turn, top)
+            name = f"re-tuning of {self.encoder.names[0]}"
+            (result,) = execute(review, plan, tracking=tracking, key=review.key, name=name)
+            return solution_of(result)
 
         forecasts, _ = walker.walk(series, start, tune)
         self.series = self._still_needed(series)
@@ -90,12 +89,10 @@ class Forecaster:
         search, options = self.search, dict(self.search["algorithm"])
         algorithm = validated(algorithm_named(options.pop("name")), options)
         space, stop = Space.from_settings(search["space"]).parameters, search["stop"]
-        settings = {
-            "budget": search["budget"],
-            "seed": search["seed"],
-            "stop": stop and Stop(**stop),
-        }
-        return Plan(space, algorithm=algorithm, **settings)
+        budget, seed = search["budget"], search["seed"]
+        return Plan(
+            space, algorithm=algorithm, budget=budget, seed=seed, stop=stop and Stop(**stop)
+        )
 
     def _read(self, data: Data, reading: dict[str, Any]) -> tuple[pd.Series, Floats, Floats]:
         reading["decimal"] = reading.get("decimal") or self.decimal

@@ -69,14 +69,12 @@ class Lagged:
         singles = {*range(1, min(lags, _SINGLE_LAGS) + 1), lags}
         if self.frame.dated:  # The reading a day, and a week, before the one that is due.
             seasons = (round(period / self.frame.step) for period in (_DAY, _WEEK))
-            singles |= {
-                -self.frame.horizon % n for n in seasons if 1 < n <= self.frame.longest_lag
-            } - {0}
+            horizon, longest = self.frame.horizon, self.frame.longest_lag
+            singles |= {-horizon % n for n in seasons if 1 < n <= longest} - {0}
         columns = [known.shift(lag).to_numpy() for lag in sorted(singles)]
         total, span = self.now, 1
-        while (
-            2 * span <= lags
-        ):  # By doubling, so that a sum does not depend on where the rows start.
+        # By doubling, so that a sum does not depend on where the rows start.
+        while 2 * span <= lags:
             total, span = total + pd.Series(total).shift(span).to_numpy(), 2 * span
             columns.append(total / span)
         return np.column_stack([self._unlagged, np.transpose(columns) - self.now[:, None]])

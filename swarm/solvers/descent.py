@@ -26,7 +26,11 @@ def descend(
             return Ends(*map(np.concatenate, zip(*runs, strict=True)))
         return marquardt(
             lambda points, rows: objective.slopes(points, problem[rows]),
-            *(starts, space.low, space.high, space.log, descent),
+            starts,
+            space.low,
+            space.high,
+            space.log,
+            descent,
         )
 
 

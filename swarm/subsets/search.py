@@ -53,11 +53,13 @@ class SubsetSearch:
     With `ranks`, it lists the features that are on, by their place in a ranking of these rows, and
     says how many of the list count. The places lie on a logarithmic scale. So any algorithm starts
     sparse and informed, changes a few features at a time, and can still reach every one.
+    `ranked` is that ranking, where it has been made already.
     """
 
     design: Design
     rules: Rules
     estimator: Any = None
+    ranked: Ints | None = None
 
     @property
     def swarm_key(self) -> list[Any]:
@@ -71,7 +73,7 @@ class SubsetSearch:
 
     @cached_property
     def ranking(self) -> Ints:
-        return by_ridge(self.design)
+        return by_ridge(self.design) if self.ranked is None else self.ranked
 
     @cached_property
     def sizes(self) -> tuple[int, int]:

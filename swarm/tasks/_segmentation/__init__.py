@@ -2,23 +2,22 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from swarm.errors import require, unknown
+from swarm.arrays import Params
+from swarm.errors import require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
-from swarm.images.cleanup import VOTES, Cleanup, Vote
+from swarm.images.cleanup import VOTES, Cleanup
 from swarm.images.collection import VALIDATION, Collection, ImageSettings, prepare_images
 from swarm.images.ensemble import Ensemble, Member, Segmenter
 from swarm.images.pixels import Size
-from swarm.parameters import Choice, Parameter
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
-from swarm.space import Space, free_entries
+from swarm.space import Space
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks._segmentation.ballots import Ballots
+from swarm.tasks._segmentation.settings import SegmentationSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -26,36 +25,25 @@ if TYPE_CHECKING:
     from swarm.reporting.blocks import Section
 
 CLEAN_UP = "clean-up"
+# Rows of the ablation.
+PLAIN, REFINED, UNTUNED = "plain", "plain, with refined centres", "untuned"
+# The source's baseline: the textbook's constants, with a swarm that suits the budget.
 STANDARD_PSO = {"name": "pso", "label": "standard pso", "neighbourhood": "global", "aligned": 0}
 STANDARD_PSO |= {"inertia": 0.7298, "cognitive": 1.49618, "social": 1.49618}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tidying:
-    """`usual` is where the search starts, and what serves without masks."""
-
-    space: dict[str, Any] = field(default_factory=dict)
-    usual: dict[str, Any] = field(default_factory=dict)
-    vote: Vote | None = None
-    budget: int = 60
-
-    def __post_init__(self) -> None:
-        require(self.budget >= 1, "task.cleanup.budget must be 1 or more")
-        for name in {*self.searched} - {"vote", *vars(Cleanup())}:
-            raise unknown("clean-up step", name, vars(Cleanup()))
-        validated(Cleanup, self.usual, "task.cleanup.usual")
-
-    @cached_property
-    def searched(self) -> dict[str, Parameter]:
-        entries = free_entries(self.space)
-        votes = {"vote": Choice([self.vote] if self.vote else VOTES)}
-        return (Space.from_settings(entries).parameters if entries else {}) | votes
+def by_algorithm(searches: Sequence[Summary]) -> dict[str, list[Summary]]:
+    """The study's own comes first."""
+    labels = dict.fromkeys(search.algorithm for search in searches)
+    return {label: [s for s in searches if s.algorithm == label] for label in labels}
 
 
-@dataclass(frozen=True, kw_only=True)
-class SegmentationSettings:
-    width: int = 128
-    cleanup: Tidying = field(default_factory=Tidying)
+def first_winners(searches: Sequence[Summary]) -> dict[str, Params]:
+    """By case, what its first search found."""
+    winners: dict[str, Params] = {}
+    for search in searches:
+        winners.setdefault(search.case, search.best_params or {})
+    return winners
 
 
 class Segmentation(Task):
@@ -66,7 +54,7 @@ class Segmentation(Task):
 
     name: ClassVar[str]
     claims: ClassVar[Sequence[tuple[float, float]]]
-    own_baselines = ("plain",)
+    own_baselines = (PLAIN,)
     settings: SegmentationSettings
 
     def __init__(self, data: Mapping[str, Any]) -> None:
@@ -117,23 +105,22 @@ class Segmentation(Task):
     ) -> Findings:
         from swarm.tasks._segmentation.examination import examine
 
-        collection, tidying = Collection(folders.data), self.settings.cleanup
         tuned = [search for search in searches if search.case != CLEAN_UP]
-        members, last = self.members(folders, tuned), searches[-1] if searches else None
-        params = tidying.usual | ((last.best_params or {}) if last else {})
-        vote = params.pop("vote", tidying.vote or VOTES[0])
-        weights = last.best_notes["member_dice"] if last else [1.0] * len(members)
-        model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**params))
+        # Without masks to validate on, there was no search for a clean-up.
+        tidied = next((search for search in searches if search.case == CLEAN_UP), None)
+        members, tidying = self.members(folders, tuned), self.settings.cleanup
+        steps = tidying.usual | ((tidied.best_params or {}) if tidied else {})
+        vote = steps.pop("vote", tidying.vote or VOTES[0])
+        weights = tidied.best_notes["member_dice"] if tidied else [1.0] * len(members)
+        model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**steps))
         model.save(folders.model, self.name)
-        own = tuned[0].algorithm if tuned else "untuned"
-        findings = examine(collection, model, own, self.rivals(folders, tuned, baselines), folders)
-        best = {s.case: s.best_params for s in reversed(tuned) if s.algorithm == own}
-        metrics: dict[str, Any] = {
-            "best_params": dict(reversed(best.items())) | {CLEAN_UP: params | {"vote": vote}}
-        }
-        metrics |= findings.facts["metrics"]
-        if last and last.best_value is not None:
-            metrics["validation"] = {"dice": 1 - last.best_value}
+        own = tuned[0].algorithm if tuned else UNTUNED
+        rivals = self.rivals(folders, tuned, baselines)
+        findings = examine(Collection(folders.data), model, own, rivals, folders)
+        best = first_winners(tuned) | {CLEAN_UP: steps | {"vote": vote}}
+        metrics = {"best_params": best, **findings.facts["metrics"]}
+        if tidied and tidied.best_value is not None:
+            metrics["validation"] = {"dice": 1 - tidied.best_value}
         facts = {"metrics": metrics, "own": own, "claims": self.claims}
         return findings | Findings(facts | {"members": dict(zip(members, weights, strict=True))})
 

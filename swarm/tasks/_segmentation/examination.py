@@ -63,10 +63,8 @@ def _of_image(
     folders: Folders,
 ) -> Iterator[dict[str, Any]]:
     """Write one image's mask and overlay, and give its scores under each method."""
-    name, (image_file, mask_file) = (
-        collection.table["name"][row],
-        (collection.file(row, kind) for kind in ("image", "mask")),
-    )
+    name = collection.table["name"][row]
+    image_file, mask_file = collection.file(row, "image"), collection.file(row, "mask")
     assert image_file
     image, size = pixels.read_image(image_file, _OVERLAY_SIDE)
     truth = pixels.read_mask(mask_file) if mask_file else None
@@ -78,28 +76,22 @@ def _of_image(
 
     def scored(method: str, masks: Sequence[Flags]) -> dict[str, Any]:
         each = [scores.overlap(pixels.from_canvas(mask, size), truth) for mask in masks]
-        return {"image": name, "method": method} | {
-            k: np.mean([e[k] for e in each]) for k in each[0]
-        }
+        means = {score: np.mean([one[score] for one in each]) for score in each[0]}
+        return {"image": name, "method": method, **means}
 
     for label, maps in singles.items():
         yield scored(label, [voted([one], "mean") for one in maps])
     for vote in VOTES:
         yield scored(f"{vote} vote", [voted(singles[own], vote, model.weights)])
-    yield (
-        {"image": name, "method": FINAL}
-        | scores.overlap(mask, truth)
-        | scores.hausdorff(mask, truth)
-    )
+    final = scores.overlap(mask, truth) | scores.hausdorff(mask, truth)
+    yield {"image": name, "method": FINAL, **final}
 
 
 def _gallery(final: pd.DataFrame) -> pd.DataFrame:
     if "dice" not in final:
         return final[: 3 * _SHOWN].assign(kind="")
-    ranked, count = (
-        final.sort_values("dice", ascending=False, kind="stable"),
-        min(_SHOWN, len(final)),
-    )
+    ranked = final.sort_values("dice", ascending=False, kind="stable")
+    count = min(_SHOWN, len(final))
     middle = (len(ranked) - count) // 2
     rows = {
         "best": ranked[:count],

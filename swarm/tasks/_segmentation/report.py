@@ -9,9 +9,11 @@ from swarm.findings import Findings
 from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
 from swarm.reporting.data import data_section
+from swarm.tasks._segmentation import CLEAN_UP, PLAIN, REFINED, UNTUNED
 from swarm.tasks._segmentation.examination import FINAL
 
 _CAUTION = "This is a research tool, not a medical device."
+_CLAIMED_FOR = "cascade"  # The source's algorithm.
 
 
 def sections(findings: Findings) -> list[Section]:
@@ -56,7 +58,10 @@ def _gallery(cases: pd.DataFrame) -> Picture:
     titles = list(cases["image"])
     caption = "The predicted outline in blue."
     if "dice" in cases:
-        titles = [f"{drawing.short(c.image, 16)}: {c.dice:.2f}" for c in cases.itertuples()]  # type: ignore[arg-type]
+        titles = [
+            f"{drawing.short(name, 16)}: {dice:.2f}"
+            for name, dice in zip(titles, cases["dice"], strict=True)
+        ]
         caption = "The best, median and worst cases by Dice: the prediction blue, the truth green."
     across = len(cases) // 3 if "dice" in cases else 4
     figure, grid = drawing.panels(titles, across=across, height=1.9)
@@ -71,23 +76,20 @@ def _ablation(findings: Findings) -> list[Block]:
     means = scores.drop(columns="image").groupby("method", sort=False).mean().reset_index()
     losses = scores.assign(case="test", seed=scores["image"], loss=1 - scores["dice"])
     caption = "Means over the test images. An algorithm's row is the mean of its single members."
-    vote = f"{facts['metrics']['best_params']['clean-up']['vote']} vote"
+    vote = f"{facts['metrics']['best_params'][CLEAN_UP]['vote']} vote"
     methods, (of_swarm, of_vote, of_cleanup) = set(means["method"]), facts["claims"]
-    before = "untuned" if "untuned" in methods else "plain"
+    untuned = UNTUNED if UNTUNED in methods else PLAIN
+    swarm = _CLAIMED_FOR if _CLAIMED_FOR in methods else facts["own"]
     steps = [
-        ("refining the centres", ("plain", "plain, with refined centres"), of_swarm),
-        (
-            "tuning by the swarm",
-            (before, "cascade" if "cascade" in methods else facts["own"]),
-            of_swarm,
-        ),
+        ("refining the centres", (PLAIN, REFINED), of_swarm),
+        ("tuning by the swarm", (untuned, swarm), of_swarm),
         ("voting", (facts["own"], vote), of_vote),
         ("clean-up", (vote, FINAL), of_cleanup),
     ]
     sentences = [
         _verdict(name, losses[losses["method"].isin(pair)], *pair, claim)
         for name, pair, claim in steps
-        if len(methods.intersection(pair)) == 2 and (pair != ("plain", "untuned"))
+        if len(methods.intersection(pair)) == 2 and pair != (PLAIN, UNTUNED)
     ]
     return [
         Table("ablation", caption, means),

@@ -17,6 +17,7 @@ from swarm.parameters import Float
 from swarm.search.plan import Plan
 from swarm.search.running import execute
 from swarm.tasks.fcm.features import Recipe, distance_from_skin, features_of, geometry
+from swarm.validation import validated
 
 _BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
 
@@ -42,17 +43,14 @@ class Refinement:
 
     def plan(self, start: Floats, seed: int) -> Plan:
         options = dict(self.algorithm)
-        algorithm = algorithm_named(options.pop("name", None))(**options)
-        settings: dict[str, Any] = {
-            "budget": self.budget,
-            "seed": seed,
-            "start": [{"centres": start}],
-        }
+        kind = algorithm_named(options.pop("name", None))
         return Plan(
             {"centres": Float(0, 1, size=len(start))},
-            algorithm=algorithm,
+            algorithm=validated(kind, options, "task.refinement.algorithm"),
+            budget=self.budget,
+            seed=seed,
+            start=[{"centres": start}],
             vectorized=True,
-            **settings,
         )
 
 

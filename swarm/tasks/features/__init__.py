@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.errors import require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
+from swarm.subsets.rankings import by_ridge
 from swarm.tasks import Case, Folders
 from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.features import evaluation
@@ -35,17 +38,23 @@ class Features(SplitTableTask):
             self.settings.rounds == 1 or not self.data.time, "folds in time order have one round"
         )
 
-    def _nesting(self, training: Training) -> Nesting:
-        return Nesting(training, self.settings, self.data.seed)
-
     def check_against(self, training: Training) -> None:
-        self._nesting(training).search(training).check()
+        Nesting(training, self.settings, self.data.seed).search(FINAL, training).check()
+
+    def select(self, folders: Folders, workers: Workers) -> Findings:
+        nesting = Nesting(load_training(folders.data), self.settings, self.data.seed)
+        designs = {name: search.design for name, search in nesting.searches()}
+        rankings = workers.map(by_ridge, [(design,) for design in designs.values()])
+        return Findings({}, {"rankings": pd.DataFrame(dict(zip(designs, rankings, strict=True)))})
+
+    def _nesting(self, folders: Folders, training: Training) -> Nesting:
+        table = Findings.load(folders.selection).tables["rankings"]
+        rankings = {name: table[name].to_numpy() for name in table.columns}
+        return Nesting(training, self.settings, self.data.seed, rankings)
 
     def cases(self, folders: Folders) -> list[Case]:
-        nesting, cases = self._nesting(load_training(folders.data)), []
-        folds = (nesting.fold(place)[:2] for place in range(len(nesting.names())))
-        for name, training in [*folds, (FINAL, nesting.whole)]:
-            search = nesting.search(training)
+        cases = []
+        for name, search in self._nesting(folders, load_training(folders.data)).searches():
             measure, key = f"inner {search.measure} + cost", fingerprint(search)
             cases.append(
                 Case(name, search, search.plan(), key, measure, has_baselines=name != FINAL)
@@ -60,7 +69,7 @@ class Features(SplitTableTask):
         workers: Workers,
     ) -> Findings:
         dataset = Dataset.load(folders.data)
-        nesting = self._nesting(dataset.training)
+        nesting = self._nesting(folders, dataset.training)
         model, findings = evaluation.evaluate(nesting, dataset.test, searches, baselines, workers)
         self.save_model(model, folders)
         return findings

@@ -45,7 +45,7 @@ def evaluate(
     folds = workers.map(partial(_scores_on_fold, nesting), jobs)
     table = pd.DataFrame(row for rows in folds for row in rows)
     final = next(search for search in searches if search.case == FINAL)
-    subset = nesting.search(whole).chosen(final.best_params, final.front)
+    subset = nesting.search(FINAL, whole).chosen(final.best_params, final.front)
     model = LinearModel.fit(whole.columns(subset.tolist()))
     own = table[table["method"] == first.algorithm]
     of_first_seed = own[own["seed"] == first.seed]
@@ -86,7 +86,7 @@ def _scores_on_fold(
 ) -> list[dict[str, Any]]:
     """A row for each method. The first search's size is the baselines'."""
     name, training, held = nesting.fold(place)
-    search, settings = nesting.search(training), nesting.settings
+    search, settings = nesting.search(name, training), nesting.settings
     here = [s for s in searches if s.case == name]
     entries: list[Entry] = [
         (

@@ -1,6 +1,7 @@
 """The outer folds: the search inside each, and its score on the rows that it never saw."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from swarm import metrics
@@ -24,9 +25,12 @@ class OuterFold(NamedTuple):
 
 @dataclass(frozen=True)
 class Nesting:
+    """`rankings` has the order of the features in each case, once that is known."""
+
     whole: Training
     settings: FeatureSettings
     seed: int
+    rankings: Mapping[str, Ints] = field(default_factory=dict)
 
     def names(self) -> list[str]:
         rounds, folds = range(1, self.settings.rounds + 1), range(1, self.whole.rows.fold.max() + 2)
@@ -40,11 +44,17 @@ class Nesting:
         fitted = fold < index if dealt.forward else fold != index
         return OuterFold(self.names()[place], dealt.only(fitted), dealt.rows[fold == index])
 
-    def search(self, training: Training) -> SubsetSearch:
-        inner = training.only(training.rows.weight > 0).refolded(
-            self.settings.inner_folds, self.seed
-        )
-        return SubsetSearch(Design.of(inner), self.settings.rules, self.settings.built_estimator())
+    def search(self, name: str, training: Training) -> SubsetSearch:
+        settings, cleaned = self.settings, training.only(training.rows.weight > 0)
+        design = Design.of(cleaned.refolded(settings.inner_folds, self.seed))
+        ranked = self.rankings.get(name)
+        return SubsetSearch(design, settings.rules, settings.built_estimator(), ranked)
+
+    def searches(self) -> Iterator[tuple[str, SubsetSearch]]:
+        """One inside each outer fold, and the final one."""
+        for place, name in enumerate(self.names()):
+            yield name, self.search(name, self.fold(place).training)
+        yield FINAL, self.search(FINAL, self.whole)
 
     def scores(self, training: Training, subset: Ints, held: Rows) -> dict[str, float]:
         chosen, features = training.columns(subset.tolist()), held.features[:, subset]

@@ -1,23 +1,20 @@
 """A black-box problem as YAML describes it. conf/task/function.yaml explains each setting."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
-
 from swarm.data.settings import listed
-from swarm.errors import InputError, one_line, require, unknown
+from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.search.plan import Noise, Penalty, Plan
 from swarm.space import Space
+from swarm.tasks.function.files import problem_file, read_yaml
 from swarm.tasks.function.named import NamedFunction
 from swarm.validation import validated
 
-EXAMPLES = Path(__file__).parent / "examples"
 Handling = Literal["feasibility", "static", "growing", "repair"]
 _LABELS = {
     "feasibility": "feasibility first",
@@ -49,8 +46,8 @@ class Problem:
         source = given.pop("problem", None if "objective" in given else "drains")
         stored = {"title": given.get("objective", "").rpartition(":")[2], "folder": Path.cwd()}
         if source:
-            path = _problem_file(source)
-            stored = {"title": path.stem, **_read_yaml(path), "folder": path.resolve().parent}
+            path = problem_file(source)
+            stored = {"title": path.stem, **read_yaml(path), "folder": path.resolve().parent}
         return validated(cls, _merged(stored, given), "task")
 
     def _named(self, name: str | None) -> NamedFunction | None:
@@ -91,34 +88,6 @@ class Problem:
         ways = listed(self.handling) or [usual]
         require(self.repair or "repair" not in ways, "task.handling=repair needs task.repair")
         return {_LABELS.get(way, way): replace(plan, **changes[way]) for way in ways}
-
-
-def _problem_file(source: str) -> Path:
-    examples = {path.stem: path for path in sorted(EXAMPLES.glob("*.yaml"))}
-    if Path(source).suffix.lower() in (".yaml", ".yml"):
-        require(Path(source).is_file(), f"no such file: {source}")
-        return Path(source)
-    if source not in examples:
-        raise unknown("example", source, examples)
-    return examples[source]
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads 1e-3 as a number, as Hydra and YAML 1.2 do."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
-)
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), _Loader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML ({one_line(error)})") from None
-    require(isinstance(content, dict), f"{path} must hold settings, such as objective and space")
-    return dict(content)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

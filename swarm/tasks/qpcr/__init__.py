@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from swarm.curves.objective import MEASURES
+from swarm.data.settings import listed
 from swarm.errors import require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
-from swarm.tasks.qpcr import baseline, cq, quantities, reading, simulation, wells
+from swarm.tasks.qpcr import calling, cq, quantities, reading, simulation, wells
 from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, Fitting
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
+from swarm.tasks.qpcr.spikes import without_spikes
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -46,17 +48,18 @@ class Qpcr(Task):
             plates, notes = reading.read_plates(self.data)
         # In a long run one reading weighs little, and its fit is plain least squares.
         is_long = len(plates.cycles) >= LONG_RUN
-        readings = plates.readings if is_long else baseline.without_spikes(plates.readings)
+        readings = plates.readings if is_long else without_spikes(plates.readings)
         layout = plates.layout.assign(
             spikes=(np.isnan(readings) > np.isnan(plates.readings)).sum(axis=1)
         )
-        calls = self._calls(plates := Plates(layout, plates.cycles, readings))
+        plates = Plates(layout, plates.cycles, readings)
+        calls = self._calls(plates)
         counts = (
             f"{len(layout)} curves of {len(plates.cycles)} readings; plates:"
             f" {layout['plate'].nunique()}; targets: {layout['target'].nunique()};"
             f" amplified: {calls['amplified'].sum()}."
         )
-        return Findings({"notes": [counts, *notes]}, plates.tables)
+        return Findings({"notes": [counts, *notes]}, plates.tables | {"calls": calls})
 
     def _calls(self, plates: Plates) -> pd.DataFrame:
         """Settings that do not suit these plates are refused here, before any search."""
@@ -65,19 +68,19 @@ class Qpcr(Task):
             not window or ((window[0] <= plates.cycles) & (plates.cycles <= window[1])).any(),
             "task.baseline holds no cycle of the run",
         )
-        calls = baseline.calls(plates, self.settings)
+        calls = calling.calls(plates, self.settings)
         require(calls["fitted"].any(), "no well can be fitted: each is constant or nearly empty")
         quantities.check_names(plates.layout, self.settings)
         cq.thresholds(plates.layout, calls, self.settings)
         return calls
 
     def _fitting(self, folders: Folders) -> Fitting:
-        plates = Plates.from_tables(Findings.load(folders.data).tables)
-        return Fitting(plates, self._calls(plates), self.settings)
+        tables = Findings.load(folders.data).tables
+        return Fitting(Plates.from_tables(tables), tables["calls"], self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
-        fitting, given, cases = self._fitting(folders), self.settings.fitness, []
-        for turn, fitness in enumerate([given] if isinstance(given, str) else given):
+        fitting, cases = self._fitting(folders), []
+        for turn, fitness in enumerate(listed(self.settings.fitness)):
             problem = fitting.problem(fitness)
             plan = problem.plan(self.settings.patience)
             if self.settings.min_gain is not None and plan.stop:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from swarm.curves.fitting import CurveFit
 from swarm.tasks.qpcr import cq, quantities
+from swarm.tasks.qpcr.expression import expression
 from swarm.tasks.qpcr.fitting import Fitting
 from swarm.tasks.qpcr.plate import STANDARD
 from swarm.tasks.qpcr.quantities import flag
@@ -25,7 +26,7 @@ def results(fitting: Fitting, fits: Sequence[CurveFit]) -> dict[str, pd.DataFram
     tables = {"standard_curves": quantities.quantify(wells, settings)}
     tables["replicates"] = quantities.replicates(wells, settings)
     if settings.calibrator:
-        tables["expression"] = quantities.expression(tables["replicates"], settings)
+        tables["expression"] = expression(tables["replicates"], settings)
     return {"wells": wells[[*_FIRST, *wells.columns.drop(_FIRST)]], **tables}
 
 

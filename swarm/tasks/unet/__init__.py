@@ -19,7 +19,7 @@ from swarm.images.pixels import Size
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
-from swarm.tasks._segmentation import STANDARD_PSO, Segmentation
+from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, Segmentation, by_algorithm
 from swarm.tasks.unet.settings import UnetSettings
 from swarm.tasks.unet.shelf import Shelf
 from swarm.torch_devices import device_for, require_torch, threads
@@ -35,7 +35,7 @@ class Unet(Segmentation):
     name = "unet"
     claims = ((3, 8), (1, 3), (1, 3))
     usual_budget = 12
-    usual_baselines = ("plain", STANDARD_PSO, "cascade", "grid")
+    usual_baselines = (PLAIN, STANDARD_PSO, "cascade", "grid")
     settings: UnetSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
@@ -69,11 +69,8 @@ class Unet(Segmentation):
     def cases(self, folders: Folders) -> list[Case]:
         from swarm.tasks.unet.objective import ShortTraining
 
-        (school, shelf), short, space = (
-            self._school(folders),
-            self.settings.search,
-            self.settings.domain,
-        )
+        school, shelf = self._school(folders)
+        short, space = self.settings.search, self.settings.domain
         school = replace(
             school,
             training=school.training.first(short.images),
@@ -90,7 +87,8 @@ class Unet(Segmentation):
         from swarm.tasks.unet.network import NetworkMember
         from swarm.tasks.unet.training import Lesson
 
-        (school, shelf), patience = self._school(folders), self.settings.patience
+        school, shelf = self._school(folders)
+        patience = self.settings.patience
 
         def member(choice: tuple[Params, int]) -> Member:
             lesson = Lesson(**choice[0], seed=choice[1])
@@ -109,7 +107,7 @@ class Unet(Segmentation):
 
     def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
         """The winner of each seed. With too few seeds, their next best follow."""
-        own = [search for search in searches if search.algorithm == searches[0].algorithm]
+        own = by_algorithm(searches)[searches[0].algorithm]
         ranked = [s.top[place] for place in range(5) for s in own if place < len(s.top)]
         choices = [(ranked[n % len(ranked)], n) for n in range(self.settings.members)]
         return {f"network {n}": m for n, m in enumerate(self._trained(folders, choices), 1)}
@@ -118,9 +116,8 @@ class Unet(Segmentation):
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
     ) -> dict[str, list[Segmenter]]:
         """One network each: a baseline's is the best that any of its seeds found."""
-        choices: dict[str, Params] = {"plain": {}} if "plain" in baselines else {}
-        for label in list(dict.fromkeys(search.algorithm for search in searches))[1:]:
-            theirs = [search for search in searches if search.algorithm == label]
+        choices: dict[str, Params] = {PLAIN: {}} if PLAIN in baselines else {}
+        for label, theirs in list(by_algorithm(searches).items())[1:]:
             choices[label] = min(theirs, key=lambda search: search.best_value or 0).top[0]
         trained = self._trained(folders, [(params, 0) for params in choices.values()])
         return {label: [member] for label, member in zip(choices, trained, strict=True)}

@@ -7,7 +7,7 @@ from typing import Any
 from swarm.errors import require, unknown
 from swarm.parameters import Float
 from swarm.space import Space, free_entries
-from swarm.tasks._segmentation import SegmentationSettings
+from swarm.tasks._segmentation.settings import SegmentationSettings
 from swarm.torch_devices import Device
 
 _TUNABLE = ("learning_rate", "weight_decay")

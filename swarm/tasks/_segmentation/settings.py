@@ -1,0 +1,39 @@
+"""The settings that the segmentation studies share. docs/images.md explains the clean-up."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from swarm.errors import require, unknown
+from swarm.images.cleanup import VOTES, Cleanup, Vote
+from swarm.parameters import Choice, Parameter
+from swarm.space import Space, free_entries
+from swarm.validation import validated
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tidying:
+    """`usual` is where the search starts, and what serves without masks."""
+
+    space: dict[str, Any] = field(default_factory=dict)
+    usual: dict[str, Any] = field(default_factory=dict)
+    vote: Vote | None = None
+    budget: int = 60
+
+    def __post_init__(self) -> None:
+        require(self.budget >= 1, "task.cleanup.budget must be 1 or more")
+        for name in {*self.searched} - {"vote", *vars(Cleanup())}:
+            raise unknown("clean-up step", name, vars(Cleanup()))
+        validated(Cleanup, self.usual, "task.cleanup.usual")
+
+    @cached_property
+    def searched(self) -> dict[str, Parameter]:
+        entries = free_entries(self.space)
+        votes = {"vote": Choice([self.vote] if self.vote else VOTES)}
+        return (Space.from_settings(entries).parameters if entries else {}) | votes
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentationSettings:
+    width: int = 128
+    cleanup: Tidying = field(default_factory=Tidying)

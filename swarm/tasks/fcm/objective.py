@@ -1,0 +1,24 @@
+"""The objective of the search for a member's features."""
+
+from dataclasses import dataclass
+
+from swarm.arrays import Params
+from swarm.images.cleanup import Cleanup, voted
+from swarm.images.collection import Part
+from swarm.tasks._segmentation.ballots import mean_dice
+from swarm.tasks.fcm.member import FuzzyMember
+from swarm.tasks.fcm.settings import FcmSettings
+
+
+@dataclass(frozen=True)
+class MemberLoss:
+    """One minus a member's Dice, under the usual clean-up. Its centres are left unrefined."""
+
+    settings: FcmSettings
+    member: str
+    part: Part
+
+    def __call__(self, params: Params) -> float:
+        maps = FuzzyMember(self.settings.recipe(self.member, params))(self.part.images())
+        cleanup = Cleanup(**self.settings.cleanup.usual)
+        return 1 - mean_dice((cleanup(voted([own], "mean")) for own in maps), self.part.masks())
