@@ -1,3 +1,4 @@
+# A PSO that changes moves when one fails; for large budgets and fronts.
 name: cascade
 particles: null  # a count, or [first, last]; null suits the budget
 form: scaled     # or source: its spiral coefficient, and one failure ends a move

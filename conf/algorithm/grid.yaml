@@ -1,2 +1,3 @@
+# Grid search, as a baseline.
 name: grid
 batch: 16  # candidates in flight

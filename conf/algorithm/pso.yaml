@@ -1,3 +1,4 @@
+# Particle swarm optimisation, for very cheap objectives.
 name: pso
 particles: null          # a count, or [first, last]; null suits the budget
 inertia: 0.65            # one value, or [first, last]

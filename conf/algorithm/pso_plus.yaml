@@ -1,3 +1,4 @@
+# A PSO with a local solver, for curve fits and smooth valleys.
 name: pso_plus
 solver: null   # lm, gauss_newton, newton_cg or powell; null is lm for curves, and else powell
 handed: 8      # points that the solver gets each iteration

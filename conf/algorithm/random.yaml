@@ -1,2 +1,3 @@
+# Random search, as a baseline.
 name: random
 batch: 16  # candidates in flight

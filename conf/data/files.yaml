@@ -1,12 +1,12 @@
-# Your own table. Every other data config starts from these values.
+# Your own table. The other tables' configs start from these values.
 name: null        # the title in reports; null is the file's or folder's name
 path: null        # a file, a zip archive or a folder
 test_path: null   # test rows in files of their own
 simulate: null    # built-in data only
-encoding: null    # null detects it
-decimal: null     # "." or ","; null takes it from the numbers
+encoding: null    # of text files, such as gbk; null detects it
+decimal: null     # the decimal mark, "." or ","; null takes it from the numbers
 
-target: null
+target: null      # the column to predict
 kind: auto        # classes or numbers; auto is classes for text and for up to 20 whole numbers
 order: []         # text classes from low to high, for the mean level error
 match_case: false # keep labels apart that differ only in letter case
@@ -17,12 +17,12 @@ group: null       # a column whose rows stay together; null is files, or blocks 
 time: null        # a column, or [date, time]: test on the latest rows
 day_first: null   # for dates such as 03/04/2024
 split: groups     # or random, which flatters logs: the report then shows both scores
-test_share: 0.25
-folds: 3          # validation folds; 1 is a single hold-out
+test_share: 0.25  # the share that is held out to test on
+folds: 3          # validation folds (for task=features, outer ones); 1 is a single hold-out
 seed: 0           # of the split and the cleaning, so that search seeds share them
 
 min_rows: 0       # leave out shorter files
-dedup:
+dedup:            # merging training rows that are alike
   window: 100     # kept rows to compare each row with; 0 turns deduplication off
   key: null       # the sort key; null is the target
   passes: []      # more keys, each for another pass

@@ -3,8 +3,8 @@ name: null            # the title in reports; null is the folder's name
 path: null            # holds images/ and masks/, or is laid out as ISIC or PH2
 mask_path: null       # a folder of masks that lies elsewhere
 test_path: null       # test images of their own; null holds out test_share
-test_mask_path: null
+test_mask_path: null  # their masks, if those lie elsewhere
 simulate: null        # built-in data only
-test_share: 0.25
-validation_share: 0.15  # of the rest
+test_share: 0.25      # the share of the images that is held out to test on
+validation_share: 0.15  # the share of the rest that validates
 seed: 0               # of the split

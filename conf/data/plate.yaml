@@ -6,5 +6,5 @@ simulate: null  # built-in data only
 skip: []        # files of the folder to leave out
 samples: null   # a sample sheet: a table, or rows such as [{well: A1, sample: liver}]
 header: null    # whether a first row of numbers names the wells; null tells from the numbers
-encoding: null  # null detects it
-decimal: null   # "." or ","; null takes it from the numbers
+encoding: null  # of text files, such as gbk; null detects it
+decimal: null   # the decimal mark, "." or ","; null takes it from the numbers

@@ -1,9 +1,10 @@
+# Tune XGBoost or LightGBM on a table, for classes or numbers.
 name: boosting
-library: xgboost  # or lightgbm
-# Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
+library: xgboost  # the booster: xgboost or lightgbm
+# The score to tune. Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
 # Numbers: rmse, mae, r2. auto is the first of each.
 metric: auto
-# Any parameter of the library, by its scikit-learn name. null takes one out.
+# What to search: any parameter of the library, by its scikit-learn name. null takes one out.
 space:
   n_estimators: {type: int, low: 10, high: 500}  # read off each fit, at no cost in budget
   learning_rate: {type: float, low: 0.02, high: 0.5, log: true}

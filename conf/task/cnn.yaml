@@ -1,8 +1,9 @@
+# Tune a small 1-D convolutional network that predicts a number.
 name: cnn
 front: flat  # keeps track of which feature is which; pooled averages over them, as the source does
 channels: 8  # of the convolution
-metric: mse  # or rmse, mae, r2
-space:       # null takes a parameter out
+metric: mse  # the score to tune: mse, rmse, mae or r2
+space:       # the ranges to search; null takes a parameter out
   learning_rate: {type: float, low: 0.0001, high: 0.03, log: true}
   hidden: {type: int, low: 16, high: 256, log: true}
   dropout: null       # such as {type: float, low: 0, high: 0.5}
@@ -20,4 +21,4 @@ final:            # the winner's training, on all the rows
   epochs: 100
   patience: 10    # epochs without a gain; null never stops
   seeds: 3        # networks that the model averages
-device: auto      # cuda if there is one, or cpu
+device: auto      # cpu or cuda; auto is cuda if there is one

@@ -1,3 +1,4 @@
+# Segment lesions in images by an ensemble of fuzzy c-means.
 name: fcm
 width: 128   # of the images that members see
 images: 300  # to tune the members on
@@ -21,7 +22,7 @@ usual:       # where each search starts, and what serves without masks
   opening: 2      # cut off specks and threads of up to this radius
   central: true   # keep only the region nearest the middle
   relent: 4.0     # the larger a lesion, the less of light, floor and centre in a second look
-space:
+space:       # the ranges to search; null takes a parameter out
   relent: {type: float, low: 0.5, high: 10}
   hair: {type: int, low: 0, high: 3}
   blur: {type: float, low: 0.3, high: 3}
@@ -39,10 +40,10 @@ refinement:  # of each image's centres, from the FCM solution; null does without
   algorithm: {name: cascade, particles: 10}
   budget: 40
 
-cleanup:
+cleanup:       # a last search, for the vote and the tidying of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
-  usual: {largest: true, fill: hull}  # docs/segmentation.md explains the steps
+  usual: {largest: true, fill: hull}  # docs/images.md explains the steps
   space:
     least_area: {type: float, low: 0.02, high: 2, log: true}
     largest: {type: choice, options: [false, true]}

@@ -1,6 +1,7 @@
+# Select a few of a table's columns, scored on outer folds.
 name: features
-min_features: 1
-max_features: 25   # null allows any number
+min_features: 1    # the fewest to choose
+max_features: 25   # the most; null allows any number
 cost: 0.002        # what each feature adds to the loss
 front: false       # search the whole front of loss against size; the cost then picks from it
 metric: auto       # the share of variance that a ridge leaves; or auc, accuracy, r2 and the others

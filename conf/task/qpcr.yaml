@@ -1,3 +1,4 @@
+# Fit PCR curves, and give Cq values and quantities.
 name: qpcr
 model: auto      # double_sigmoid, logistic4 or logistic5; auto is the first from 60 readings up
 cq: threshold    # or sdm (second-derivative maximum) or cy0; wells.csv has all three
@@ -11,7 +12,7 @@ internal_standard: null  # the target or dye whose Cq corrects the others in its
 references: []           # reference genes, for relative expression
 calibrator: null         # the sample that expression is relative to
 
-fitness: sse        # rmse, r2 or adjusted_r2; a list compares them
+fitness: sse        # what a fit is scored by: sse, rmse, r2 or adjusted_r2; a list compares them
 bounds: {}          # {parameter: [low, high]}, for readings scaled to run from 0 to 1
 solve_linear: true  # solve for the parameters that are linear, and search only the others
 patience: [3, 10]   # iterations without a gain that end a search: for smooth and for jittery curves

@@ -1,14 +1,15 @@
+# Forecast a time series, and re-tune as its rows arrive.
 name: rolling
 # A span is a number of steps, or a duration such as 30min, 3h or 7D.
 horizon: 1        # how far ahead each forecast looks
 interval: null    # between re-tunings; null is a week, within 30 to 1,008 steps
-warm_up: null     # before the first tuning; null is two intervals, and at least 100 steps
+warm_up: null     # before the first tuning; null is the most of 2 intervals, 20 horizons, 100 steps
 window: 4000      # the most history that a model is fitted on
-validation: 1000  # what a search is scored on
+validation: 1000  # the span that a search is scored on
 probation: 500    # the latest rows, on which its winner must beat the model in use
 margin: 1.0       # ... by this many standard errors
-metric: rmse      # or mae
-# lags, memory (the share of the window to use) and n_estimators, or any parameter of LightGBM.
+metric: rmse      # the error to tune: rmse or mae
+# What to search: lags, memory (the share of the window to use), or any parameter of LightGBM.
 space:
   lags: {type: int, low: 2, high: 48, log: true}
   memory: {type: float, low: 0.2, high: 1.0}

@@ -1,5 +1,6 @@
+# Segment lesions in images by an ensemble of small U-Nets.
 name: unet
-space:
+space:                 # the ranges to search; null takes a parameter out
   learning_rate: {type: float, low: 0.00001, high: 0.01, log: true}
   weight_decay: {type: float, low: 0.000001, high: 0.001, log: true}
 search:                # the short training of each candidate
@@ -11,16 +12,16 @@ search:                # the short training of each candidate
 
 width: 128     # of the images that the final networks see
 channels: 16   # of the first layer
-batch: 16
+batch: 16      # images in a step
 members: 3     # winners that are trained in full
-epochs: 50
+epochs: 50     # the most of a full training
 patience: 30   # stop after this many epochs without a gain; null never does
-device: auto   # cuda if there is one, or cpu
+device: auto   # cpu or cuda; auto is cuda if there is one
 
-cleanup:
+cleanup:       # a last search, for the vote and the tidying of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
-  usual: {}    # where the search starts; docs/segmentation.md explains the steps
+  usual: {}    # where the search starts; docs/images.md explains the steps
   space:
     least_area: {type: float, low: 0.02, high: 2, log: true}
     largest: {type: choice, options: [false, true]}

@@ -72,11 +72,10 @@ class School:
                 logits = network(functional.interpolate(images, shape, mode="area"))
             found = functional.interpolate(logits, masks.shape[2:], mode="bilinear") > 0
             truth = masks > 0.5
-            both, sizes = (
-                (found & truth).sum((1, 2, 3)),
-                found.sum((1, 2, 3)) + truth.sum((1, 2, 3)),
-            )
-            total += float(torch.where(sizes > 0, 2 * both / sizes, 1).sum() + 0 * logits.sum())
+            both = (found & truth).sum((1, 2, 3))
+            sizes = found.sum((1, 2, 3)) + truth.sum((1, 2, 3))
+            nan_if_diverged = 0 * logits.sum()
+            total += float(torch.where(sizes > 0, 2 * both / sizes, 1).sum() + nan_if_diverged)
         return total / len(self.validation)
 
     def best(self, lesson: Lesson, patience: int | None) -> tuple[Weights | None, list[float]]:
@@ -107,8 +106,10 @@ class School:
 
 def _halved_precision(device: torch.device) -> torch.autocast:
     """bfloat16, where the processor has it. Elsewhere it would be emulated, and slower."""
-    is_native = torch.cuda.is_bf16_supported if device.type == "cuda" else None
-    native = is_native(False) if is_native else torch.cpu._is_avx512_bf16_supported()
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
