@@ -1,7 +1,7 @@
 """A black-box function of the user's own, with constraints, noise or several objectives."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,9 +12,6 @@ from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.function.problem import Problem
 from swarm.workers import Workers
-
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
 
 
 class Function(Task):
@@ -62,12 +59,6 @@ class Function(Task):
                 {"metrics": metrics, "headline": closest.outcome, "closest": closest.closest_params}
             )
         return _joint_front(solved) if len(first.value_names) > 1 else _best_point(solved)
-
-    @staticmethod
-    def sections(findings: Findings) -> list["Section"]:
-        from swarm.tasks.function.report import sections
-
-        return sections(findings)
 
 
 def _best_point(searches: Sequence[Summary]) -> Findings:
