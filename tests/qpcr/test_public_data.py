@@ -7,6 +7,7 @@ import pytest
 
 import swarm
 from benchmarks import nist
+from pipelines.composing import Request
 
 DATA = Path(os.environ.get("SWARM_DATA", ""))
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not DATA.name, reason="needs SWARM_DATA")]
