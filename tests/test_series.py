@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swarm.data.columns import read_cells
 from swarm.errors import InputError
 from swarm.forecasting.learning import Frame, Lagged
 from swarm.forecasting.schedule import Schedule
@@ -42,6 +44,52 @@ def test_clock_changes(day):
     local = hours.strftime("%Y-%m-%d %H:%M")
     assert steps(local, timezone="Europe/Paris") == list(range(6))
     assert steps(local) == hours.hour.tolist()
+
+
+@pytest.mark.parametrize("per_hour", [1, 3])
+@pytest.mark.parametrize(("size", "sent_again"), [(1, 0), (2, 0), (4, 0), (1, 2), (3, 1)])
+def test_batches_may_start_in_the_hour_that_comes_twice(per_hour, size, sent_again):
+    truth = pd.date_range("2024-10-26 23:00Z", periods=4 * per_hour, freq=f"{60 // per_hour}min")
+    rows = pd.DataFrame({"t": truth.tz_convert("Europe/Paris").strftime("%Y-%m-%d %H:%M")})
+    values, clock = np.c_[np.arange(len(rows), dtype=float)], Clock(["t"], timezone="Europe/Paris")
+    series = Series.empty(1)
+    for start in range(0, len(rows), size):
+        batch = slice(max(start - sent_again, 0), start + size)
+        times = clock.times(rows[batch], series, values[batch])
+        series, _ = series.extended(times, values[batch], 3600 / per_hour)
+    assert series.times.tolist() == [moment.timestamp() for moment in truth]
+    assert np.array_equal(series.values, values)
+    assert np.array_equal(clock.times(rows[::-1]), series.times[::-1])
+
+
+@pytest.mark.parametrize(
+    ("step", "layouts"),
+    [
+        ("19h", ["%d.%m.%y %H:%M"]),
+        ("19h", ["%m/%d/%Y %I:%M %p"]),
+        ("19h", ["%H:%M %m/%d/%Y"]),
+        ("19h", ["%Y年%m月%d日 %H时%M分"]),
+        ("19h", ["%Y%m%d%H"]),
+        ("19h", ["%Y%m%d%H%M%S"]),
+        ("19h", ["%Y-%m-%d_%H-%M-%S"]),
+        ("19h", ["%d%b%Y:%H:%M:%S"]),
+        ("19h", ["%Y-%m-%d %H:%M:%S,000"]),
+        ("19h", ["%Y-%m-%dT%H:%M", "%d/%m/%Y %H:%M"]),
+        ("D", ["%d %b %Y"]),
+        ("D", ["%d/%m/%Y %H:%M", "%d/%m/%Y"]),
+        ("MS", ["%b-%y"]),
+        ("MS", ["%Y年%m月"]),
+    ],
+)
+def test_spellings_of_a_time(step, layouts):
+    truth = pd.date_range("2024-05-01", periods=40, freq=step, tz="UTC")
+    stamps = [moment.strftime(layouts[n % len(layouts)]) for n, moment in enumerate(truth)]
+    times = Clock(["t"]).times(read_cells(pa.table({"t": stamps}), ",", None))
+    assert times.tolist() == [moment.timestamp() for moment in truth]
+
+
+def test_a_day_may_end_at_24():
+    assert steps(["2024-05-01 23:00", "2024-05-01 24:00", "2024-05-02 01:00"]) == [0, 1, 2]
 
 
 def test_months_are_even_steps():

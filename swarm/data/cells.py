@@ -3,45 +3,58 @@
 Once read, a column is either floats or text, and numbers inside a text column are spelt plainly.
 """
 
+import functools
 import itertools
 import re
 import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from swarm.arrays import Floats
 from swarm.errors import InputError, require, unknown
 
-_MISSING = r"(?i)|na|n/a|n\.a\.|-?nan|nat|null|\?|#n/a|#[a-z/0]+[!?]"
-# These can be labels, and mean "missing" only among numbers.
-_NO_NUMBER = r"(?i)none|missing|[-–—.]+|[+-]?(inf|infinity|∞)"
 _PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_MORE_THAN_A_NUMBER = r"0\d+|\d{16,}|\d+\.\d*[1-9]0+"  # 007, a long ID, version 1.10
-_RESPELLINGS = [
-    ("−", "-"),
-    (r"\s*[$€£¥]\s*|\s*(%|°[CF]?)$", ""),
-    (r"^\((.+)\)$", r"-\1"),
-    (r"^([\d.,]+)-$", r"-\1"),
-    (r"(\d)[ '’](\d{3})", r"\1\2"),
-    (r"(\d)[ '’](\d{3})", r"\1\2"),  # Again, since matches cannot overlap.
-]
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?"
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SHORT_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = rf"{_SHORT_MONTH}[a-z]*\.?"
 _DATE = (
-    rf"\d{{1,4}}[-/.年]\s?\d{{1,2}}[-/.月]\s?\d{{1,4}}日?|\d{{8}}T\d+"
-    rf"|\d{{1,2}}[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}"
+    rf"\d{{1,4}}[-/.]\s?\d{{1,2}}[-/.]\s?\d{{1,4}}|\d{{8}}[T ]\d[\d:]*"
+    rf"|\d{{1,2}}[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} +\d{{1,2}},? ({_CLOCK})?\d{{4}}"
 )
+_MONTH_OF_YEAR = (
+    rf"(19|20)\d\d[-/](0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])/(19|20)\d\d|{_MONTH} (19|20)\d\d"
+)
+COMPACT_TIME = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d([0-2]\d([0-5]\d){0,2})?)?"
+# Spellings of a time that pandas does not read.
+_TIME_RESPELLINGS = [
+    (r"(\d{4})年\s?(\d+)月\s?(\d+)[日号號]\s*", r"\1-\2-\3 "),
+    (r"^(\d{4})年\s?(\d+)月$", r"\1-\2-1"),
+    (r"(\d+)[时時点點](\d+)分(\d+)秒", r"\1:\2:\3"),
+    (r"(\d+)[时時点點](\d+)分?", r"\1:\2"),
+    (r"(\d+)[时時点點]", r"\1:00"),
+    (r"上午\s?([\d:]+)", r"\1 AM"),
+    (r"下午\s?([\d:]+)", r"\1 PM"),
+    (r"^(\d{8})_", r"\1T"),
+    (r"^(\d+[-/.]\d+[-/.]\d+)[ _T](\d\d)[-._](\d\d)[-._](\d\d)$", r"\1 \2:\3:\4"),
+    (r"^(\d+[-/.]\d+[-/.]\d+)[ _T](\d\d)[-._](\d\d)$", r"\1 \2:\3"),
+    (r"^(\d\d)([A-Za-z]{3})(\d{4}):?", r"\1 \2 \3 "),
+    (r"(:\d\d),(\d+)$", r"\1.\2"),
+]
 
 
 def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+
+
+@functools.lru_cache(2**18)
+def column_key(name: str) -> str:
+    """Equal for "Heat (°C)", "heat[°C]" and "HEAT（℃）"."""
+    return re.sub(r" ?[)\]】] ?", ")", re.sub(r" ?[(\[【] ?", "(", name_key(name)))
 
 
 class Names:
@@ -50,10 +63,10 @@ class Names:
     def __init__(self, columns: Iterable[Hashable]) -> None:
         self._alike: dict[str, list[str]] = {}
         for column in map(str, columns):
-            self._alike.setdefault(name_key(column), []).append(column)
+            self._alike.setdefault(column_key(column), []).append(column)
 
     def get(self, name: str) -> str | None:
-        alike = self._alike.get(name_key(name), [])
+        alike = self._alike.get(column_key(name), [])
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def find(self, name: str, role: str = "column") -> str:
@@ -62,111 +75,9 @@ class Names:
         return found
 
 
-def _grouped(separator: str) -> str:
-    return rf"[+-]?[1-9]\d{{0,2}}({re.escape(separator)}\d{{3}})+"
-
-
-def _spelt_with(text: pd.Series, mark: str) -> pd.Series:
-    """Flag the cells that are numbers if `mark` is the decimal mark."""
-    decimal, whole = re.escape(mark), _grouped("," if mark == "." else ".")
-    return text.str.fullmatch(
-        rf"(({whole}|[+-]?\d+)({decimal}\d*)?|[+-]?{decimal}\d+)([eE][+-]?\d+)?"
-    )
-
-
-def _respelt(text: pd.Series) -> pd.Series:
-    text = text.str.normalize("NFKC") if not text.str.isascii().all() else text
-    for pattern, replacement in _RESPELLINGS:
-        text = text.str.replace(pattern, replacement, regex=True)
-    return text
-
-
-def _evidence(text: pd.Series) -> set[str]:
-    """The decimal marks that some cell proves, since it is no number under the other."""
-    point, comma = _spelt_with(text, "."), _spelt_with(text, ",")
-    return {m for m, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
-
-
-def _cast(column: pa.Array) -> Floats | None:
-    try:
-        floats = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
+def finite_floats(column: pa.Array) -> Floats:
+    floats = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(floats), floats, np.nan)
-
-
-def _spellings(text: pd.Series) -> pd.Series:
-    """Each distinct cell, with any number in it freed of units and unusual signs."""
-    distinct = text.dropna().unique()
-    return _respelt(pd.Series(distinct, index=distinct, dtype="str"))
-
-
-def read_cells(
-    cells: pa.Table, delimiter: str | None, decimal: str | None, as_written: Sequence[str] = ()
-) -> pd.DataFrame:
-    """Type one file's columns. The decimal mark is what the column, or else the file, shows."""
-    columns: dict[str, Any] = {}
-    text: dict[str, pd.Series] = {}
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        columns[name] = _cast(column)
-        if columns[name] is None:
-            stripped = column.to_pandas().str.strip()
-            text[name] = stripped.mask(stripped.str.fullmatch(_MISSING))
-    spellings = {name: _spellings(column) for name, column in text.items()}
-    shown = set().union(*map(_evidence, spellings.values()))
-    plainly_numeric = [name for name in columns if name not in text]
-    if delimiter and (delimiter == ";" or decimal == "," or "," in shown):
-        # Where decimal commas are likely, 1.234 may be a thousand and more.
-        for name in plainly_numeric:
-            dotted = cells[name].filter(pc.match_substring(cells[name], "."))
-            if (
-                len(dotted)
-                and pc.all(pc.match_substring_regex(dotted, f"^{_grouped('.')}$")).as_py()
-            ):
-                text[name] = cells[name].to_pandas()
-                spellings[name] = _spellings(text[name])
-            elif len(dotted):
-                shown.add(".")
-    elif any((columns[name] % 1 > 0).any() for name in plainly_numeric):
-        shown.add(".")
-    for name, distinct in spellings.items():
-        mark = _decimal_mark(name, distinct, shown, delimiter, decimal)
-        numbers = distinct[_spelt_with(distinct, mark)]
-        plain = numbers.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
-        words = distinct.drop(numbers.index)
-        if distinct.empty or (len(numbers) and words.str.fullmatch(_NO_NUMBER).all()):
-            columns[name] = as_numbers(text[name].map(plain).astype("str"))
-        elif 2 * len(numbers) >= len(words):
-            columns[name] = text[name].map(plain).astype("str").fillna(text[name])
-        else:
-            columns[name] = text[name]
-    for name in filter(None, map(Names(columns).get, as_written)):
-        written = cells[name].to_pandas()
-        is_code = written.dtype == "str" and written.str.fullmatch(_MORE_THAN_A_NUMBER).any()
-        if is_code and as_numbers(written).equals(pd.Series(columns[name])):
-            columns[name] = written.where(as_numbers(written).notna())
-    return pd.DataFrame(columns)
-
-
-def _decimal_mark(
-    name: str, distinct: pd.Series, shown: set[str], delimiter: str | None, given: str | None
-) -> str:
-    own = _evidence(distinct)
-    if len(own) == 2:
-        point, comma = _spelt_with(distinct, "."), _spelt_with(distinct, ",")
-        examples = f"{distinct[point & ~comma].index[0]} and {distinct[comma & ~point].index[0]}"
-        require((point | comma).mean() < 0.5, f"column {name!r} mixes decimal marks: {examples}")
-        return "."
-    if marks := own or (shown if len(shown) == 1 else {given} if given else set()):
-        return next(iter(marks))
-    either = distinct[distinct.str.fullmatch(f"{_grouped(',')}|{_grouped('.')}")]
-    has_commas = delimiter != "," and either.str.contains(",").any()
-    if len(either) and (shown or has_commas or delimiter == ";"):
-        raise InputError(
-            f"{either.iloc[0]} in column {name!r} could be a decimal or a thousand;"
-            " set data.decimal=. or \"data.decimal=','\""
-        )
-    return "."
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
@@ -174,7 +85,7 @@ def as_numbers(column: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(column):
         return column
     numbers = pa.array(column.where(column.str.fullmatch(_PLAIN_NUMBER)))
-    return pd.Series(_cast(numbers), index=column.index)
+    return pd.Series(finite_floats(numbers), index=column.index)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -212,9 +123,20 @@ def label_codes(column: pd.Series, labels: list[str], match_case: bool) -> np.nd
 
 
 def looks_like_times(column: pd.Series) -> bool:
-    sample = column.dropna().iloc[:1000]
-    pattern = rf"(?i)([a-z]{{3,9}},? )?(({_DATE})([ T_,].*)?|{_CLOCK})"
-    return not pd.api.types.is_float_dtype(column) and sample.str.fullmatch(pattern).mean() > 0.8
+    if pd.api.types.is_float_dtype(column):
+        return False
+    pattern = rf"(?i)([a-z]{{3,9}},? |{_CLOCK})?(({_DATE})([ T_,].*)?|{_CLOCK})|{_MONTH_OF_YEAR}"
+    return _respelt_times(column.dropna().iloc[:1000]).str.fullmatch(pattern).mean() > 0.8
+
+
+def _respelt_times(column: pd.Series) -> pd.Series:
+    for pattern, replacement in _TIME_RESPELLINGS:
+        if column.iloc[:1000].str.count(pattern).any():
+            column = column.str.replace(pattern, replacement, regex=True).str.strip()
+    start = column.iloc[:1000].drop_duplicates().iloc[:3]
+    if start.str.fullmatch(rf"(?i){_SHORT_MONTH}-\d\d").all() and start.str[:3].is_unique:
+        return "1-" + column  # Excel's Jan-24, Feb-24 are months, unlike Jan-24, Jan-25.
+    return column
 
 
 def as_times(column: pd.Series, name: str, day_first: bool | None) -> pd.Series:
@@ -235,24 +157,48 @@ def sole_reading(readings: Sequence[pd.Series], column: pd.Series, name: str) ->
     return readings[0]
 
 
+def day_orders(column: pd.Series) -> list[bool]:
+    """The values of `day_first` that no cell rules out."""
+    leading = column.str.extract(r"(?:^|\s)(\d\d?)[-/. ]+(\d\d?)[-/. ]").astype(float).max()
+    return [order for order in (False, True) if not leading[int(order)] > 12]
+
+
 def readings_as_times(column: pd.Series, name: str, day_first: bool | None) -> list[pd.Series]:
     """Each way to read every cell as a time. One without an offset is taken as UTC."""
-    first = column.iloc[0]
-    year_first = re.match(r"\d{4}", first)
-    leading = column.str.extract(r"^(\d\d?)\D(\d\d?)\D").astype(float).max()
-    orders = [order for order in (False, True) if not leading[int(order)] > 12]
-    orders = [False] if year_first else [day_first] if day_first is not None else orders or [False]
-    with warnings.catch_warnings(action="ignore"):
-        layouts = dict.fromkeys(guess_datetime_format(first, dayfirst=order) for order in orders)
-        readings = [
-            pd.to_datetime(column, format=layout, errors="coerce", utc=True)
-            for layout in [*filter(None, layouts), *(["ISO8601"] if year_first else [])]
-        ] or [
-            pd.to_datetime(column, format="mixed", dayfirst=order, errors="coerce", utc=True)
-            for order in orders
-        ]
-    whole = [reading for reading in readings if reading.notna().all()]
+    text = _respelt_times(column)
+    is_day_end = text.str.contains(r"[ T]24:00(?::00)?$")
+    text = text.mask(is_day_end, text[is_day_end].str.replace("24:00", "00:00"))
+    year_first = text.str.match(r"\d{4}")
+    possible = [False] if year_first.all() else day_orders(text[~year_first])
+    orders = possible or [False] if day_first is None or year_first.all() else [day_first]
+    readings = [
+        pd.concat(
+            [
+                _moments(text[year_first], False, True),
+                _moments(text[~year_first], order, order in possible),
+            ]
+        ).reindex(text.index)
+        for order in orders
+    ]
+    whole = [r + pd.to_timedelta(is_day_end.astype(int), "D") for r in readings if r.notna().all()]
     if not whole:
         unread = column[min(readings, key=lambda r: r.isna().sum()).isna()].iloc[0]
         raise InputError(f"cannot read {unread!r} in the time column {name!r} as a time")
     return whole
+
+
+def _moments(text: pd.Series, day_first: bool, may_vary: bool) -> pd.Series:
+    """In the first cell's layout. If that `may_vary`, other whole dates are read one by one."""
+    with warnings.catch_warnings(action="ignore"):
+        layout = guess_datetime_format(text.iloc[0], dayfirst=day_first) if len(text) else None
+        moments = pd.to_datetime(
+            text, format=layout or "mixed", dayfirst=day_first, errors="coerce", utc=True
+        ).dt.as_unit("us")
+        rest = text[moments.isna() & may_vary]
+        rest = rest[rest.str.match(rf"(?i){_DATE}")]
+        moments = moments.fillna(
+            pd.to_datetime(
+                rest, format="mixed", dayfirst=day_first, errors="coerce", utc=True
+            ).dt.as_unit("us")
+        )
+    return moments.where(moments.dt.year > 1)  # The year of a date that has none.

@@ -1,6 +1,8 @@
 """Which columns are features, and their encoding as numbers. Learned from training rows alone."""
 
+import contextlib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,20 +13,30 @@ import pandas as pd
 
 from swarm.arrays import Floats, Ints
 from swarm.data import cells
+from swarm.data.columns import read_cells
+from swarm.data.files import arrow_table
 from swarm.data.layout import UNNAMED
 from swarm.data.table import Table, some
-from swarm.errors import require
+from swarm.errors import InputError, require
 
 MAX_CATEGORIES = 1000
 _ID_NAME = re.compile(
-    r"(?i:^id\b|\b(id|uuid|guid)$|^(index|idx|row( n.*)?|no\.?|#|序号|编号)$)|[a-z]I[dD]$"
+    r"(?i:^id\b|(?<![a-z])(id|uuid|guid)$|^(index|idx|row ?(n.*)?|(s[lr]? )?no|nr|#|unnamed \d+)$"
+    r"|[序编編行][号號]$)|[a-z]I[dD]$"
 )
-_CLOCK_NAME = re.compile(r"(?i)\b((time ?)?stamp|datetime|date|unix ?time)\b|时间戳|日期")
+# These name an identifier only where no value occurs twice.
+_CODE_NAME = re.compile(r"(?i)(id|\b(number|no|nr|code|key|serial|index)|#|[号號码碼])$")
+_CLOCK_NAME = re.compile(
+    r"(?i:\b((time ?)?stamp|datetime|date|datum|unix ?time)\b)|[a-z]Date$|时间戳|時間戳|日期"
+)
 _COUNTER_NAME = re.compile(
-    r"(?i)\b(time|t|ts|epoch|elapsed|seconds?|sample|step|record)\b|时间|^unnamed"
+    r"(?i)\b(time|t|ts|epoch|elapsed|seconds?|sample|step|record|zeit)\b|时间|時間|^unnamed"
 )
+_MOMENT_NAME = re.compile(r"(?i)\b(time|t|ts|at|day|when|epoch|created|updated|zeit)\b|时间|時間")
 # From 1989 to 2064, in Unix seconds (or finer) and in a spreadsheet's days.
-_FIRST_EPOCH_SECOND, _SERIAL_DAYS = 6e8, (32_500, 60_000)
+_EPOCH_SECONDS, _SERIAL_DAYS = (6e8, 3e9), (32_500, 60_000)
+_FAULT = r"(?i)(err(or)?|invalid|no data|offline|n\.?d)\b.*"
+_MEASURE = r"^[-+−]?[\d.,]*\d ?([^\d\s.,:/+-]\D*\d?(?:/\D+)?)$"
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,9 @@ class Encoder:
         for position, feature in enumerate(self.features):
             column = frame[names.find(feature.name)]
             if feature.categories is None:
-                values, what = cells.as_numbers(column).to_numpy(), "are not numbers"
+                bare, unit = _without_unit(column)
+                notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
+                values, what = cells.as_numbers(bare).to_numpy(), "are not numbers"
             else:
                 values = cells.label_codes(column, feature.categories, self.match_case)
                 what = "were not seen in training"
@@ -82,14 +96,14 @@ def learn_encoder(
     table: Table, excluded: Collection[str], forced: Collection[str], match_case: bool
 ) -> tuple[Encoder, list[str]]:
     """Features in order of name, so that the order of a file's columns changes nothing."""
-    features = []
+    features, doubts = [], []
     left_out: dict[str, list[str]] = defaultdict(list)
     names = [str(name) for name in table.frame if name not in excluded]
     has_header = 2 * sum(str(n).startswith(UNNAMED) for n in table.frame) < table.frame.shape[1]
     for name in sorted(names, key=lambda name: (cells.name_key(name), name)):
         column = table.frame[name]
-        if holds_numbers(column):
-            column = cells.as_numbers(column)
+        if holds_numbers(bare := _without_unit(column)[0]):
+            column = cells.as_numbers(bare)
         unnamed = has_header and name.startswith(UNNAMED)
         reason = "unnamed" if unnamed else _reason_to_leave_out(name, column, table.file)
         if reason and name not in forced:
@@ -99,6 +113,12 @@ def learn_encoder(
         else:
             spellings = cells.spellings_of(column, match_case).values()
             features.append(Feature(name, [usual for usual, *_ in spellings]))
+            words = column[cells.as_numbers(column).isna()].dropna()
+            if 2 * len(words) < column.count():
+                doubts.append(
+                    f"Column {name!r} is mostly numbers, but is read as categories because of"
+                    f" {some(map(repr, words.unique()), 3)}."
+                )
     notes = [f"Not features ({why}): {some(found, 20)}." for why, found in left_out.items()]
     require(features, f"no column is left to use as a feature. {' '.join(notes)}")
     if categorical := [feature.name for feature in features if feature.categories]:
@@ -107,7 +127,7 @@ def learn_encoder(
     if gaps.any():
         counts = (f"{name} ({count:,})" for name, count in gaps[gaps > 0].items())
         notes.append(f"Empty or unreadable training cells, kept as missing: {some(counts, 20)}.")
-    return Encoder(features, match_case), notes
+    return Encoder(features, match_case), notes + doubts
 
 
 def holds_numbers(column: pd.Series) -> bool:
@@ -116,14 +136,30 @@ def holds_numbers(column: pd.Series) -> bool:
         return True
     numbers = cells.as_numbers(column)
     words = column[numbers.isna()].dropna()
+    words = words[~words.str.fullmatch(_FAULT)] if numbers.count() else words
     return numbers.count() >= 9 * len(words) or numbers.nunique() > max(10, words.nunique())
 
 
+def _without_unit(column: pd.Series) -> tuple[pd.Series, str | None]:
+    """The numbers and the unit of a column in which all have the same, as in 12.5 kW."""
+    if pd.api.types.is_float_dtype(column):
+        return column, None
+    distinct = pd.Series(column.dropna().unique())
+    units = distinct[:1000].str.extract(_MEASURE, expand=False)
+    if 2 * units.count() > len(units) and units.nunique() == 1:
+        unit = units.dropna().iloc[0]
+        bare = distinct.str.removesuffix(unit).to_frame()
+        with contextlib.suppress(InputError):  # 1,234 kW stays text, and is reported.
+            numbers = read_cells(arrow_table(bare), "\t", None).iloc[:, 0]
+            return column.map(numbers.set_axis(distinct)), unit
+    return column, None
+
+
 def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None:
-    distinct = column.nunique(dropna=False)
+    distinct = len(pd.unique(column.array))
     if distinct <= 1:
         return "constant" if column.notna().any() else "empty"
-    words = re.sub(r"[\W_]+(?<!#)", " ", name).strip()
+    words = re.sub(r"[\W_]+(?<!#)", " ", unicodedata.normalize("NFKC", name)).strip()
     if _ID_NAME.search(words):
         return "identifiers"
     if _CLOCK_NAME.search(words) or cells.looks_like_times(column):
@@ -131,16 +167,31 @@ def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None
     if not pd.api.types.is_float_dtype(column):
         too_many = distinct > min(MAX_CATEGORIES, max(20, column.count() / 2))
         return "text with too many distinct values" if too_many else None
-    steps = np.diff(column.to_numpy())[np.diff(file) == 0]
+    values = column.to_numpy()
+    given = values[~np.isnan(values)]
+    low, high, is_whole = given.min(), given.max(), (given % 1 == 0).all()
+    # A sorted or shuffled table still shows these. Held-out rows leave gaps in a count.
+    if is_whole and distinct >= len(given) > 10:
+        if high - low < 2 * len(given) and len(given) >= 20:
+            return "row numbers"
+        if _CODE_NAME.search(words):
+            return "identifiers"
+    is_epoch = any(
+        _EPOCH_SECONDS[0] < low / 1000**n <= high / 1000**n < _EPOCH_SECONDS[1] for n in range(4)
+    )
+    is_serial = _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1]
+    is_compact = low > 1e7 and all(
+        re.fullmatch(cells.COMPACT_TIME, f"{value:.15g}") for value in given[:1000]
+    )
+    is_named = (is_epoch or is_serial) and _MOMENT_NAME.search(words)
+    is_narrow = is_epoch and is_whole and high < 1.1 * low and 2 * distinct > len(given)
+    if is_compact or is_named or is_narrow:
+        return "dates or times"
+    steps = np.diff(values)[np.diff(file) == 0]
     steps = steps[~np.isnan(steps)]
     if len(steps) < 10 or (np.mean(steps >= 0) < 0.98 and np.mean(steps <= 0) < 0.98):
         return None
-    # Held-out rows leave gaps in a count, so only most of its steps are one.
     if ((steps > 0).all() or (steps < 0).all()) and np.mean(np.abs(steps) == 1) > 0.5:
         return "row numbers"
-    is_clock = (
-        _COUNTER_NAME.search(words)
-        or column.min() > _FIRST_EPOCH_SECOND
-        or column.dropna().between(*_SERIAL_DAYS).all()
-    )
+    is_clock = _COUNTER_NAME.search(words) or low > _EPOCH_SECONDS[0] or is_serial
     return "dates or times" if is_clock and np.mean(steps != 0) > 0.05 else None

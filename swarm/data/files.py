@@ -1,8 +1,6 @@
 """Finding table files, and turning each into grids of cells."""
 
 import bz2
-import contextlib
-import csv
 import gzip
 import hashlib
 import io
@@ -17,14 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from swarm.data.layout import distinct_names
+from swarm.data.limits import MAX_FILE_BYTES, check_bytes, check_shape
+from swarm.data.text import as_utf8, split_text
 from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import fingerprint
 from swarm.formats import OUTPUT_MARKER
 
-MAX_FILE_BYTES = 2**31
-_SAMPLE_LINES, _SAMPLE_FIELDS = 200, 60
+_PIECE = 2**24
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _PARQUET = {".parquet", ".pq"}
@@ -35,8 +35,6 @@ _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda stream: pa.input_stream(stream, compression="zstd"),
 }
-# Left to choose among all its code pages, the detector often takes a rare one for a short file.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "big5", "cp932", "cp1252"]
 _NEVER_DATA = re.compile(r"[.~]|__MACOSX|(readme|licen[cs]e)\b", re.IGNORECASE)
 
 
@@ -44,12 +42,19 @@ class Source(NamedTuple):
     name: str
     file: Path | zipfile.Path
 
+    @property
+    def size(self) -> int:
+        file = self.file
+        return (
+            file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+        )
+
 
 class Grid(NamedTuple):
     """Cells as text, with the header still among the rows unless the format `has_names`.
 
     `delimiter` is None where the format, and not a spelling, says what is a number. `widths`
-    count the cells of the first lines, before short ones were padded.
+    count the cells of the first rows, before short ones were padded.
     """
 
     name: str
@@ -62,16 +67,15 @@ class Grid(NamedTuple):
 def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[Source], list[str]]:
     """The table files under `path` in natural order, and the names of the files passed over."""
     require(path.exists(), f"no such file or folder: {path}")
-    if path.is_file() and path.suffix.lower() != ".zip":
-        return [Source(path.name, path)], []
     tables, others = [], []
     for source in _walk(path, "" if path.is_dir() else path.name):
         known = _suffixes(source.name)[0] in suffixes
-        if known and not _NEVER_DATA.match(source.file.name):
+        if source.file == path or (known and not _NEVER_DATA.match(source.file.name)):
             tables.append(source)
         else:
             others.append(source.name)
     require(tables, f"{path} holds no CSV, TSV, text, Excel or Parquet file")
+    check_bytes({source.name: source.size for source in tables})
     return sorted(tables, key=lambda source: natural_key(source.name)), sorted(others)
 
 
@@ -113,15 +117,18 @@ def read_grids(source: Source, encoding: str | None) -> list[Grid]:
     try:
         with source.file.open("rb") as stream:
             unpacked = _DECOMPRESSORS[compression](stream) if compression else stream
-            content = b"".join(itertools.islice(iter(lambda: unpacked.read(2**24), b""), 129))
-        require(len(content) <= MAX_FILE_BYTES, "it is over 2 GiB: split it into smaller files")
+            pieces = iter(lambda: unpacked.read(_PIECE), b"")
+            content = b"".join(itertools.islice(pieces, MAX_FILE_BYTES // _PIECE + 1))
+        check_bytes({"it": len(content)})
         if kind in _PARQUET:
+            about = pq.read_metadata(io.BytesIO(content))
+            check_shape(about.num_rows, about.num_columns)
             frame = pd.read_parquet(io.BytesIO(content))
             frame = frame.reset_index(drop=not any(frame.index.names))
             return [Grid(source.name, arrow_table(frame), has_names=True)]
         if kind in _WORKBOOKS:
             return list(_sheets(source.name, content))
-        return [Grid(source.name, *_split_text(_decoded(content, encoding)))]
+        return [Grid(source.name, *split_text(as_utf8(content, encoding)))]
     except Exception as error:  # Each format's library has errors of its own.
         cause = str(error) if isinstance(error, InputError) else one_line(error)
         raise InputError(f"cannot read {source.name}: {cause}") from error
@@ -132,7 +139,9 @@ def _sheets(name: str, content: bytes) -> Iterator[Grid]:
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for title in book.sheet_names:
-        rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        check_shape(sheet.height, sheet.width)
+        rows = sheet.to_python()
         columns = [list(map(_spelt, column)) for column in zip(*rows, strict=True)]
         cells = pa.table(columns, names=list(map(str, range(len(columns)))))
         yield Grid(
@@ -158,53 +167,3 @@ def arrow_table(frame: pd.DataFrame) -> pa.Table:
         for _, column in frame.items()
     ]
     return pa.table(columns, names=distinct_names(list(frame)))
-
-
-def _decoded(content: bytes, encoding: str | None) -> str:
-    if encoding:
-        return content.decode(encoding).removeprefix("\ufeff")
-    from charset_normalizer import from_bytes
-
-    # Bytes are valid UTF-8 by design and not by chance, whichever reading looks more like prose.
-    if b"\0" not in content:
-        with contextlib.suppress(UnicodeDecodeError):
-            return content.decode("utf-8-sig")
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    require(match is not None, "it is not text in a known encoding; set data.encoding")
-    return str(match)
-
-
-def _first_fields(line: str) -> str:
-    """The start of a very wide line, which says as much about its dialect as the whole."""
-    for delimiter in "\t;|, ":
-        if line.count(delimiter) > _SAMPLE_FIELDS:
-            return delimiter.join(line.split(delimiter, _SAMPLE_FIELDS)[:-1])
-    return line
-
-
-def _split_text(text: str) -> tuple[pa.Table, str, list[int]]:
-    from clevercsv import Detector
-
-    stream = io.StringIO(text, newline=None)
-    lines = list(itertools.islice(stream, _SAMPLE_LINES))
-    sample = [line for line in lines if line.strip()]
-    if not sample:
-        return pa.table({}), ",", []
-    # Quoted text and padding are taken out, so that only separators are left to choose among.
-    bare = re.sub(r'"[^"]*"', "x", "".join(sample[:60]))
-    bare = re.sub(r" *([,;\t|]) *|^ +| +$", r"\1", bare, flags=re.MULTILINE)
-    bare = "\n".join(map(_first_fields, re.sub(" +", " ", bare).splitlines()))
-    dialect = Detector().detect(bare, delimiters=list(",;\t| "))
-    delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
-    widths = list(map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
-    stream.seek(0)
-    cells = pd.read_csv(
-        stream,
-        sep=r"\s+" if delimiter == " " else delimiter,
-        names=range(max(widths)),
-        dtype=str,
-        na_filter=False,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-    )
-    return arrow_table(cells), delimiter, widths

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.data.cells import read_cells
+from swarm.data.columns import read_cells
 from swarm.data.features import Encoder
 from swarm.data.files import arrow_table
 from swarm.data.table import Table, read_table
@@ -27,12 +27,18 @@ def table_to_predict(
     decimal: str | None = None,
 ) -> tuple[Table, Floats]:
     """Every row, and its encoded features."""
+    labels = [feature.name for feature in encoder.features if feature.categories]
     if isinstance(data, pd.DataFrame):
         require(len(data), "there are no rows to predict")
-        table = Table.of({"": read_cells(arrow_table(data), None, decimal)})
+        table = Table.of({"": read_cells(arrow_table(data), None, decimal, labels)})
     else:
         table = read_table(
-            data, expected=encoder.names, encoding=encoding, decimal=decimal, every_row=True
+            data,
+            expected=encoder.names,
+            encoding=encoding,
+            decimal=decimal,
+            every_row=True,
+            as_written=labels,
         )
     features, notes = encoder.encode(table.frame)
     for note in [*table.notes, *notes]:

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Ints
-from swarm.data.cells import Names, as_text, name_key, read_cells
+from swarm.data.cells import Names, as_text, column_key
+from swarm.data.columns import read_cells
 from swarm.data.files import find_sources, read_grids
 from swarm.data.layout import table_in
+from swarm.data.limits import check_shape
 from swarm.errors import InputError, require, unknown
 from swarm.fingerprint import fingerprint
 
@@ -85,7 +87,7 @@ def read_table(
     if others:
         remarks["not a table, so not read"] = others
     frames: dict[str, pd.DataFrame] = {}
-    seen = dict(apart_from or {})
+    seen, rows = dict(apart_from or {}), 0
     for grid in (grid for source in sources for grid in read_grids(source, encoding)):
         try:
             cells, said = (
@@ -96,13 +98,14 @@ def read_table(
             frame = read_cells(cells, grid.delimiter, decimal, as_written)
         except InputError as error:
             raise InputError(f"{grid.name}: {error}") from None
-        original = seen.setdefault(fingerprint(frame), grid.name)
+        original = seen.setdefault(_digest(frame), grid.name)
         if frame.empty:
             said = ["no data rows"]
         elif original != grid.name and not every_row:
             said = [f"a copy of {original}, so not used"]
         else:
-            frames[grid.name] = frame
+            frames[grid.name], rows = frame, rows + len(frame)
+            check_shape(rows, frame.shape[1])
         for remark in said:
             remarks[remark].append(grid.name)
     require(frames, f"{path} holds no data rows" + " but the test rows" * bool(apart_from))
@@ -113,14 +116,21 @@ def read_table(
     return replace(Table.of(frames, notes), digests=seen)
 
 
+def _digest(frame: pd.DataFrame) -> str:
+    """The numbers go in blocks, as a column at a time is slow for a wide table."""
+    numbers, step = frame.select_dtypes(float).to_numpy(), 100_000
+    blocks = [fingerprint(numbers[row : row + step]) for row in range(0, len(frame), step)]
+    return fingerprint([frame.columns.tolist(), blocks, frame.select_dtypes(exclude=float)])
+
+
 def _strangers(frames: Mapping[str, pd.DataFrame], expected: Sequence[str]) -> list[str]:
     """Files, such as a sheet of notes, that lack the expected columns and most others too."""
     names = {file: Names(frame) for file, frame in frames.items()}
     lacking = {file: [n for n in expected if not names[file].get(n)] for file in frames}
     model = min(lacking, key=lambda file: len(lacking[file]))
-    usual = {name_key(str(name)) for name in frames[model]}
+    usual = {column_key(str(name)) for name in frames[model]}
     for file, frame in frames.items():
-        alike = 2 * len(usual & {name_key(str(name)) for name in frame}) >= len(usual)
+        alike = 2 * len(usual & {column_key(str(name)) for name in frame}) >= len(usual)
         if lacking[file] and alike:
             raise InputError(f"{file}: {unknown('column', lacking[file][0], map(str, frame))}")
         doubled = [name for name in expected if f"{names[file].get(name)} #2" in frame]

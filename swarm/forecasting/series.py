@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Flags, Floats, Ints
 from swarm.data import cells
 from swarm.errors import InputError, require
 
 MAX_STEPS = 5_000_000
 _OFFSET = r"(?i).*\d:\d\d.*(z|utc|gmt|[+-]\d\d(:?\d\d)?)"
-_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?"
 _EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -32,14 +31,18 @@ class Clock:
             stamps = cells.as_text(stamps) + " " + cells.as_text(part)
         if pd.api.types.is_float_dtype(stamps):  # 20240131 and 202401 are dates, not counts.
             text = cells.as_text(stamps)
-            if text.dropna().str.fullmatch(_COMPACT).all():
-                return text.str.replace(r"(\d{4})(\d\d)", r"\1-\2-", regex=True).str.removesuffix(
-                    "-"
-                )
+            if text.dropna().str.fullmatch(cells.COMPACT_TIME).all():
+                text = text.str.replace(r"^(\d{8})(\d\d)$", r"\1\g<2>00", regex=True)
+                text = text.str.replace(r"(\d{4})(\d\d)", r"\1-\2-", n=1, regex=True)
+                text = text.str.replace(r"(-\d\d)(\d\d)(\d\d)", r"\1 \2:\3:", regex=True)
+                return text.str.rstrip("-:")
         return stamps
 
-    def times(self, frame: pd.DataFrame) -> Floats:
-        """NaN for a row without one."""
+    def times(
+        self, frame: pd.DataFrame, past: "Series | None" = None, values: Floats | None = None
+    ) -> Floats:
+        """NaN for a row without one. The `past` of these rows, and their `values`, tell which of
+        autumn's two hours they begin in."""
         stamps, name = self.stamps(frame), " ".join(self.columns)
         if pd.api.types.is_float_dtype(stamps):
             return np.asarray(stamps, float)
@@ -48,26 +51,55 @@ class Clock:
         moments = cells.sole_reading(
             cells.readings_as_times(given, name, self.day_first), given, name
         )
-        if self.timezone and not given[:1].str.fullmatch(_OFFSET).all():
-            # Of the hour that comes twice in autumn, the first is summer time.
-            local, is_summer = moments.dt.tz_localize(None), ~moments.duplicated().to_numpy()
-            try:
-                moments = local.dt.tz_localize(
-                    self.timezone, ambiguous=is_summer, nonexistent="NaT"
+        if not self.timezone or given[:1].str.fullmatch(_OFFSET).all():
+            return _seconds(moments.reindex(stamps.index))
+        local = moments.dt.tz_localize(None).reindex(stamps.index)
+        try:
+            readings = [
+                local.dt.tz_localize(
+                    self.timezone, ambiguous=[flag] * len(local), nonexistent="NaT"
                 )
-            except (KeyError, ValueError):
-                raise InputError(f"unknown data.timezone {self.timezone!r}") from None
-        return np.asarray((moments - _EPOCH).dt.total_seconds().reindex(stamps.index), float)
+                for flag in (True, False)
+            ]
+        except (KeyError, ValueError):
+            raise InputError(f"unknown data.timezone {self.timezone!r}") from None
+        early, late = np.sort(list(map(_seconds, readings)), axis=0)
+        (rows,) = np.nonzero(early < late)
+        rows = rows[:: -1 if moments.iloc[0] - moments.iloc[-1] > pd.Timedelta(hours=1) else 1]
+        for day in np.unique(local.iloc[rows].dt.date):
+            own = rows[local.iloc[rows].dt.date == day]
+            is_over = (
+                past is not None
+                and values is not None
+                and past.has_passed(early[own[0]], values[own[0], 0])
+            )
+            second = own[_in_second_hour(early[own], is_over)]
+            early[second] = late[second]
+        return np.asarray(early)
 
     def settled_by(self, frame: pd.DataFrame) -> "Clock":
         """With the order of day and month that these rows prove, which a few new ones may not."""
         stamps = self.stamps(frame).dropna()
         if self.day_first is not None or pd.api.types.is_float_dtype(stamps):
             return self
-        first, second = stamps.str.extract(r"^(\d\d?)\D(\d\d?)\D").astype(float).max()
-        return Clock(
-            self.columns, True if first > 12 else False if second > 12 else None, self.timezone
-        )
+        orders = cells.day_orders(stamps)
+        return Clock(self.columns, orders[0] if len(orders) == 1 else None, self.timezone)
+
+
+def _seconds(moments: pd.Series) -> Floats:
+    return np.asarray((moments - _EPOCH).dt.total_seconds(), float)
+
+
+def _in_second_hour(times: Floats, is_over: bool) -> Flags:
+    """Of the hour that comes twice: a time's second row, or its only one after the clock went back.
+
+    If it never does, the rows are of the first hour, unless that `is_over`.
+    """
+    stamps = pd.Series(times)
+    went_back = (stamps.diff() <= 0).cummax()
+    if not went_back.any():
+        return np.full(len(times), is_over)
+    return np.where(stamps.duplicated(keep=False), stamps.duplicated(), went_back)
 
 
 def up_to_last_reading(times: Floats, target: Floats) -> Floats:
@@ -98,6 +130,11 @@ class Series(NamedTuple):
     @property
     def end(self) -> int:
         return self.first + len(self.times)
+
+    def has_passed(self, time: float, target: float) -> bool:
+        """Whether it is too late for this row, which is not one sent again."""
+        is_known = np.isclose(self.values[self.times == time, 0], target, 1e-9, 0, True).any()
+        return bool((self.times >= time).any() and not is_known)
 
     def between(self, start: int, stop: int) -> "Series":
         own = slice(max(start - self.first, 0), max(stop - self.first, 0))

@@ -41,9 +41,11 @@ CANVAS = Size.working(256)  # Where masks are voted on and cleaned up.
 def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
-            pixels = picture.width * picture.height
-            require(pixels <= MAX_PIXELS, f"it has {pixels:,} pixels; the limit is {MAX_PIXELS:,}")
+            if picture.width * picture.height > MAX_PIXELS:
+                raise Image.DecompressionBombError  # As Pillow does, past a limit of its own.
             yield picture
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} has too many pixels; the limit is {MAX_PIXELS:,}") from None
     except Exception as error:  # Each format's decoder has errors of its own.
         cause = str(error) if isinstance(error, InputError) else one_line(error)
         raise InputError(
@@ -93,9 +95,16 @@ def read_mask(path: Path) -> Flags:
                 levels = 255 - palest
             is_drawn_in_alpha = levels.min() == levels.max() and alpha.min() < alpha.max()
             levels = alpha if is_drawn_in_alpha else levels
-    # Small values are labels. Large ones may be blurred at the edges, as JPEG does.
     top = float(levels.max())
     background = levels.min() if levels.min() < top else 0
+    faint, counts = np.unique(
+        levels[(levels > background) & (levels <= top / 2)], return_counts=True
+    )
+    if counts.max(initial=0) > 10 * np.count_nonzero(levels > top / 2):
+        # A few bright pixels do not outshine a faint region, unless that is the background.
+        level, rim = faint[counts.argmax()], np.append(levels[[0, -1]], levels[:, [0, -1]])
+        top = float(level) if np.median(rim) < level else top
+    # Small values are labels. Large ones may be blurred at the edges, as JPEG does.
     return np.asarray(levels > (background if 1 < top <= _MOST_LABELS else top / 2))
 
 

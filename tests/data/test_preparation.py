@@ -89,6 +89,13 @@ def test_bookkeeping_columns_never_become_features(prepared):
         "Time (s)": rows / 10,
         "serial": [f"S{value}" for value in rng.permutation(rows)],
         "firmware": 3,
+        "X": rng.permutation(rows),
+        "Unnamed: 0": 7 * rng.permutation(rows),
+        "Customer Number": 97 * rng.permutation(rows),
+        "样本ＩＤ": rows % 30,
+        "created_at": 1_600_000_000 + 900_000 * rng.permutation(rows),
+        "shipped": 20240101 + rng.integers(0, 28, 200),
+        "month": rng.choice(["2024-01", "2024-02"], 200),
     }
     frame = class_log(200).assign(**extras, cycle=rows % 40, response_time=rng.random(200))
     dataset, account = prepared(frame)
@@ -102,6 +109,17 @@ def test_bookkeeping_columns_never_become_features(prepared):
     ]
     assert all(name in " ".join(account.notes) for name in [*extras, "stamp"])
     assert "n" in prepared(frame, keep=["n"])[0].training.encoder.names
+
+
+def test_numbers_with_units_or_faults_are_no_categories(prepared):
+    power, fan = np.arange(200) % 5 / 2, np.resize(["0", "1", "ERR"], 200)
+    frame = class_log(200).assign(power=[f"{p} kW".replace(".", ",") for p in power], fan=fan)
+    dataset, account = prepared(frame.assign(gear=np.resize(["1", "2", "3", "R"], 200)))
+    encoder, features = dataset.training.encoder, dataset.training.rows.features
+    assert [f.name for f in encoder.features if f.categories] == ["gear", "valve"]
+    assert set(features[:, encoder.names.index("power")]) == set(power)
+    for said in "numbers of kW", "('ERR')", "categories because of 'R'":
+        assert said in " ".join(account.notes)
 
 
 def test_strays_and_spellings_are_mended_and_reported(prepared):

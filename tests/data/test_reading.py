@@ -1,7 +1,9 @@
 """A table as people save it must read as the clean one does."""
 
 import bz2
+import csv
 import gzip
+import io
 import lzma
 import zipfile
 
@@ -13,6 +15,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import swarm
+from swarm.data import limits
+from swarm.data.text import split_text
 
 CLEAN = pd.DataFrame(
     {
@@ -48,6 +52,10 @@ SPELLINGS = {
     "units": f"{HEADER}\n°C,pieces,\n{BODY}",
     "blank rows": CSV.replace("\n7.0", "\n\n,,\n7.0") + ",,\n,,\n",
     "trailing separator": CSV.replace("\n", ",\n"),
+    "German error": GERMAN.replace("\n;4", "\n#WERT!;4"),
+    "padded quotes": CLEAN.to_csv(index=False, sep=";", quoting=1).replace(";", ";  "),
+    "doubled line ends": CSV.replace("\n", "\r\r\n"),
+    "NUL padding": CSV + "\n" * 200 + "\0" * 9,
     "total": CSV + "Total,1236581,\n",
     "header again": CSV.replace("\n7.0", f"\n{HEADER}\n7.0"),
 }
@@ -99,6 +107,11 @@ def test_a_workbook_with_numbers_typed_as_text(tmp_path):
         ("utf-16", ["室外温度", "b", "c"], ["é", "x"]),
         ("cp1252", ["Température (°C)", "Débit", "État"], ["arrêt", "marche"]),
         ("cp1252", ["Temp (°C)", "Flow", "State"], ["on", "off"]),
+        ("cp1252", ["T °C", "Conc (µM)", "site"], ["Lima", "Quito"]),
+        ("cp1252", ["a", "b", "site"], ["São Paulo", "Lima"]),
+        ("gbk", ["孔位", "循环", "荧光值"], ["x", "y"]),
+        ("utf-16-le", ["室外温度", "b", "c"], ["é", "x"]),
+        ("utf-8", ["a", "b", "c"], ["é", "±"]),
         ("utf-8", ["Temp (°C)", "Flow", "State"], ["on", "off"]),
     ],
 )
@@ -119,6 +132,14 @@ def test_any_numbers_survive_any_dialect(tmp_path_factory, rows, dialect):
     frame = pd.DataFrame(rows, columns=["a", "b", "c"]) / 100
     text = frame.to_csv(index=False, sep=dialect[0], decimal=dialect[1])
     assert_frame_equal(read(tmp_path_factory.mktemp("any"), text).frame, frame)
+
+
+@given(st.lists(st.lists(st.sampled_from(["1", "a, b", 'a "b"\nc']), max_size=3), max_size=9))
+def test_short_rows_keep_their_places(rows):
+    rows, text = [["x", "y", "z"], *[["7", "8", "9"]] * 60, *rows], io.StringIO()
+    csv.writer(text).writerows(rows)
+    cells = split_text(text.getvalue().encode())[0].to_pandas()
+    assert cells.to_numpy().tolist() == [[*row, "", ""][:3] for row in rows if row]
 
 
 def test_no_header(tmp_path):
@@ -164,6 +185,7 @@ def test_a_folder_is_one_table_and_nothing_is_dropped_unreported(tmp_path):
         ("log.csv", "a;state\n1,5;x\n2.5;y\n", "mixes decimal marks"),
         ("log.csv", "a,state\n" + "1,x\n" * 300 + "1,x,3\n", "line 302"),
         ("log.csv", "a,b,state\n" + "1,2,x\n" * 30 + "1,5,2,x\n", "more cells than the header"),
+        ("log.csv", 'a,state\n1,x\n2,"y\n3,z\n', "never closed"),
         ("log.xlsx", "not a workbook", "cannot read log.xlsx"),
         ("log.csv.gz", "not compressed", "cannot read log.csv.gz"),
     ],
@@ -182,3 +204,34 @@ def test_the_decimal_setting_resolves_the_doubt(tmp_path):
 def test_rows_to_predict_are_kept_however_little_they_hold(tmp_path):
     content = "site,a,b\nnorth,ERR,ERR\nnorth,1,2\nnorth,3,4\nnorth,5,6\nsouth,,\n"
     assert len(read(tmp_path, content, expected=["a"], every_row=True)) == 5
+
+
+@pytest.mark.parametrize(
+    ("content", "kept"),
+    [
+        ("a,b\n1,2\n,\n\n3,4\n,\n", [1, np.nan, 3]),
+        ('a\n""\n1.5\n\n2\n\n', [np.nan, 1.5, np.nan, 2]),
+        ("a\n1,5\n2,25\n", [1.5, 2.25]),
+        ("grade,a,b\nGood,1,2\nAverage,3,4\n", [1, 3]),
+    ],
+)
+def test_rows_to_predict_keep_their_places(tmp_path, content, kept):
+    table = read(tmp_path, content, expected=["a"], every_row=True)
+    np.testing.assert_array_equal(table.frame["a"], kept)
+
+
+def test_too_many_bytes_are_refused_unread(tmp_path):
+    with (tmp_path / "log.csv").open("wb") as sparse:
+        sparse.truncate(limits.MAX_FILE_BYTES + 1)
+    with pytest.raises(swarm.InputError, match=r"^log\.csv is over the limit of 2 GiB"):
+        swarm.read_table(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.xlsx", "log.parquet"])
+@pytest.mark.parametrize("what", ["rows", "columns", "cells"])
+def test_too_large_a_table_is_refused(tmp_path, monkeypatch, name, what):
+    writers = {"log.csv": CLEAN.to_csv, "log.xlsx": CLEAN.to_excel, "log.parquet": CLEAN.to_parquet}
+    writers[name](tmp_path / name)
+    monkeypatch.setattr(limits, f"MAX_{what.upper()}", 2)
+    with pytest.raises(swarm.InputError, match=f"cannot read {name}: .* {what} .* limit is 2"):
+        swarm.read_table(tmp_path)

@@ -77,6 +77,9 @@ def test_exif_rotation(tmp_path, name, least):
     assert size == (80, 60) and np.abs(image.astype(int) - expected).mean() < 5
 
 
+SPECKS = MASK & (MASK.cumsum().reshape(MASK.shape) <= 3)
+
+
 @pytest.mark.parametrize(
     ("name", "stored"),
     [
@@ -88,12 +91,29 @@ def test_exif_rotation(tmp_path, name, least):
         ("m.jpg", MASK * np.uint8(255)),
         ("m.png", MASK[..., None] * np.uint8([128, 0, 0])),
         ("m.png", MASK[..., None] * np.uint8([0, 0, 0, 255])),
+        ("m.png", np.where(SPECKS, 255, MASK).astype(np.uint8)),
+        ("m.png", np.where(SPECKS, 255, 38 * MASK).astype(np.uint8)),
+        ("m.png", np.where(SPECKS, 255, 1 + MASK).astype(np.uint8)),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_every_kind_of_mask_reads_alike(tmp_path, name, stored):
     Image.fromarray(stored).save(tmp_path / name)
     assert (pixels.read_mask(tmp_path / name) == MASK).all()
+
+
+def test_a_small_white_lesion_on_a_faint_background(tmp_path):
+    stored = np.where(SPECKS, 255, 20).astype(np.uint8)
+    stored[0, 0] = 0
+    Image.fromarray(stored).save(tmp_path / "m.png")
+    assert (pixels.read_mask(tmp_path / "m.png") == SPECKS).all()
+
+
+@pytest.mark.parametrize("side", [11_000, 20_000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    (tmp_path / "huge.pgm").write_bytes(f"P5 {side} {side} 255 ".encode())
+    with pytest.raises(InputError, match="limit is 100,000,000"):
+        pixels.read_image(tmp_path / "huge.pgm", 64)
 
 
 @pytest.mark.parametrize("mask", [MASK, MASK.T.copy(), MASK.repeat(9, 0).repeat(7, 1)])

@@ -138,6 +138,31 @@ def test_a_named_well_overrules_a_wildcard_and_the_exports_target(tmp_path):
     assert (layout["sample"][1], layout["known_quantity"][2]) == ("liver", 2000)
 
 
+@pytest.mark.parametrize(
+    ("wells", "meant"),
+    [
+        ("A1-A3", "A1 A2 A3"),
+        ("a02 – a03", "A2 A3"),
+        ("B2-10", "B2 B3 B10"),
+        ("A2-B2", "A2 B2"),
+        ("A2:B3", "A2 A3 B2 B3"),
+        ("A1-B10", "A1 A2 A3 A10 B1 B2 B3 B10"),
+        ("A1, B2-B3", "A1 B2 B3"),
+        ("A1-B2", None),
+    ],
+)
+def test_ranges_of_wells(tmp_path, wells, meant):
+    names = [f"{row}{column}" for row in "AB" for column in (1, 2, 3, 10)]
+    pd.DataFrame(dict.fromkeys(names, READINGS[0])).to_csv(tmp_path / "run.csv", index=False)
+    sheet = [{"well": wells, "sample": "liver"}]
+    if meant:
+        layout = read(tmp_path, samples=sheet).layout
+        assert layout["well"][layout["sample"] == "liver"].tolist() == meant.split()
+    else:
+        with pytest.raises(InputError, match="block or run along"):
+            read(tmp_path, samples=sheet)
+
+
 def test_rdml(tmp_path):
     def reaction(well, sample, readings, extra=""):
         points = "".join(

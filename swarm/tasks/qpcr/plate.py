@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,7 @@ _NEGATIVE_NAME = re.compile(
     r"(?i)(?<![a-z])(ntc|nrt|no[ -]?template|neg(ative)? c(on)?tro?l)(?![a-z])"
     r"|^(blank|water|h2o|neg|-rt)( ?\d+)?$"
 )
+_WELL = r"([a-z]{0,2}) ?(\d+)"
 _YES, _NO = ("true", "yes", "y", "1", "x", "omit"), ("false", "no", "n", "0")
 FACTS = ("target", "dye", "sample", "role", "quantity", "omitted")
 # What a file says about a well: its `well` and `plate`, and any of the FACTS.
@@ -115,6 +116,35 @@ def well_key(name: str) -> str:
     return re.sub(r"^([a-z]{1,2}) ?0*(?=\d+$)", r"\1", name_key(name))
 
 
+def _wells_named(name: str, wells: Collection[str]) -> list[str]:
+    """The keys that a cell means: a well, a wildcard, a range, or a list of those."""
+    key = well_key(name)
+    if key in wells:
+        return [key]
+    if len(parts := re.split("[,;、]", key)) > 1:
+        return list(dict.fromkeys(well for part in parts for well in _wells_named(part, wells)))
+    ends = re.fullmatch(rf"{_WELL} ?([-–—~:]|to) ?{_WELL}", key)
+    if not ends:
+        return fnmatch.filter(wells, key) if "*" in key else []
+    # Rows go A to Z and then AA, so a longer name comes later.
+    place = {w: (len(m[1]), m[1], int(m[2])) for w in wells if (m := re.fullmatch(_WELL, w))}
+    first, last = sorted(
+        (len(row), row, int(column))
+        for row, column in [ends.group(1, 2), (ends[4] or ends[1], ends[5])]
+    )
+    left, right = sorted([first[2], last[2]])
+    block = [
+        w for w, at in place.items() if first[:2] <= at[:2] <= last[:2] and left <= at[2] <= right
+    ]
+    along_rows = [well for well, at in place.items() if first <= at <= last]
+    require(
+        ends[3] == ":" or left == right or block == along_rows,
+        f"the wells {name} may be a block or run along the rows: write a block with a colon,"
+        " as in A1:B3, or give a range for each row",
+    )
+    return block
+
+
 def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool) -> list[str]:
     """Add a sample sheet's facts to the curves. Give the wells that it names in vain."""
     by_well: dict[str, list[Curve]] = defaultdict(list)
@@ -123,8 +153,7 @@ def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool)
     said: dict[int, list[Entry]] = defaultdict(list)
     strays = []
     for entry in sheet:
-        key = well_key(entry["well"])
-        keys = [key] if key in by_well else fnmatch.filter(by_well, key) if "*" in key else []
+        keys = _wells_named(entry["well"], by_well)
         keys = keys or [name for name in [entry.get("number")] if name in by_well]
         matches = []
         for name in keys:

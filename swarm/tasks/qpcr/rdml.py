@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from swarm.data.files import MAX_FILE_BYTES
+from swarm.data.limits import MAX_FILE_BYTES
 from swarm.errors import require
 from swarm.tasks.qpcr.plate import Curve, Entry
 

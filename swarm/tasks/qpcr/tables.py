@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from swarm.arrays import Floats
-from swarm.data.cells import as_numbers, as_text, label_keys, name_key, read_cells
+from swarm.data.cells import as_numbers, as_text, label_keys, name_key
+from swarm.data.columns import read_cells
 from swarm.data.files import Grid
 from swarm.data.layout import UNNAMED, distinct_names, table_in
 from swarm.errors import InputError, require
