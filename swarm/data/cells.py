@@ -8,7 +8,8 @@ import itertools
 import re
 import unicodedata
 import warnings
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,17 +91,19 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Text, in which a whole number has one spelling: 1.0 is "1"."""
-    spelling = {
-        cell: re.sub(r"^([+-]?\d+)\.0+$", r"\1", str(cell)) for cell in column.dropna().unique()
-    }
-    return column.map(spelling).astype("str")
+    return _rewritten(column, lambda cell: re.sub(r"^([+-]?\d+)\.0+$", r"\1", str(cell)))
+
+
+def _rewritten(column: pd.Series, rewrite: Callable[[Any], str]) -> pd.Series:
+    """Each distinct cell is rewritten once."""
+    codes, distinct = pd.factorize(column)
+    text = pd.array([rewrite(cell) for cell in distinct], dtype="str")
+    return pd.Series(text.take(codes, allow_fill=True), column.index, name=column.name)
 
 
 def label_keys(column: pd.Series, match_case: bool) -> pd.Series:
     """Text in which two spellings of one label are equal."""
-    text = as_text(column)
-    key_of = {label: _label_key(label, match_case) for label in text.dropna().unique()}
-    return text.map(key_of).astype("str")
+    return _rewritten(as_text(column), lambda label: _label_key(label, match_case))
 
 
 def _label_key(label: str, match_case: bool) -> str:
@@ -119,7 +122,8 @@ def label_codes(column: pd.Series, labels: list[str], match_case: bool) -> np.nd
     """Each cell's index in `labels`, or NaN."""
     known = label_keys(pd.Series(labels, dtype="str"), match_case)
     index_of = {key: index for index, key in enumerate(known)}
-    return label_keys(column, match_case).map(index_of).to_numpy(float)
+    codes, keys = pd.factorize(label_keys(column, match_case))
+    return np.array([*(index_of.get(key, np.nan) for key in keys), np.nan])[codes]
 
 
 def looks_like_times(column: pd.Series) -> bool:

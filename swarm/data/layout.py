@@ -28,7 +28,7 @@ def table_in(
     be data with its values missing is kept, as is an empty one above the last.
     """
     # Arrow's calls cost a tenth of pandas', which shows with thousands of columns.
-    columns = [pc.utf8_trim_whitespace(column.fill_null("")) for column in grid.columns]
+    columns = list(map(_trimmed, grid.columns))
     filled = np.array([pc.not_equal(column, "") for column in columns], dtype=bool, ndmin=2)
     (rows,) = np.nonzero(filled.any(axis=0))
     if not len(rows):
@@ -78,6 +78,12 @@ def table_in(
     body = _taken(whole, kept).rename_columns(distinct_names(names))
     used = [i for i, name in enumerate(names) if name or pc.any(pc.not_equal(body[i], "")).as_py()]
     return body.select(used), remarks
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The column itself if nothing changes, so that a long table is not held twice."""
+    trimmed = pc.utf8_trim_whitespace(column.fill_null("") if column.null_count else column)
+    return column if trimmed.equals(column) else trimmed
 
 
 def _taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
