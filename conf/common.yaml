@@ -1,4 +1,4 @@
-# What every study starts from, under swarm run and under DVC.
+# What every study starts from. swarm run also takes out, the run's folder.
 defaults:
   - _self_
   - algorithm: auto

@@ -66,9 +66,8 @@ def publish() -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     name, stage = arguments.study, arguments.stage
-    for whole_pipeline_stage in configure, publish:
-        if stage == whole_pipeline_stage.__name__:
-            return whole_pipeline_stage()
+    if of_all_studies := {"configure": configure, "publish": publish}.get(stage):
+        return of_all_studies()
     from . import stages
 
     configs = _configs()

@@ -38,7 +38,7 @@ def _publish(
     findings |= Findings({"searches": searches, "pool": pool})
     algorithm, metrics = runs[0].summary.algorithm if runs else "untuned", findings.facts["metrics"]
     run_id = store.start(
-        f"study: {study.title}, {algorithm}, seed {study.seeds[0]}",
+        f"{algorithm}, seed {study.seeds[0]}, study of {study.title}",
         "study",
         fingerprint([study.key(), searches, metrics]),
         {"algorithm": algorithm, "best_params": metrics.get("best_params")},

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from swarm.algorithms import Algorithm, algorithm_named
+from swarm.algorithms import Algorithm, algorithm_from
 from swarm.errors import require, unknown
 from swarm.fingerprint import fingerprint
 from swarm.plugins import plugin_names
@@ -68,8 +68,8 @@ class Contestant(NamedTuple):
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Contestant":
         options = dict(settings)
-        kind, label = algorithm_named(options.pop("name", None)), options.pop("label", None)
-        return cls(validated(kind, options, "algorithm"), label)
+        label = options.pop("label", None)
+        return cls(algorithm_from(options), label)
 
 
 class Study:

@@ -84,7 +84,7 @@ def test_batches_may_start_in_the_hour_that_comes_twice(per_hour, size, sent_aga
 def test_spellings_of_a_time(step, layouts):
     truth = pd.date_range("2024-05-01", periods=40, freq=step, tz="UTC")
     stamps = [moment.strftime(layouts[n % len(layouts)]) for n, moment in enumerate(truth)]
-    times = Clock(["t"]).times(read_cells(pa.table({"t": stamps}), ",", None))
+    times = Clock(["t"], compact=True).times(read_cells(pa.table({"t": stamps}), ",", None))
     assert times.tolist() == [moment.timestamp() for moment in truth]
 
 

@@ -1,6 +1,7 @@
 """The optimisers. A module here that defines an `Algorithm` is available under its own name."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -56,3 +57,11 @@ class Algorithm(ABC):
 
 def algorithm_named(name: str) -> type[Algorithm]:
     return plugin_named("algorithm", name, Algorithm)  # type: ignore[type-abstract]
+
+
+def algorithm_from(settings: Mapping[str, Any], prefix: str = "algorithm") -> Algorithm:
+    """From a `name` and plain values. Messages call the settings by `prefix`."""
+    from swarm.validation import validated
+
+    options = dict(settings)
+    return validated(algorithm_named(options.pop("name", None)), options, prefix)

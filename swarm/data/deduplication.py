@@ -61,7 +61,7 @@ def representatives(
             raise unknown("column", name, map(str, frame))
     for name, amount in slack.items():
         require(amount >= 0, f"the tolerance of {name!r} cannot be negative")
-        require(name in numeric or not amount, f"{name!r} is not numeric, so has no tolerance")
+        require(not amount or name in numeric, f"{name!r} is not numeric, so has no tolerance")
     columns = np.empty((frame.shape[1], len(frame)))
     for position, (_, column) in enumerate(frame.items()):
         columns[position] = _comparable(column)

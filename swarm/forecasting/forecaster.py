@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm.algorithms import algorithm_named
+from swarm.algorithms import algorithm_from
 from swarm.arrays import Floats, Ints, Params
 from swarm.data.features import Encoder
 from swarm.data.prediction import table_to_predict
@@ -24,7 +24,6 @@ from swarm.search.chain import plan_of_link, solution_of
 from swarm.search.plan import Plan, Stop
 from swarm.search.running import execute
 from swarm.space import Space
-from swarm.validation import validated
 
 Data = pd.DataFrame | str | os.PathLike[str]
 _LONG_GAP = 4  # In intervals.
@@ -86,18 +85,22 @@ class Forecaster:
         return series.between(series.end - kept, series.end)
 
     def _plan(self) -> Plan:
-        search, options = self.search, dict(self.search["algorithm"])
-        algorithm = validated(algorithm_named(options.pop("name")), options)
-        space, stop = Space.from_settings(search["space"]).parameters, search["stop"]
-        budget, seed = search["budget"], search["seed"]
+        search = self.search
         return Plan(
-            space, algorithm=algorithm, budget=budget, seed=seed, stop=stop and Stop(**stop)
+            Space.from_settings(search["space"]).parameters,
+            algorithm=algorithm_from(search["algorithm"]),
+            stop=search["stop"] and Stop(**search["stop"]),
+            **{name: search[name] for name in search.keys() - {"space", "algorithm", "stop"}},
         )
 
     def _read(self, data: Data, reading: dict[str, Any]) -> tuple[pd.Series, Floats, Floats]:
         reading["decimal"] = reading.get("decimal") or self.decimal
         table, values = table_to_predict(data, self.encoder, **reading)
-        return self.clock.stamps(table.frame), self.clock.times(table.frame), values
+        return (
+            self.clock.stamps(table.frame),
+            self.clock.times(table.frame, self.series, values),
+            values,
+        )
 
     def save(self, folder: Path) -> None:
         """As one file, so that a kill leaves the old state or the new."""

@@ -1,7 +1,7 @@
 """A table's rows on an even grid of time. Where a row lands depends on earlier rows alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +18,15 @@ _EPOCH = pd.Timestamp(0, tz="UTC")
 
 @dataclass(frozen=True)
 class Clock:
-    """How to read the time `columns`. Dates become seconds, and numbers stay as they are."""
+    """How to read the time `columns`. Dates become seconds, and numbers stay as they are.
+
+    A number such as 20240131 is a date, but a longer one only if the clock is `compact`.
+    """
 
     columns: list[str]
     day_first: bool | None = None
     timezone: str | None = None
+    compact: bool = False
 
     def stamps(self, frame: pd.DataFrame) -> pd.Series:
         names = cells.Names(frame)
@@ -31,7 +35,8 @@ class Clock:
             stamps = cells.as_text(stamps) + " " + cells.as_text(part)
         if pd.api.types.is_float_dtype(stamps):  # 20240131 and 202401 are dates, not counts.
             text = cells.as_text(stamps)
-            if text.dropna().str.fullmatch(cells.COMPACT_TIME).all():
+            is_short = not (stamps >= 1e8).any()
+            if (is_short or self.compact) and text.dropna().str.fullmatch(cells.COMPACT_TIME).all():
                 text = text.str.replace(r"^(\d{8})(\d\d)$", r"\1\g<2>00", regex=True)
                 text = text.str.replace(r"(\d{4})(\d\d)", r"\1-\2-", n=1, regex=True)
                 text = text.str.replace(r"(-\d\d)(\d\d)(\d\d)", r"\1 \2:\3:", regex=True)
@@ -78,12 +83,12 @@ class Clock:
         return np.asarray(early)
 
     def settled_by(self, frame: pd.DataFrame) -> "Clock":
-        """With the order of day and month that these rows prove, which a few new ones may not."""
-        stamps = self.stamps(frame).dropna()
-        if self.day_first is not None or pd.api.types.is_float_dtype(stamps):
+        """With the spelling of dates that these rows prove, which a few new ones may not."""
+        stamps = replace(self, compact=True).stamps(frame).dropna()
+        if pd.api.types.is_float_dtype(stamps):
             return self
-        orders = cells.day_orders(stamps)
-        return Clock(self.columns, orders[0] if len(orders) == 1 else None, self.timezone)
+        orders = cells.day_orders(stamps) if self.day_first is None else [self.day_first]
+        return replace(self, day_first=orders[0] if len(orders) == 1 else None, compact=True)
 
 
 def _seconds(moments: pd.Series) -> Floats:

@@ -10,14 +10,13 @@ import cv2
 import numpy as np
 
 from swarm import clustering
-from swarm.algorithms import algorithm_named
+from swarm.algorithms import algorithm_from
 from swarm.arrays import Array, Floats
 from swarm.images.pixels import Size
 from swarm.parameters import Float
 from swarm.search.plan import Plan
 from swarm.search.running import execute
 from swarm.tasks.fcm.features import Recipe, distance_from_skin, features_of, geometry
-from swarm.validation import validated
 
 _BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
 
@@ -42,11 +41,9 @@ class Refinement:
         return np.asarray(low + span * result.best_params["centres"].reshape(centres.shape))
 
     def plan(self, start: Floats, seed: int) -> Plan:
-        options = dict(self.algorithm)
-        kind = algorithm_named(options.pop("name", None))
         return Plan(
             {"centres": Float(0, 1, size=len(start))},
-            algorithm=validated(kind, options, "task.refinement.algorithm"),
+            algorithm=algorithm_from(self.algorithm, "task.refinement.algorithm"),
             budget=self.budget,
             seed=seed,
             start=[{"centres": start}],

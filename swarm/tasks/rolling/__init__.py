@@ -88,13 +88,10 @@ def _was_updated(folder: Path, history: History) -> bool:
 
 def _as_search(summary: Summary) -> dict[str, Any]:
     """A summary names each dataclass by its `type`: the class's name in lower case."""
-    algorithm, stop = (dict(summary.settings[name] or {}) for name in ("algorithm", "stop"))
+    settings = summary.settings
+    algorithm, stop = (dict(settings[name] or {}) for name in ("algorithm", "stop"))
     names = {name.replace("_", ""): name for name in plugin_names("algorithm")}
     algorithm["name"] = names[algorithm.pop("type")]
     stop.pop("type", None)
-    return {
-        "algorithm": algorithm,
-        "stop": stop or None,
-        "budget": summary.budget,
-        "seed": summary.seed,
-    }
+    plain = {n: settings[n] for n in settings if n in ("budget", "seed", "in_flight", "timeout")}
+    return {"algorithm": algorithm, "stop": stop or None, **plain}
