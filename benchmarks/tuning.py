@@ -29,6 +29,7 @@ def cached(name: str, compute):
     path = CACHE / f"{name}.json"
     if not path.exists():
         result = compute()
+        CACHE.mkdir(exist_ok=True)
         path.write_text(json.dumps(result))
     return json.loads(path.read_text())
 

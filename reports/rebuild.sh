@@ -49,7 +49,6 @@ case "$part" in
     ;;
   benchmarks/*)
     python -m pip install --quiet --constraint constraints.txt -r benchmarks/requirements.txt
-    mkdir -p benchmarks/cache
     python -m "${part/\//.}"
     ;;
   *)

@@ -81,6 +81,18 @@ def test_the_saved_model_predicts_what_was_scored(study, swarm_command, library,
     assert_frame_equal(from_python, predicted, check_dtype=False, rtol=1e-5)
 
 
+def test_a_tracked_model_loads_through_mlflow(study, monkeypatch):
+    import mlflow.pyfunc
+
+    study(*LOG)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", Tracking().address)
+    (run,) = Store(Tracking()).finished("study")
+    new = class_log(30, seed=1)
+    for uri in "out/model", f"runs:/{run.info.run_id}/model":
+        predicted = mlflow.pyfunc.load_model(uri).predict(new)
+        assert_frame_equal(predicted, swarm.load_model("out").predict(new))
+
+
 def test_predict_copes_with_the_unseen_and_names_the_missing(study, swarm_command, project):
     study(*LOG, "data.feature_counts=[all]")
     (project / "new.csv").write_text("heat,hum,spare,valve\n3,50,0,ajar\n-3,,0,OPEN\n-3,,0,OPEN\n")
@@ -153,7 +165,9 @@ def test_the_frost_paper_protocol_runs(study):
     assert steps.index("Duplicates") < steps.index("Held out for the test")
 
 
-def test_a_users_text_stays_text(study, swarm_command, project):
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_users_text_stays_text(study, swarm_command, project, monkeypatch):
+    monkeypatch.setattr("swarm.reporting.drawing.warnings.filterwarnings", lambda *_, **__: None)
     names = {"heat": "<script>$x_{1$ 温度", "valve": "=cmd|a"}
     frame = class_log().rename(columns=names).replace({"low": "=1+1", "mid": "<b>&%"})
     frame.to_csv("log.csv", index=False)

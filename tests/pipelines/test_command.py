@@ -1,5 +1,6 @@
 import contextlib
 import dataclasses
+import json
 import shutil
 
 import pandas as pd
@@ -11,11 +12,13 @@ from samples import QUICK, class_log
 
 from pipelines.choices import CONF, choices
 from pipelines.composing import Request
+from pipelines.run import run_study
 from pipelines.study import Study
 from swarm.algorithms import algorithm_named
 from swarm.data.settings import DataSettings
 from swarm.errors import InputError
 from swarm.fingerprint import plain
+from swarm.formats import mark_as_output
 from swarm.plugins import plugin_names
 from swarm.tracking import Tracking
 from swarm.tracking.store import Store
@@ -98,6 +101,8 @@ def test_names_and_paths_need_no_quoting(text):
         (["task=bosting"], "did you mean 'boosting'"),
         (["baselines=[randon]"], "did you mean 'random'"),
         (["budget=0"], "budget must be"),
+        (["budget=100000001"], "budget must be from 1 to 100,000,000"),
+        (["timeout=0"], "timeout must be above zero"),
         (["budget=many"], "budget='many'"),
         (["algorithm=pso", "algorithm.neighbourhood=star"], "algorithm.neighbourhood='star'"),
         (["task.space.max_depth.low=11"], "max_depth: the range 11 to 10 is empty"),
@@ -132,6 +137,8 @@ def test_what_is_anothers_is_never_overwritten(study, swarm_command, project, lo
     (project / "mine/report.html").write_text("mine")
     assert "other settings" in swarm_command("run", *LOG, "seed=1", "out=out")[2]
     assert "not a run's" in swarm_command("run", *LOG, "out=mine")[2]
+    mark_as_output(project / "mine")  # As a folder of masks or of reports is.
+    assert "not a run's" in swarm_command("run", *LOG, "out=mine")[2]
     with FileLock("out/.lock"):
         assert "another run is using" in swarm_command("run", *LOG, "out=out")[2]
     assert study(*LOG) == metrics
@@ -160,6 +167,29 @@ def test_a_sweep_is_reported_as_one_comparison(swarm_command, project, log, monk
     table = pd.read_csv("swarm-report/boosting-on-log/algorithms.csv")
     seeds = dict(zip(table["method"], table["seeds"], strict=True))
     assert seeds == {"pso": 2, "random (batch 16)": 2, "random (batch 2)": 1}
+
+
+@pytest.mark.parametrize("task", choices("task"))
+def test_help_shows_every_setting_of_a_task(swarm_command, task):
+    assert f"\n  {task} " in swarm_command("--help")[1]
+    code, shown, _ = swarm_command("run", f"task={task}", "algorithm=pso_textbook", "--help")
+    settings = compose(f"task={task}", "algorithm=pso_textbook")
+    groups = [settings.pop(group, {}) for group in ("task", "algorithm", "data")]
+    names = {name for group in [settings, *groups] for name in group} - {"out", "bundled"}
+    assert code == 0 and [name for name in names if f"\n{name}:" not in shown] == []
+
+
+def test_a_failed_job_of_a_sweep_stops_no_other(swarm_command, project, log, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    sweep = ["data.drop=[nothing],[hum]", "hydra.launcher.n_jobs=1"]
+    code, _, errors = swarm_command("run", "-m", *LOG, *sweep)
+    assert code == 1 and "[1] error: unknown column in data.drop 'nothing'" in errors
+    assert len(list(project.glob("runs/*/metrics.json"))) == 1
+
+
+def test_a_study_runs_from_python_as_from_the_command(study, log):
+    folder = run_study(*LOG)
+    assert json.loads((folder / "metrics.json").read_text()) == study(*LOG)
 
 
 def test_report_and_ui_need_a_store(swarm_command, project):

@@ -42,6 +42,8 @@ def checkout(tmp_path, shell):
         ["init"],
         ["config", "user.name", "test"],
         ["config", "user.email", "t@example.org"],
+        ["add", "-A"],
+        ["commit", "-m", "Copy"],
     ):
         shell("git", *step, cwd=copy)
     return copy

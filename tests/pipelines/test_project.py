@@ -1,0 +1,75 @@
+"""`swarm init`, and the digests by which DVC knows what to rerun."""
+
+import json
+import os
+
+import pytest
+import yaml
+from samples import QUICK, class_log
+
+from pipelines import code
+from pipelines.composing import Request
+from pipelines.study import Study
+
+LOG = ["data.path=log.csv", "data.target=state", *QUICK]
+
+
+def test_a_project_runs_its_own_study_from_its_own_folder(swarm_command, study, project):
+    class_log(120).to_csv("log.csv", index=False)
+    (project / "mine").mkdir()
+    (project / "mine/.gitignore").write_text("notes")
+    assert swarm_command("init", "mine", *LOG, "algorithm=pso", "algorithm.inertia=0.5")[0] == 0
+    outside = study(*LOG, "algorithm=pso", "algorithm.inertia=0.5")
+    os.chdir("mine")
+    assert (project / "mine/.gitignore").read_text().startswith("notes\n/runs/\n")
+    params = yaml.safe_load((project / "mine/params.yaml").read_text())
+    assert params == Request.typed([]).settings() and params["data"]["path"] == "../log.csv"
+    assert Request.typed(["budget=3"]).settings() == params | {"budget": 3}
+    assert Request.typed(["task=qpcr"]).settings()["algorithm"] == {"name": "auto"}
+    assert study("tracking.uri=..", out=project / "inside") == outside
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["task=qpcr"], ["experiment=frost_paper"], ["task=function"]]
+)
+def test_a_project_has_the_settings_that_it_was_given(swarm_command, words):
+    settings = Request.typed(words).settings()
+    assert swarm_command("init", ".", *words)[0] == 0
+    assert json.dumps(Request.typed([]).settings()) == json.dumps(settings)
+
+
+def test_init_overwrites_nothing_and_leaves_nothing_after_bad_input(swarm_command, project):
+    (project / "dvc.yaml").write_text("mine")
+    assert "already has dvc.yaml" in swarm_command("init", ".")[2]
+    assert "no such file" in swarm_command("init", "new", *LOG)[2]
+    assert (project / "dvc.yaml").read_text() == "mine" and not (project / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("edited", "changed"),
+    [
+        ("curves/models.py", {"qpcr": "task search report"}),
+        (
+            "tasks/boosting/boosters.py",
+            dict.fromkeys(["boosting", "rolling"], "task search report"),
+        ),
+        ("tasks/_segmentation/report.py", {"fcm": "report"}),
+        ("algorithms/random.py", {"boosting": "search report"}),
+        ("algorithms/tpe.py", {}),
+    ],
+)
+def test_an_edit_changes_the_digests_of_the_studies_that_use_it(monkeypatch, edited, changed):
+    tasks = "boosting", "qpcr", "fcm", "rolling"
+    studies = {task: Study(Request.typed([f"task={task}"]).settings()) for task in tasks}
+    before = {task: code.digests(study) for task, study in studies.items()}
+    read = code.Path.read_bytes
+    monkeypatch.setattr(
+        code.Path, "read_bytes", lambda path: read(path) + b"#" * path.match(edited)
+    )
+    found = {
+        task: " ".join(
+            part for part, new in code.digests(study).items() if new != before[task][part]
+        )
+        for task, study in studies.items()
+    }
+    assert {task: parts for task, parts in found.items() if parts} == changed

@@ -1,0 +1,67 @@
+import itertools
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from samples import QUICK, class_log
+
+pytestmark = pytest.mark.slow
+SWEPT = list(itertools.product(["cuckoo", "pso"], "01"))
+LABEL = "<img src=x onerror=alert(1)>温度"
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 2200, "height": 1000})
+        page.set_default_timeout(120_000)
+        page.route(re.compile(r"https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        yield page
+
+
+def check_report(page, folder):
+    page.goto((folder / "swarm-report/index.html").as_uri())
+    widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
+    assert len(widths) >= 7 and min(widths) > 100
+    assert page.get_by_role("cell", name=LABEL).count()
+    compared = page.locator("table", has=page.get_by_role("columnheader", name="mean rank"))
+    rows = [row.split("\t")[:2] for row in compared.locator("tr").all_inner_texts()]
+    assert sorted(rows[1:]) == [["cuckoo", "2"], ["pso", "2"]]
+    legend = (folder / "swarm-report/boosting-on-log/convergence.svg").read_text()
+    assert "<!-- cuckoo -->" in legend and "<!-- pso -->" in legend
+    for anchor in page.eval_on_selector_all("nav a", "links => links.map(a => a.hash)"):
+        assert page.locator(anchor).count() == 1
+
+
+def table_at(page, link, columns):
+    page.goto("about:blank")
+    page.goto(link)
+    page.locator(f".ag-cell[col-id$='{columns[-1]}']").first.wait_for()
+    cells = (page.locator(f".ag-cell[col-id$='{name}']").all_inner_texts() for name in columns)
+    return sorted(zip(*cells, strict=True))
+
+
+def test_a_sweep_in_the_report_and_in_the_ui(shell, serving, page, tmp_path):
+    class_log().rename(columns={"heat": LABEL}).to_csv(tmp_path / "log.csv", index=False)
+    study = ["data.path=log.csv", "data.target=state", *QUICK]
+    shell("swarm", "run", "-m", *study, "algorithm=pso,cuckoo", "seed=0,1")
+    shell("swarm", "report")
+    check_report(page, tmp_path)
+    with serving("swarm.pipelines", "ui") as (_, log):
+        searches, studies = re.findall(r"http://\S+", log.read_text())[:2]
+        scores = table_at(page, studies, ["algorithm", "seed", "test.accuracy"])
+        assert [row[:2] for row in scores] == SWEPT and all(float(row[2]) > 0.8 for row in scores)
+        assert table_at(page, searches, ["algorithm", "seed"]) == SWEPT
+        page.locator("label:has(input[value=CHART])").click()
+        drawn = "() => document.querySelector('.js-plotly-plot')?.data"
+        page.wait_for_function(f"() => ({drawn})()?.every(curve => curve.x.length > 1)")
+        curves = {curve["name"]: curve["y"] for curve in page.evaluate(drawn)}
+    evaluations = pd.concat(map(pd.read_parquet, tmp_path.glob("runs/*/evaluations.parquet")))
+    assert [tuple(re.match(r"(\w+), seed (\d)", name).groups()) for name in sorted(curves)] == SWEPT
+    for name, values in evaluations.groupby("search")["value"]:
+        assert set(curves[name]) == set(values.cummin().dropna())
