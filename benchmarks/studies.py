@@ -41,8 +41,8 @@ def table(folder, frame):
 
 
 def boosting(folder, scale, rng):
-    frame = sensors(20_000 * scale, rng)
-    frame["y"] = pd.cut(frame["y"], [-np.inf, 0, 2, np.inf], labels=["low", "mid", "high"])
+    frame = sensors(10_000 * scale, rng)
+    frame["y"] = np.where(frame["y"] > 2, "fault", "ok")
     return f"{len(frame):,} rows x 20", table(folder, frame)
 
 

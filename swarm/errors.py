@@ -36,4 +36,5 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
 
 def one_line(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":")[:500]
+    text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+    return " ".join(text.split()).rstrip(":")[:500]

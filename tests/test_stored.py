@@ -57,7 +57,7 @@ def test_a_journal_resumes_without_an_evaluation():
 def test_a_tracked_study_is_reported_from_where_its_store_now_lies():
     cli.main(["report"])
     best = json.loads(Path("runs/function/metrics.json").read_text())["best_value"]
-    table = pd.read_csv("swarm-report/function-on-antenna/algorithms.csv")
+    table = pd.read_csv("swarm-report/function-on-antenna-pattern/algorithms.csv")
     assert table["best"].tolist() == pytest.approx([best])
 
 

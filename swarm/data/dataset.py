@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from swarm.data.target import Target
 from swarm.formats import read_arrays, read_json, write_json
 
 _GROUPED_FOLDS = 4
+# These are made for each column, which shows when there are thousands.
+_QUICK_PARQUET: dict[str, Any] = {"write_statistics": False, "use_dictionary": False}
 # From encoded features to numbers, or to each class's probability.
 Predictor = Callable[[Floats], Floats]
 
@@ -77,13 +80,13 @@ class Training:
 
     def cleaned_table(self) -> pd.DataFrame:
         rows = self.rows.cleaned
-        table = {}
-        for feature, values in zip(self.encoder.features, rows.features.T, strict=True):
-            names = dict(enumerate(feature.categories or []))
-            table[feature.name] = pd.Series(values).map(names) if names else pd.Series(values)
-        table[self.target.name] = self.target.decode(rows.labels)
-        weight = "weight" if "weight" not in table else "weight of row"
-        return pd.DataFrame(table | {weight: pd.Series(rows.weight)})
+        table = pd.DataFrame(rows.features, columns=self.encoder.names)
+        for feature in self.encoder.features:
+            if feature.categories:
+                table[feature.name] = table[feature.name].map(dict(enumerate(feature.categories)))
+        weight = "weight" if "weight" not in (*table, self.target.name) else "weight of row"
+        further = {self.target.name: self.target.decode(rows.labels), weight: rows.weight}
+        return pd.concat([table, pd.DataFrame(further)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ class Dataset:
         write_json(folder / "dataset.json", about, "dataset")
         np.savez(folder / "train.npz", **vars(self.training.rows))
         np.savez(folder / "test.npz", **vars(self.test))
-        self.training.cleaned_table().to_parquet(folder / "cleaned.parquet")
+        self.training.cleaned_table().to_parquet(folder / "cleaned.parquet", **_QUICK_PARQUET)
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":

@@ -59,7 +59,7 @@ def _failures(runs: Sequence[Run]) -> Iterator[str]:
         r
         for run in runs
         if "reason" in run.table
-        for r in run.table.query("status == 'failed'")["reason"]
+        for r in run.table.loc[run.table["status"] == "failed", "reason"]
     ]
     if reasons:
         total = sum(len(run.table) for run in runs)

@@ -69,12 +69,11 @@ class Evaluator:
         if self._plan.vectorized and own.due:
             rows = np.arange(len(batch.ids)) if self._is_heat else np.array(own.due)
             outcomes = self._whole(batch.only(rows), own.first + int(rows[0])).scatter()
-            for row, outcome in zip(rows.tolist(), outcomes, strict=True):
-                if own.outcomes[row] is None:
-                    self._keep(own, row, outcome)
+            by_row = dict(zip(rows.tolist(), outcomes, strict=True))
+            self._keep(own, {row: by_row[row] for row in own.due})
         while own.missing:
             (begun, row), outcome = self._stream.take()
-            self._keep(begun, row, self._failed(outcome) if type(outcome) is Lost else outcome)
+            self._keep(begun, {row: self._failed(outcome) if type(outcome) is Lost else outcome})
         return Outcomes.gather(own.outcomes)
 
     def _begin(self, batch: Batch) -> _Begun:
@@ -88,12 +87,13 @@ class Evaluator:
             self._send_points(begun)
         return begun
 
-    def _keep(self, begun: _Begun, row: int, outcome: Outcome) -> None:
-        begun.outcomes[row] = outcome
-        begun.missing -= 1
+    def _keep(self, begun: _Begun, outcomes: dict[int, Outcome]) -> None:
+        for row, outcome in outcomes.items():
+            begun.outcomes[row] = outcome
+        begun.missing -= len(outcomes)
         if self._journal:
-            self._journal.append(begun.batch, row, begun.repeats[row], outcome)
-        self._on_progress(1)
+            self._journal.append(begun.batch, begun.repeats, outcomes)
+        self._on_progress(len(outcomes))
 
     def _failed(self, lost: Lost, shared_by: int = 1) -> Outcome:
         return failure(lost.reason, len(self._plan.value_names), lost.seconds / shared_by)

@@ -10,12 +10,13 @@ import math
 import os
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from pydantic_core import to_json
 
 from swarm.arrays import Floats
 from swarm.errors import InputError, require
@@ -27,7 +28,7 @@ from swarm.search.plan import Plan
 
 Record = dict[str, Any]
 _KIND, _FEWEST_PACKED_BITS = "journal", 1000
-_OPENING = json.dumps(stamp(_KIND)).partition(",")[0].encode()
+_OPENING = to_json(stamp(_KIND)).partition(b",")[0]
 _log = logging.getLogger(__name__)
 
 
@@ -83,7 +84,7 @@ class Journal:
         self._file.truncate(whole)
         self.id = header["id"] if header else uuid.uuid4().hex
         if not whole:
-            self.write(stamp(_KIND) | {"id": self.id})
+            self.write([stamp(_KIND) | {"id": self.id}])
 
     def _remember(self, record: Record) -> None:
         if record["record"] == "search":
@@ -92,8 +93,10 @@ class Journal:
         else:
             self._evaluations[record["search"]].append(record)
 
-    def write(self, record: Record) -> None:
-        self._file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
+    def write(self, records: Iterable[Record]) -> None:
+        # It is five times as fast as json, and writes NaN and infinity as null.
+        lines = (to_json(record, inf_nan_mode="null") + b"\n" for record in records)
+        self._file.writelines(lines)
         self._file.flush()
 
     def section(self, plan: Plan, objective_key: str, name: str) -> "JournalSection":
@@ -110,7 +113,7 @@ class Journal:
         if not same:
             about = {"name": name, "budget": int(plan.budget), "settings": plain(settings)}
             record = {"record": "search", "search": key, **about}
-            self.write(record)
+            self.write([record])
             self._remember(record)
         earlier = [budget for budget in self._budgets[key] if budget < plan.budget]
         return JournalSection(self, key, plan, earlier, self._evaluations[key])
@@ -143,34 +146,39 @@ class JournalSection:
             outcomes.append(_outcome(record) if record else None)
         return outcomes, repeats
 
-    def append(self, batch: Batch, row: int, repeat: int, outcome: Outcome) -> None:
-        record = {
-            "record": "evaluation",
-            "search": self._key,
-            "problem": int(batch.problem[row]),
-            "generation": batch.generation,
-            "particle": int(batch.particle[row]),
-            "repeat": repeat,
-            "codes": _packed(batch.codes[row]),
-            "values": plain(outcome.values),
-            "violation": outcome.violation,
-            "seconds": outcome.seconds,
-            **(_NO_DETAIL if outcome.detail is None else _stored(outcome.detail)),
-        }
-        self._journal.write(record)
+    def append(self, batch: Batch, repeats: Sequence[int], outcomes: Mapping[int, Outcome]) -> None:
+        """`outcomes` are by row of the batch."""
+        records = (
+            {
+                "record": "evaluation",
+                "search": self._key,
+                "problem": batch.problem.item(row),
+                "generation": batch.generation,
+                "particle": batch.particle.item(row),
+                "repeat": repeats[row],
+                "codes": _packed(batch.codes[row]),
+                "values": outcome.values,
+                "violation": outcome.violation,
+                "seconds": outcome.seconds,
+                **(_NO_DETAIL if outcome.detail is None else _stored(outcome.detail)),
+            }
+            for row, outcome in outcomes.items()
+        )
+        self._journal.write(records)
 
 
 def _stored(detail: Detail) -> Record:
-    return dict(plain({k: v for k, v in detail._asdict().items() if k != "end" or v}))
+    record = detail._asdict() | {"notes": plain(detail.notes)}
+    return {name: part for name, part in record.items() if name != "end" or part}
 
 
 _NO_DETAIL = _stored(Detail())
 
 
-def _packed(codes: Floats) -> list[float | None] | str:
+def _packed(codes: Floats) -> list[float] | str:
     """Thousands of bits are one string of 0s and 1s, which is quick to write and to read."""
     if len(codes) < _FEWEST_PACKED_BITS or not np.isin(codes, (0, 1)).all():
-        return [None if math.isnan(code) else code for code in codes.tolist()]
+        return codes.tolist()
     return (codes.astype(np.uint8) + ord("0")).tobytes().decode()
 
 

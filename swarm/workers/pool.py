@@ -1,12 +1,13 @@
 """Sending a function's calls to other processes, and the pool of those on this machine."""
 
-import os
 import pickle
 import sys
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Protocol
 
@@ -14,7 +15,9 @@ import cloudpickle
 
 from swarm.errors import InputError, one_line
 from swarm.workers import Call, Lost
-from swarm.workers.process import Crew, Parcel
+from swarm.workers.process import BUNDLE_SECONDS, Crew, Parcel
+
+_CALLS_TO_PROVE = 100
 
 
 class Pool(Protocol):
@@ -26,10 +29,13 @@ class Pool(Protocol):
 
 
 class Shipped:
-    """A `Stream` whose calls go to a pool."""
+    """A `Stream` whose calls go to a pool. Calls that have proved very quick go in bundles, since
+    a message costs more than they do."""
 
     def __init__(self, pool: Pool, function: Callable[..., Any], timeout: float | None) -> None:
         self._pool, self._function, self._timeout = pool, function, timeout
+        self._ended: deque[tuple[Any, Any]] = deque()
+        self._calls, self._seconds = 0, 0.0
 
     @cached_property
     def _parcel(self) -> Parcel:
@@ -37,20 +43,32 @@ class Shipped:
             function = cloudpickle.dumps(self._function)
         except Exception as error:
             raise InputError(f"the objective cannot go to a worker ({one_line(error)})") from error
-        return Parcel(uuid.uuid4().hex, function, os.getcwd(), sys.path[0])  # noqa: PTH109
+        return Parcel(uuid.uuid4().hex, function, str(Path.cwd()), sys.path[0])
 
     def put(self, calls: Iterable[Call]) -> None:
-        for tag, arguments in calls:
-            self._pool.submit(tag, self._parcel, cloudpickle.dumps(arguments), self._timeout)
+        has_proved = self._calls >= _CALLS_TO_PROVE and not self._timeout
+        size = BUNDLE_SECONDS / 10 * self._calls / (self._seconds + 1e-9) if has_proved else 1
+        self._submit(list(calls), max(int(size), 1))
+
+    def _submit(self, calls: list[Call], size: int) -> None:
+        for start in range(0, len(calls), size):
+            bundle = calls[start : start + size]
+            arguments = cloudpickle.dumps([own for _, own in bundle])
+            self._pool.submit(bundle, self._parcel, arguments, self._timeout)
 
     def take(self) -> tuple[Any, Any]:
-        tag, reply = self._pool.take()
-        if isinstance(reply, Lost):
-            return tag, reply
-        result, error = pickle.loads(reply)
-        if error:
-            raise error
-        return tag, result
+        while not self._ended:
+            bundle, reply = self._pool.take()
+            if isinstance(reply, Lost):  # Each call of a bundle is then tried alone.
+                results = [reply] if len(bundle) == 1 else []
+            elif isinstance(answer := pickle.loads(reply), BaseException):
+                raise answer
+            else:
+                results, seconds = answer
+                self._calls, self._seconds = self._calls + len(results), self._seconds + seconds
+            self._ended += zip((tag for tag, _ in bundle), results, strict=False)
+            self._submit(bundle[len(results) :], 1)
+        return self._ended.popleft()
 
 
 class LocalPool:

@@ -19,7 +19,8 @@ from swarm.workers import Lost
 
 # A process may also die through no fault of its call, so the call is made again.
 ATTEMPTS = 3
-_SECONDS_TO_EXIT = 5
+BUNDLE_SECONDS, _SECONDS_TO_EXIT = 0.05, 5
+_LOADED = b"loaded"
 _STARTING = threading.Lock()
 
 
@@ -41,7 +42,8 @@ class Crew:
         self._lock, self._dismissed = threading.Lock(), False
 
     def call(self, parcel: Parcel, arguments: bytes, timeout: float | None) -> bytes | Lost:
-        """A pickled pair: the result, and any exception."""
+        """`arguments` are a pickled list, an entry a call. The reply is a pickled exception, or
+        the results of the first of those calls and their seconds."""
         for _ in range(ATTEMPTS):
             process, started = self._hire(), time.perf_counter()
             try:
@@ -86,9 +88,9 @@ class _Process:
     def __init__(self) -> None:
         # loky starts fresh interpreters and needs no guard around the user's script. A fork would
         # hang XGBoost, LightGBM and torch.
-        from loky.backend import get_context
+        from loky.backend.context import LokyContext
 
-        context = get_context("loky")
+        context = LokyContext()
         self.connection, theirs = context.Pipe()
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         self._child = context.Process(target=_serve, args=(theirs, their_lifeline), daemon=True)
@@ -124,9 +126,6 @@ class _Process:
         return f"exit code {code}" if code >= 0 else str(signal.strsignal(-code)).lower()
 
 
-_LOADED = b"loaded"
-
-
 def _serve(connection: Connection, lifeline: Connection) -> None:
     _end_with(lifeline)
     multiprocessing.current_process().daemon = False
@@ -140,13 +139,23 @@ def _serve(connection: Connection, lifeline: Connection) -> None:
                     function = None  # Its data makes room for the next one's.
                     function, reply = _unpacked(request), _LOADED
                 else:
-                    reply = cloudpickle.dumps((function(*pickle.loads(request)), None))
+                    reply = cloudpickle.dumps(_called(function, pickle.loads(request)))
             except SystemExit:
                 raise
             except BaseException as error:
                 reply = _pickled_error(error)
             del request
             connection.send_bytes(reply)
+
+
+def _called(function: Any, bundle: list[Any]) -> tuple[list[Any], float]:
+    """A bundle that turns out slow is cut short, and the rest is shared out again."""
+    results, started = [], time.perf_counter()
+    for arguments in bundle:
+        results.append(function(*arguments))
+        if (seconds := time.perf_counter() - started) > BUNDLE_SECONDS:
+            break
+    return results, seconds
 
 
 def _unpacked(parcel: Parcel) -> Any:
@@ -163,9 +172,9 @@ def _unpacked(parcel: Parcel) -> Any:
 def _pickled_error(error: BaseException) -> bytes:
     error.add_note(f"In the worker:\n{traceback.format_exc()}")
     try:
-        pickle.loads(reply := cloudpickle.dumps((None, error)))
+        pickle.loads(reply := cloudpickle.dumps(error))
     except Exception:
-        reply = cloudpickle.dumps((None, SearchError(one_line(error))))
+        reply = cloudpickle.dumps(SearchError(one_line(error)))
     return reply
 
 

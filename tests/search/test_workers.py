@@ -83,6 +83,21 @@ def test_crashes_and_hangs_are_failures_like_any_other(workers):
     assert_frame_equal(*(repeatable(h).drop(columns="reason") for h in (history, calm)))
 
 
+def test_in_a_bundle_of_quick_calls_only_the_culprit_fails(workers):
+    def quick(p):
+        import time
+
+        time.sleep(0.06 * (p["n"] == slow))
+        return os._exit(3) if p["n"] == fatal else p["n"]
+
+    space = {"n": swarm.Int(1, 300)}
+    order = swarm.minimize(lambda p: 0, space, "grid", 300).history["n"]
+    slow, fatal = order[[200, 250]]
+    history = swarm.minimize(quick, space, "grid", 300, workers=workers).history
+    assert history["value"].equals(order.where(order != fatal).rename("value"))
+    assert history["reason"][250] == "its process died 3 times (exit code 3)"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere only the workers themselves end")
 def test_nothing_outlives_a_killed_parent(workers, tmp_path):
     (tmp_path / "search.py").write_text(
