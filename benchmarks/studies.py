@@ -22,7 +22,7 @@ WARM_PYTHON = """
 import sys, time
 from swarm.pipelines.run import run_study
 split = sys.argv.index("--")
-run_study(*sys.argv[1:split], "seed=1")
+run_study(*sys.argv[1:split], "seed=1", "budget=8")
 started = time.perf_counter()
 run_study(*sys.argv[split + 1:])
 print(time.perf_counter() - started)

@@ -65,9 +65,18 @@ def geometry(size: Size) -> Geometry:
     return Geometry(x * x + y * y, terms.reshape(-1, terms.shape[-1]))
 
 
-def features_of(image: Array, recipe: Recipe) -> tuple[Array, Flags]:
-    """8-bit features, with 128 for skin, and the pixels that are in view."""
-    size = Size.of(image)
+class View(NamedTuple):
+    """What every look at an image shares: a row of channels for each pixel, and its skin's `flat`
+    colour and the `surface` by which the light departs from that."""
+
+    rows: Array
+    in_view: Flags
+    rim: Array
+    flat: Array
+    surface: Array
+
+
+def view_of(image: Array, recipe: Recipe) -> View:
     in_view = _in_view(image) if recipe.corners else np.ones(image.shape[:2], bool)
     if recipe.hair:  # A closing wipes out dark lines thinner than its disc.
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.hair + 1,) * 2)
@@ -82,15 +91,22 @@ def features_of(image: Array, recipe: Recipe) -> tuple[Array, Flags]:
         channels = cv2.GaussianBlur(channels, (0, 0), recipe.blur)
     rows = channels.reshape(-1, channels.shape[2])
     rim = _rim(in_view)
-    change = rows - _skin(rows[rim], rim, size, recipe.light)
+    return View(rows, in_view, rim, *_skin(rows[rim], geometry(Size.of(image)).terms[rim]))
+
+
+def features_of(view: View, recipe: Recipe) -> Array:
+    """8-bit features, with 128 for skin. That is flat at no `light`, and quadratic at full."""
+    rows, in_view, rim, flat, surface = view
+    radius, terms = geometry(Size.of(in_view))
+    change = rows - (flat + terms @ (recipe.light * surface).astype(np.float32))
     change[:, 0] -= np.float32(1 - recipe.pale) * np.maximum(change[:, 0], 0)
     length = np.sqrt(np.einsum("ij,ij->i", change, change)) + np.float32(1e-3)
     beyond = np.maximum(length - np.float32(recipe.floor * np.median(length[rim])), 0)
-    fading = np.exp(np.float32(-recipe.centre) * geometry(size).radius) * in_view
+    fading = np.exp(np.float32(-recipe.centre) * radius) * in_view
     wanted = (beyond * fading.ravel()) ** np.float32(recipe.gamma)
     scale = wanted / length * np.float32(_REACH / (wanted.max() + 1e-6))
     levels = change * scale[:, None] + np.float32(_MIDDLE + 0.5)
-    return levels.astype(np.uint8), in_view
+    return levels.astype(np.uint8)
 
 
 def distance_from_skin(centres: Array) -> Array:
@@ -139,18 +155,15 @@ def _rim(in_view: Flags) -> Array:
     return rim if len(rim) > 20 else np.arange(0, in_view.size, 7)
 
 
-def _skin(samples: Array, rim: Array, size: Size, light: float) -> Array:
-    """A surface through the rim: from flat, at no `light`, to a quadratic one."""
-    terms = geometry(size).terms
+def _skin(samples: Array, basis: Array) -> tuple[Array, Array]:
+    """The rim's colour, and the coefficients of a robust surface through it."""
     # Where the lesion or an artefact reaches the rim, the paler half is the skin.
     flat = np.median(samples[samples[:, 0] >= np.median(samples[:, 0])], axis=0)
-    if not light:
-        return np.asarray(flat)
-    basis, misfit = terms[rim], samples - flat
+    misfit = samples - flat
     for _ in range(3):
         sizes = np.einsum("ij,ij->i", misfit, misfit)
         weighted = basis.T / (1 + sizes / (np.median(sizes) + 1e-3)) ** 2
         ridge = _RIDGE * weighted[0].sum() * np.diag([0, 1, 1, 1, 1])
         surface = np.linalg.solve(weighted @ basis + ridge, weighted @ (samples - flat))
         misfit = samples - flat - basis @ surface
-    return np.asarray(flat + terms @ (light * surface).astype(np.float32))
+    return flat, surface

@@ -16,7 +16,14 @@ from swarm.images.pixels import Size
 from swarm.parameters import Float
 from swarm.search.plan import Plan
 from swarm.search.running import execute
-from swarm.tasks.fcm.features import Recipe, distance_from_skin, features_of, geometry
+from swarm.tasks.fcm.features import (
+    Recipe,
+    View,
+    distance_from_skin,
+    features_of,
+    geometry,
+    view_of,
+)
 
 _BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
 
@@ -63,16 +70,16 @@ class FuzzyMember:
     def _probabilities(self, image: Array) -> Array:
         """A large lesion reaches into the rim, and passes there for uneven light. So it gets a
         second look, with less correction."""
-        recipe = self.recipe
+        recipe, view = self.recipe, view_of(image, self.recipe)
         if not recipe.relent:
-            return self._clustered(image, recipe, self.refinement)
-        share = float(np.mean(self._clustered(image, recipe, None) > 0.5))
+            return self._clustered(view, recipe, self.refinement)
+        share = float(np.mean(self._clustered(view, recipe, None) > 0.5))
         kept = math.exp(-recipe.relent * share)
         milder = {name: kept * getattr(recipe, name) for name in ("light", "floor", "centre")}
-        return self._clustered(image, replace(recipe, **milder), self.refinement)
+        return self._clustered(view, replace(recipe, **milder), self.refinement)
 
-    def _clustered(self, image: Array, recipe: Recipe, refinement: Refinement | None) -> Array:
-        features, in_view = features_of(image, recipe)
+    def _clustered(self, view: View, recipe: Recipe, refinement: Refinement | None) -> Array:
+        features, in_view = features_of(view, recipe), view.in_view
         cloud = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
         centres, _ = clustering.centres_of(cloud, recipe.clusters, 2.0, self.seed, _TOLERANCE)
         if refinement:
