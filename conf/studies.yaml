@@ -28,7 +28,7 @@ boosting:
   budget: 20
   repeats: 2
 
-# These objectives cost less than sending them to a worker would.
+# These objectives are too quick to gain from a second worker.
 drains:
   task: {problem: drains}
   workers: 1

@@ -6,11 +6,14 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
 
 import hydra
 from omegaconf import DictConfig
+
+from swarm.errors import SearchError, require
 
 from . import choices, sweep
 from .cli import one_line_errors
@@ -64,10 +67,16 @@ def main(arguments: argparse.Namespace) -> None:
     job: Callable[[DictConfig], None] = _trial if arguments.command == "trial" else _single
     words = list(request.overrides)
     if arguments.multirun:
+        require(not arguments.cfg, "--cfg prints the settings of one run: leave -m out")
         job, words = _one_of_sweep, ["--multirun", *sweep.in_parallel(words)]
     flags = ["--config-dir", arguments.config_dir] if arguments.config_dir else []
     flags += ["--cfg", arguments.cfg] if arguments.cfg else []
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and does not print them.
     with tempfile.TemporaryDirectory() as scratch, request.explaining():
         sys.argv = ["swarm run", *flags, *words, f"hydra.sweep.dir='{scratch}'"]
-        hydra.main(str(request.primary.parent), request.primary.stem, version_base="1.3")(job)()
+        try:
+            hydra.main(str(request.primary.parent), request.primary.stem, version_base="1.3")(job)()
+        except BrokenExecutor:
+            raise SearchError(
+                "a job's process was killed; if for memory, set hydra.launcher.n_jobs=1 to carry on"
+            ) from None

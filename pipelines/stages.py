@@ -88,7 +88,7 @@ STAGES: dict[str, Callable[[Stage], None]] = {
 
 
 def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
-    with Workers(study.workers) as workers:
+    with study.workers() as workers:
         for name in names:
             STAGES[name](Stage(study, folders, workers, journal))
 

@@ -9,11 +9,12 @@ from swarm.algorithms import Algorithm, algorithm_from
 from swarm.errors import require, unknown
 from swarm.fingerprint import fingerprint
 from swarm.plugins import plugin_names
-from swarm.search.plan import MAX_BUDGET, Stop
+from swarm.search.plan import MAX_BUDGET, Stop, check_pace
 from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
 from swarm.tracking import Tracking
 from swarm.validation import validated
+from swarm.workers import Workers
 
 # These change how a run goes, but never what it finds.
 _INCIDENTAL = ("workers", "scheduler", "out", "tracking", "progress")
@@ -54,7 +55,7 @@ class Settings:
             f"budget must be from 1 to {MAX_BUDGET:,}",
         )
         require(self.repeats is None or self.repeats >= 1, "repeats must be 1 or more")
-        require(self.timeout is None or self.timeout > 0, "timeout must be above zero")
+        check_pace(self.in_flight, self.timeout)
         require(self.seed >= 0, "seed cannot be negative")
         require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
 
@@ -104,16 +105,13 @@ class Study:
     def seeds(self) -> range:
         return range(self.settings.seed, self.settings.seed + self.repeats)
 
-    @property
-    def workers(self) -> int | str:
-        if self.settings.scheduler:
-            return self.settings.scheduler
-        if self.settings.workers != "auto":
-            return self.settings.workers
-        from loky import cpu_count
+    def workers(self) -> Workers:
+        where = self.settings.scheduler or self.settings.workers
+        if where == "auto":
+            from loky import cpu_count
 
-        threads = self.settings.task.get("threads", 1)
-        return max(1, min(int(cpu_count()) // threads, 8))
+            where = max(1, min(int(cpu_count()) // self.settings.task.get("threads", 1), 8))
+        return Workers(where, isolated=self.task.may_crash)
 
     @cached_property
     def source_key(self) -> str:

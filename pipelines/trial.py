@@ -10,7 +10,6 @@ from swarm.search.advice import NOTHING_TO_ADVISE, advise
 from swarm.search.chain import Chain
 from swarm.search.running import execute
 from swarm.tasks import Folders
-from swarm.workers import Workers
 
 from . import stages
 from .searching import jobs_of
@@ -35,7 +34,7 @@ def trial(study: Study) -> list[str]:
     chain = case.objective
     objective, links = (chain.link(0)[0], len(chain)) if isinstance(chain, Chain) else (chain, 1)
     started = time.perf_counter()
-    with Workers(study.workers) as workers:
+    with study.workers() as workers:
         results = [execute(objective, short, workers=workers)[0] for short in plans]
     pace = (time.perf_counter() - started) / sum(max(len(result.history), 1) for result in results)
     return [

@@ -1,6 +1,7 @@
 """A table model's folder as an MLflow model, with no pickle."""
 
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,7 @@ from swarm.tasks import TableModel, load_model
 
 def describe(folder: Path) -> None:
     """Write the file by which `mlflow.pyfunc.load_model` knows to call this module."""
-    flavours = {"python_function": {"loader_module": __name__}}
+    flavours = {"python_function": {"loader_module": __name__, "python_version": python_version()}}
     write_whole(folder / "MLmodel", yaml.safe_dump({"flavors": flavours}))
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -20,6 +21,10 @@ from ..overrides import for_hydra, with_own_data
 from ..study import Study
 
 _IGNORED = ["/runs/", "/mlflow.db*", "/mlartifacts/", "/swarm-report/", "/dvc_plots/"]
+_OTHER_PATHS = (
+    *(".data.samples", ".data.channels", ".warm_start", ".task.problem"),
+    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs"),
+)
 _DVC_CONFIG = {
     "[core]": ["analytics = false", "check_update = false"],
     "[hydra]": ["enabled = true", f"config_name = {PROJECT.stem}"],
@@ -33,6 +38,8 @@ def main(arguments: argparse.Namespace) -> None:
     taken = [path for path in (PROJECT, Path("dvc.yaml"), PARAMS) if (folder / path).exists()]
     require(not taken, f"{folder} already has {', '.join(map(str, taken))}; name a new folder")
     require("[hydra]" not in _text(dvc_config), f"{dvc_config} already composes another study")
+    is_removal = any(word.startswith("~") for word in arguments.overrides)
+    require(not is_removal, "a project cannot keep ~name; write name=null to take a setting out")
     overrides = with_own_data(for_hydra(arguments.overrides, multirun=False))
     request = Request(CONF / "config.yaml", overrides)
     settings, groups = request.settings(), request.choices()
@@ -45,12 +52,16 @@ def main(arguments: argparse.Namespace) -> None:
         loader=jinja2.PackageLoader(__name__, "."), trim_blocks=True, keep_trailing_newline=True
     )
     for path in PROJECT, Path("dvc.yaml"):
-        text = templates.get_template(f"{path.name}.jinja").render(groups=groups, own=own_text)
+        text = templates.get_template(f"{path.name}.jinja").render(
+            groups=groups, own=own_text, has_data="data" in settings
+        )
         (folder / path).write_text(text, encoding="utf-8")
     write_params(Request((folder / PROJECT).resolve()).settings(), folder / PARAMS)
     _set_up_git_and_dvc(folder)
     print(f"{study.title}. Its settings are in {folder / PROJECT}. Next:")
-    print(f"  cd {folder} && {'dvc repro' if shutil.which('dvc') else 'swarm run'}")
+    print(
+        f"  cd {shlex.quote(str(folder))} && {'dvc repro' if shutil.which('dvc') else 'swarm run'}"
+    )
 
 
 def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,12 +85,6 @@ def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
         return setting
     path, colon, function = setting.partition(":")
     return os.path.relpath(path, folder) + colon + function if Path(path).exists() else setting
-
-
-_OTHER_PATHS = (
-    *(".data.samples", ".data.channels", ".warm_start", ".task.problem"),
-    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs"),
-)
 
 
 def _set_up_git_and_dvc(folder: Path) -> None:

@@ -14,7 +14,7 @@ from swarm.errors import require
 from swarm.parameters import Parameter
 from swarm.space import Space
 
-MAX_BUDGET, MAX_IN_FLIGHT = 100_000_000, 100_000
+MAX_BUDGET, MAX_IN_FLIGHT, MAX_TIMEOUT = 100_000_000, 100_000, 2_000_000
 # The history's own columns.
 BOOKKEEPING = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
@@ -81,6 +81,18 @@ class Noise:
         require(0 < self.reserve < 1, "reserve must lie between 0 and 1")
 
 
+def check_pace(in_flight: int | None, timeout: float | None) -> None:
+    require(
+        in_flight is None
+        or (isinstance(in_flight, Integral) and 1 <= int(in_flight) <= MAX_IN_FLIGHT),
+        f"in_flight must be a whole number from 1 to {MAX_IN_FLIGHT:,}, not {in_flight!r}",
+    )
+    require(
+        timeout is None or 0 < timeout <= MAX_TIMEOUT,
+        f"timeout must be above zero, and at most {MAX_TIMEOUT:,} seconds",
+    )
+
+
 @dataclass(frozen=True)
 class Plan:
     """A search, described. `swarm.minimize` explains the settings.
@@ -119,12 +131,7 @@ class Plan:
             f"seed must be a whole number from 0 up, not {self.seed!r}",
         )
         require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
-        require(self.timeout is None or self.timeout > 0, "timeout must be above zero")
-        require(
-            self.in_flight is None
-            or (isinstance(self.in_flight, Integral) and 1 <= int(self.in_flight) <= MAX_IN_FLIGHT),
-            f"in_flight must be a whole number from 1 to {MAX_IN_FLIGHT:,}, not {self.in_flight!r}",
-        )
+        check_pace(self.in_flight, self.timeout)
         require(self.value_names, "objectives must be 1 or more")
         require(self.race >= 0, "race is a number of standard deviations, and cannot be negative")
         if len(self.value_names) > 1:

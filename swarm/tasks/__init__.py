@@ -95,6 +95,7 @@ class Task(ABC):
     usual_repeats: int = 3
     usual_baselines: Sequence[str | Mapping[str, Any]] = ("random",)
     own_baselines: ClassVar[Sequence[str]] = ()
+    may_crash: ClassVar[bool] = False  # Its objective then always runs in another process.
 
     @abstractmethod
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None: ...

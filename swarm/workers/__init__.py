@@ -51,9 +51,11 @@ class Workers:
 
     `where` is a count of local processes, a Dask client, or a Dask scheduler's address or file.
     A function goes to each worker once, with whatever data it holds, however often it is called.
+    With `isolated`, no call is made in this process, so that none can crash it.
     """
 
-    def __init__(self, where: "int | str | Client" = 1) -> None:
+    def __init__(self, where: "int | str | Client" = 1, *, isolated: bool = False) -> None:
+        self._isolated = isolated
         self.is_cluster = isinstance(where, str) or hasattr(where, "scheduler_info")
         require(
             self.is_cluster or (isinstance(where, Integral) and int(where) >= 1),
@@ -78,7 +80,7 @@ class Workers:
     ) -> Iterator[Stream]:
         """Calls stay in this process where another would gain nothing: with one worker, or when
         they come one `whole` generation at a time. Only another process can be timed out."""
-        if not (timeout or self.is_cluster) and (whole or self._where == 1):
+        if not (timeout or self.is_cluster or self._isolated) and (whole or self._where == 1):
             yield InProcess(function)
             return
         from swarm.workers.pool import Shipped

@@ -43,7 +43,8 @@ class Shipped:
             function = cloudpickle.dumps(self._function)
         except Exception as error:
             raise InputError(f"the objective cannot go to a worker ({one_line(error)})") from error
-        return Parcel(uuid.uuid4().hex, function, str(Path.cwd()), sys.path[0])
+        own = [path for path in sys.path if not path.startswith((sys.prefix, sys.base_prefix))]
+        return Parcel(uuid.uuid4().hex, function, str(Path.cwd()), own)
 
     def put(self, calls: Iterable[Call]) -> None:
         has_proved = self._calls >= _CALLS_TO_PROVE and not self._timeout

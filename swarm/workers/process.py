@@ -30,7 +30,7 @@ class Parcel(NamedTuple):
     key: str
     function: bytes
     folder: str
-    imports: str
+    imports: list[str]
 
 
 class Crew:
@@ -161,8 +161,7 @@ def _called(function: Any, bundle: list[Any]) -> tuple[list[Any], float]:
 def _unpacked(parcel: Parcel) -> Any:
     with contextlib.suppress(OSError):  # Another machine may not have the folder.
         os.chdir(parcel.folder)
-    if parcel.imports not in sys.path:
-        sys.path.append(parcel.imports)
+    sys.path += [path for path in parcel.imports if path not in sys.path]
     try:
         return pickle.loads(parcel.function)
     except Exception as error:

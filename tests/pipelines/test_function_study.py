@@ -137,3 +137,10 @@ def test_the_cuckoo_studys_lightgbm_search_runs(study):
     metrics = study("experiment=cuckoo_lightgbm", *small)
     assert metrics["best_params"]["num_leaves"] in (15, 31, 63, 127)
     assert set(pd.read_csv("out/report/algorithms.csv")["method"]) == {"cuckoo", "tpe"}
+
+
+def test_a_function_that_ends_its_process_fails_even_on_one_worker(study, project):
+    (project / "wild.py").write_text("import sys\ndef f(p): return p['n'] or sys.exit(0)\n")
+    space = "+task.space.n={type:int,low:0,high:3}"
+    assert study(*BARE, "task.objective=wild.py:f", space)["best_value"] == 1
+    assert sorted(pd.read_parquet("out/evaluations.parquet")["status"]) == ["failed", *["ok"] * 3]

@@ -41,6 +41,7 @@ def test_a_project_has_the_settings_that_it_was_given(swarm_command, words):
 def test_init_overwrites_nothing_and_leaves_nothing_after_bad_input(swarm_command, project):
     (project / "dvc.yaml").write_text("mine")
     assert "already has dvc.yaml" in swarm_command("init", ".")[2]
+    assert "name=null" in swarm_command("init", "new", "~task.space.max_depth")[2]
     assert "no such file" in swarm_command("init", "new", *LOG)[2]
     assert (project / "dvc.yaml").read_text() == "mine" and not (project / "new").exists()
 

@@ -15,6 +15,8 @@ from swarm.workers import Workers
 
 
 class Function(Task):
+    may_crash = True
+
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         require(not data, "task=function takes no data settings; list its files in task.inputs")
         self.problem = Problem.read(settings)
