@@ -12,6 +12,7 @@ from collections import deque
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -114,10 +115,11 @@ def _reply_of(future: Any) -> bytes | Lost | None:
 
 
 def _connected(scheduler: str) -> "distributed.Client":
-    where = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
+    is_file = scheduler.endswith(".json")
+    where = {"scheduler_file" if is_file else "address": scheduler}
     try:
-        if "scheduler_file" in where:
-            open(scheduler).close()  # noqa: PTH123  Dask would wait for the file without end.
+        if is_file:
+            Path(scheduler).stat()  # Dask would wait for the file without end.
         return distributed.Client(**where, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         cause = one_line(error)[:120]
