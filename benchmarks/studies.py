@@ -80,11 +80,11 @@ def images(folder, scale, rng):
 
     for kind in "images", "masks":
         (folder / kind).mkdir()
-    for number in range(100 * scale):
+    for number in range(60 * scale):
         image, mask = simulate_lesion(rng, Size(640, 480))
         Image.fromarray(image).save(folder / f"images/{number}.jpg")
         (folder / f"masks/{number}.png").write_bytes(as_png(mask))
-    return f"{100 * scale:,} images", [f"data.path={folder}"]
+    return f"{60 * scale:,} images", [f"data.path={folder}"]
 
 
 def function(folder, scale, rng):
