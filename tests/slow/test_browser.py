@@ -41,8 +41,8 @@ def check_report(page, folder):
 def table_at(page, link, columns):
     page.goto("about:blank")
     page.goto(link)
-    page.locator(f".ag-cell[col-id$='{columns[-1]}']").first.wait_for()
-    cells = (page.locator(f".ag-cell[col-id$='{name}']").all_inner_texts() for name in columns)
+    page.locator(f".ag-cell[col-id$='`{columns[-1]}`']").first.wait_for()
+    cells = (page.locator(f".ag-cell[col-id$='`{name}`']").all_inner_texts() for name in columns)
     return sorted(zip(*cells, strict=True))
 
 
