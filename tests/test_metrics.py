@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from swarm.data.target import Target
-from swarm.metrics import all_scores
+from swarm.models.metrics import all_scores
 
 
 @given(st.integers(0, 999), st.integers(2, 5))

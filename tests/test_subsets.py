@@ -14,7 +14,7 @@ import swarm
 from swarm.data.dataset import Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.target import Target
-from swarm.metrics import METRICS
+from swarm.models.metrics import METRICS
 from swarm.plugins import plugin_names
 from swarm.subsets import rankings
 from swarm.subsets.problem import Design

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from swarm.metrics import Metric
+from swarm.models.metrics import Metric
 from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Table, shown
 

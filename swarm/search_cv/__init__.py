@@ -17,9 +17,9 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import check_random_state, indexable
 from sklearn.utils.validation import _check_method_params
 
-from swarm import boosted
 from swarm.algorithms import Algorithm
 from swarm.errors import SearchError, unknown
+from swarm.models import priors
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
 from swarm.search.running import execute
@@ -147,7 +147,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         for name in names:
             # Boosters take further keywords, and a parameter's step may itself be searched.
             is_extra = booster and not difflib.get_close_matches(
-                boosted.bare(name), map(boosted.bare, current), 1, 0.85
+                priors.bare(name), map(priors.bare, current), 1, 0.85
             )
             if not (name in current or is_extra or name.rpartition("__")[0] in names):
                 raise unknown("parameter", name, current)
@@ -164,8 +164,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             race=self.race,
             in_flight=self.in_flight,
             timeout=self.timeout,
-            start=boosted.good_starts(space) if booster else [space.nearest(own)],
-            cost=boosted.fit_cost if booster else None,
+            start=priors.good_starts(space) if booster else [space.nearest(own)],
+            cost=priors.fit_cost if booster else None,
         )
         return plan, trees
 

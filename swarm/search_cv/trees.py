@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from swarm.boosted import TREES
+from swarm.models.priors import TREES
 from swarm.parameters import Int, Parameter
 
 _SHRINK = 0.7

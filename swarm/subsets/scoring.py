@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Flags, Floats, Ints
-from swarm.metrics import Metric
+from swarm.models.metrics import Metric
 from swarm.subsets.problem import Design
 
 _CELLS_AT_ONCE = 2**20

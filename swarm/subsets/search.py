@@ -10,7 +10,7 @@ import numpy as np
 from swarm.arrays import Array, Floats, Ints, rows_of
 from swarm.data.target import Target
 from swarm.errors import require
-from swarm.metrics import metric_for
+from swarm.models.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
 from swarm.search.outcome import Score
 from swarm.search.plan import Plan

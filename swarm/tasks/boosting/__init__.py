@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from swarm.boosted import TREES, fit_cost, good_starts
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.findings import Findings
-from swarm.metrics import metric_for
+from swarm.models.metrics import metric_for
+from swarm.models.priors import TREES, fit_cost, good_starts
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space

@@ -14,9 +14,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from swarm.arrays import Floats, Params
-from swarm.boosted import TREES
 from swarm.data.dataset import Rows
 from swarm.errors import InputError, require, unknown
+from swarm.models.priors import TREES
 
 _BINNING = {"max_bin", "max_bins", "subsample_for_bin", "min_data_in_bin"}
 

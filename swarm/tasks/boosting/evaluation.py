@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm import metrics
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.findings import Findings
+from swarm.models import metrics
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
 from swarm.tasks.boosting.fitting import BASELINES, fit_baseline, fit_booster

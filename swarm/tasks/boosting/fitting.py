@@ -3,8 +3,8 @@
 import numpy as np
 
 from swarm.arrays import Floats, Params
-from swarm.boosted import TREES
 from swarm.data.dataset import Predictor, Training
+from swarm.models.priors import TREES
 from swarm.tasks.boosting.boosters import LIBRARIES, Library
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import library_for

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from swarm.boosted import TREES
 from swarm.findings import Findings
-from swarm.metrics import METRICS
+from swarm.models.metrics import METRICS
+from swarm.models.priors import TREES
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
 from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by

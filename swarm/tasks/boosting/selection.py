@@ -11,7 +11,7 @@ from swarm.data.selection import rank_features
 from swarm.data.settings import DataSettings
 from swarm.errors import InputError, one_line
 from swarm.findings import Findings
-from swarm.metrics import metric_for
+from swarm.models.metrics import metric_for
 from swarm.search.outcome import Score
 from swarm.search.running import execute
 from swarm.subsets.problem import Design

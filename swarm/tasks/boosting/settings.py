@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from swarm.boosted import TREES
 from swarm.errors import require, unknown
-from swarm.metrics import METRICS
+from swarm.models.metrics import METRICS
+from swarm.models.priors import TREES
 from swarm.parameters import Int, Parameter
 from swarm.space import Space, free_entries
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from swarm.arrays import Params
 from swarm.errors import require, unknown
-from swarm.metrics import METRICS, Metric
+from swarm.models.metrics import METRICS, Metric
 from swarm.parameters import Choice, Parameter
 from swarm.space import Space, free_entries
 from swarm.tasks.cnn.network import TAPS, Member

@@ -12,7 +12,7 @@ from swarm.arrays import Ints
 from swarm.data.dataset import Rows
 from swarm.data.selection import rank_features
 from swarm.findings import Findings
-from swarm.metrics import METRICS
+from swarm.models.metrics import METRICS
 from swarm.search.summary import Summary
 from swarm.subsets import rankings
 from swarm.subsets.search import SubsetSearch

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from swarm import metrics
 from swarm.arrays import Ints
 from swarm.data.dataset import Rows, Training
 from swarm.data.scaling import Scaler
+from swarm.models import metrics
 from swarm.subsets.problem import Design
 from swarm.subsets.scoring import predictions_of
 from swarm.subsets.search import SubsetSearch

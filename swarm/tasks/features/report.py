@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.findings import Findings
-from swarm.metrics import METRICS
+from swarm.models.metrics import METRICS
 from swarm.reporting import drawing, statistics
 from swarm.reporting.bars import named_bars
 from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by

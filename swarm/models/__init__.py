@@ -1,0 +1,1 @@
+"""Models of a table: the learner interface, its families, and their cross-validation."""
