@@ -17,7 +17,7 @@ from pipelines import cli
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path, monkeypatch):
-    zipfile.ZipFile(Path(__file__).parent / "stored/0.2.0.zip").extractall(tmp_path)
+    zipfile.ZipFile(Path(__file__).parent / "0.2.0.zip").extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["swarm"])
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
