@@ -97,4 +97,5 @@ def all_findings(study: Study, folders: Folders) -> Findings:
     findings = Findings({"task": study.task_name, "title": study.title})
     for folder in folders.data, folders.selection, folders.results:
         findings |= Findings.load(folder)
-    return findings
+    headline = ". ".join([findings.facts["headline"], *findings.facts.get("warnings", [])])
+    return findings | Findings({"headline": headline})

@@ -37,6 +37,8 @@ def chapter_of(findings: Findings, runs: Sequence[Run]) -> Chapter:
     def draw() -> list[Section]:
         task = findings.facts.get("task")
         own = task_named(task).sections(findings) if task else []
+        if warnings := findings.facts.get("warnings"):
+            own.append(Section("Read this first", [Points(warnings)], place=0))
         return own + (search_sections(runs) if runs else [])
 
     return Chapter(findings.facts["title"], draw)

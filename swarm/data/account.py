@@ -16,6 +16,7 @@ _TRACED_SENSORS = 18
 @dataclass
 class Account:
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     rows_after: dict[str, int] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 

@@ -47,6 +47,7 @@ class SplitTableTask(TableTask):
         dataset.save(folders.data)
         facts = {
             "notes": account.notes,
+            "warnings": account.warnings,
             "target": dataset.training.target.name,
             "data_fingerprint": fingerprint(dataset),
         }
