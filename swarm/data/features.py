@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats, Ints
-from swarm.data import cells
+from swarm.data import cells, times
 from swarm.data.columns import read_cells
 from swarm.data.files import arrow_table
 from swarm.data.layout import UNNAMED
@@ -26,15 +26,6 @@ _ID_NAME = re.compile(
 )
 # These name an identifier only where no value occurs twice.
 _CODE_NAME = re.compile(r"(?i)(id|\b(number|no|nr|code|key|serial|index)|#|[号號码碼])$")
-_CLOCK_NAME = re.compile(
-    r"(?i:\b((time ?)?stamp|datetime|date|datum|unix ?time)\b)|[a-z]Date$|时间戳|時間戳|日期"
-)
-_COUNTER_NAME = re.compile(
-    r"(?i)\b(time|t|ts|epoch|elapsed|seconds?|sample|step|record|zeit)\b|时间|時間|^unnamed"
-)
-_MOMENT_NAME = re.compile(r"(?i)\b(time|t|ts|at|day|when|epoch|created|updated|zeit)\b|时间|時間")
-# From 1989 to 2064, in Unix seconds (or finer) and in a spreadsheet's days.
-_EPOCH_SECONDS, _SERIAL_DAYS = (6e8, 3e9), (32_500, 60_000)
 _FAULT = r"(?i)(err(or)?|invalid|no data|offline|n\.?d)\b.*"
 _MEASURE = r"^[-+−]?[\d.,]*\d ?([^\d\s.,:/+-]\D*\d?(?:/\D+)?)$"
 
@@ -162,7 +153,7 @@ def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None
     words = re.sub(r"[\W_]+(?<!#)", " ", unicodedata.normalize("NFKC", name)).strip()
     if _ID_NAME.search(words):
         return "identifiers"
-    if _CLOCK_NAME.search(words) or cells.looks_like_times(column):
+    if times.holds_times(name, column, file):
         return "dates or times"
     if not pd.api.types.is_float_dtype(column):
         too_many = distinct > min(MAX_CATEGORIES, max(20, column.count() / 2))
@@ -176,22 +167,6 @@ def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None
             return "row numbers"
         if _CODE_NAME.search(words):
             return "identifiers"
-    is_epoch = any(
-        _EPOCH_SECONDS[0] < low / 1000**n <= high / 1000**n < _EPOCH_SECONDS[1] for n in range(4)
-    )
-    is_serial = _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1]
-    is_compact = low > 1e7 and all(
-        re.fullmatch(cells.COMPACT_TIME, f"{value:.15g}") for value in given[:1000]
-    )
-    is_named = (is_epoch or is_serial) and _MOMENT_NAME.search(words)
-    is_narrow = is_epoch and is_whole and high < 1.1 * low and 2 * distinct > len(given)
-    if is_compact or is_named or is_narrow:
-        return "dates or times"
-    steps = np.diff(values)[np.diff(file) == 0]
-    steps = steps[~np.isnan(steps)]
-    if len(steps) < 10 or (np.mean(steps >= 0) < 0.98 and np.mean(steps <= 0) < 0.98):
-        return None
-    if ((steps > 0).all() or (steps < 0).all()) and np.mean(np.abs(steps) == 1) > 0.5:
-        return "row numbers"
-    is_clock = _COUNTER_NAME.search(words) or low > _EPOCH_SECONDS[0] or is_serial
-    return "dates or times" if is_clock and np.mean(steps != 0) > 0.05 else None
+    steps = times.steps_if_sorted(values, file)
+    is_count = len(steps) and ((steps > 0).all() or (steps < 0).all())
+    return "row numbers" if is_count and np.mean(np.abs(steps) == 1) > 0.5 else None

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Flags, Floats, Ints
-from swarm.data import cells
+from swarm.data import cells, times
 from swarm.data.table import Table
 from swarm.errors import require
 
@@ -55,10 +55,8 @@ def find_groups(
         groups = Groups(block, names, "blocks of rows")
     if not time:
         return groups
-    stamps = table.frame[time[0]]
-    for further in time[1:]:
-        stamps = cells.as_text(stamps) + " " + cells.as_text(table.frame[further])
-    moments = cells.as_times(stamps, " ".join(time), day_first)
+    stamps = times.joined_times(table.frame[list(time)])
+    moments = times.as_times(stamps, " ".join(time), day_first)
     if group:
         moments = moments.groupby(groups.of_row).transform("min")
     keys = np.column_stack([moments, groups.of_row if group else np.zeros(len(table))])

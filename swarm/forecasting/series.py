@@ -9,6 +9,13 @@ import pandas as pd
 
 from swarm.arrays import Flags, Floats, Ints
 from swarm.data import cells
+from swarm.data.times import (
+    compact_dates,
+    day_orders,
+    joined_times,
+    readings_as_times,
+    sole_reading,
+)
 from swarm.errors import InputError, require
 
 MAX_STEPS = 5_000_000
@@ -30,17 +37,9 @@ class Clock:
 
     def stamps(self, frame: pd.DataFrame) -> pd.Series:
         names = cells.Names(frame)
-        stamps, *further = (frame[names.find(name, "time column")] for name in self.columns)
-        for part in further:
-            stamps = cells.as_text(stamps) + " " + cells.as_text(part)
-        if pd.api.types.is_float_dtype(stamps):  # 20240131 and 202401 are dates, not counts.
-            text = cells.as_text(stamps)
-            is_short = not (stamps >= 1e8).any()
-            if (is_short or self.compact) and text.dropna().str.fullmatch(cells.COMPACT_TIME).all():
-                text = text.str.replace(r"^(\d{8})(\d\d)$", r"\1\g<2>00", regex=True)
-                text = text.str.replace(r"(\d{4})(\d\d)", r"\1-\2-", n=1, regex=True)
-                text = text.str.replace(r"(-\d\d)(\d\d)(\d\d)", r"\1 \2:\3:", regex=True)
-                return text.str.rstrip("-:")
+        stamps = joined_times(frame[[names.find(name, "time column") for name in self.columns]])
+        if cells.is_numeric(stamps) and (self.compact or not (stamps >= 1e8).any()):
+            return compact_dates(stamps)
         return stamps
 
     def times(
@@ -53,9 +52,7 @@ class Clock:
             return np.asarray(stamps, float)
         given = stamps.dropna()
         require(len(given), f"the time column {name!r} is empty")
-        moments = cells.sole_reading(
-            cells.readings_as_times(given, name, self.day_first), given, name
-        )
+        moments = sole_reading(readings_as_times(given, name, self.day_first), given, name)
         if not self.timezone or given[:1].str.fullmatch(_OFFSET).all():
             return _seconds(moments.reindex(stamps.index))
         local = moments.dt.tz_localize(None).reindex(stamps.index)
@@ -87,7 +84,7 @@ class Clock:
         stamps = replace(self, compact=True).stamps(frame).dropna()
         if pd.api.types.is_float_dtype(stamps):
             return self
-        orders = cells.day_orders(stamps) if self.day_first is None else [self.day_first]
+        orders = day_orders(stamps) if self.day_first is None else [self.day_first]
         return replace(self, day_first=orders[0] if len(orders) == 1 else None, compact=True)
 
 

@@ -12,6 +12,7 @@ from swarm.data.features import Encoder, Feature, learn_encoder
 from swarm.data.settings import listed
 from swarm.data.sources import table_at
 from swarm.data.table import Table, some
+from swarm.data.times import spells_times
 from swarm.errors import require
 from swarm.findings import Findings
 from swarm.forecasting.learning import Frame
@@ -112,7 +113,7 @@ def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[Histo
 def _time_columns(table: Table, data: SeriesSettings) -> list[str]:
     if data.time:
         return [cells.Names(table.frame).find(n, "column in data.time") for n in listed(data.time)]
-    found = [str(name) for name, column in table.frame.items() if cells.looks_like_times(column)]
+    found = [str(name) for name, column in table.frame.items() if spells_times(column)]
     require(
         len(found) == 1,
         f"set data.time to the time column{f', or to [date, time]: {some(found)}' * bool(found)}",
