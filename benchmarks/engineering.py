@@ -6,7 +6,7 @@ from math import pi, sqrt
 import numpy as np
 
 import swarm
-from swarm.search.pareto import hypervolume
+from swarm.candidates.pareto import hypervolume
 
 ALGORITHMS = sys.argv[1:] or ["auto", "pso", "cuckoo", "cascade"]
 BUDGET = 10_000

@@ -21,7 +21,7 @@ _DRAWING = {"report", "figures", "reporting"}
 def digests(study: Study) -> dict[str, str]:
     """For the task alone, then with its searches, then with its report."""
     task = {f"swarm.tasks.{study.task_name}"}
-    named = {"auto", *_words(study.config), *(entry.algorithm.name for entry in study.contestants)}
+    named = {"auto", *_words(study.config), *(entry.algorithm.name for entry in study.algorithms)}
     algorithms = {f"swarm.algorithms.{name}" for name in named & {*plugin_names("algorithm")}}
     search = task | algorithms | {"swarm.search.chain"}
     reports = {f"{module}.report" for module in _reached(task, with_drawing=False)}

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from swarm.formats import read_json, write_json
+from swarm.optimize import execute
 from swarm.search.chain import Chain, execute_chain
 from swarm.search.journal import Journal
 from swarm.search.plan import Plan, Stop
-from swarm.search.running import execute
 from swarm.search.summary import Run, Summary, describe_plan, summarise, table_of
 from swarm.search.warm import start_points
 from swarm.tasks import Case, Folders
 from swarm.workers import Workers
 
-from .study import Contestant, Study
+from .study import LabelledAlgorithm, Study
 
 _log = logging.getLogger(__name__)
 
@@ -39,27 +39,27 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
     for case in (case for case in cases if case.serves in (None, *study.own_baselines)):
         warm = start_points(settings.warm_start or (), case.plan.space)
         shared["start"] = [*settings.start, *warm, *case.plan.start]
-        own, *baselines = study.contestants
+        own, *baselines = study.algorithms
         baselines = baselines if case.has_baselines else []
         entries = [
             (own, variant, plan) for variant, plan in (case.variants or {"": case.plan}).items()
         ]
         entered: dict[str, object] = {}
-        for contestant, variant, plan in entries + [(other, "", case.plan) for other in baselines]:
-            plan = replace(plan, algorithm=contestant.algorithm, **shared)
+        for labelled, variant, plan in entries + [(other, "", case.plan) for other in baselines]:
+            plan = replace(plan, algorithm=labelled.algorithm, **shared)
             suited = plan.suited_algorithm()
             settings_in_full = describe_plan(plan, suited)["settings"]
             if settings_in_full in entered.values():
                 continue
-            name, suffix = contestant.label or suited.name, f" with {variant}" if variant else ""
+            name, suffix = labelled.label or suited.name, f" with {variant}" if variant else ""
             suffix += f" {len(entered) + 1}" if name + suffix in entered else ""
             entered[name + suffix] = settings_in_full
             for seed in study.seeds:
-                yield Job(case, _labels(case, contestant, suffix), replace(plan, seed=seed))
+                yield Job(case, _labels(case, labelled, suffix), replace(plan, seed=seed))
 
 
 def _follow_ups(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
-    own = study.contestants[0]
+    own = study.algorithms[0]
     for case in cases:
         plan = replace(
             case.plan, algorithm=own.algorithm, seed=study.seeds[0], timeout=study.settings.timeout
@@ -67,9 +67,9 @@ def _follow_ups(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
         yield Job(case, _labels(case, own), plan)
 
 
-def _labels(case: Case, contestant: Contestant, suffix: str = "") -> dict[str, str]:
+def _labels(case: Case, labelled: LabelledAlgorithm, suffix: str = "") -> dict[str, str]:
     labels = {"case": case.name, "measure": case.measure, "suffix": suffix}
-    return labels | ({"algorithm": contestant.label} if contestant.label else {})
+    return labels | ({"algorithm": labelled.label} if labelled.label else {})
 
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:

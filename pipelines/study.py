@@ -1,4 +1,4 @@
-"""A study: resolved settings, checked and turned into a task and its contestants."""
+"""A study: resolved settings, checked and turned into a task and its algorithms."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -60,14 +60,14 @@ class Settings:
         require(self.workers == "auto" or self.workers >= 1, "workers must be 1 or more, or auto")
 
 
-class Contestant(NamedTuple):
+class LabelledAlgorithm(NamedTuple):
     """An algorithm, and its name in reports if that is not its own."""
 
     algorithm: Algorithm
     label: str | None
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Contestant":
+    def of(cls, settings: Mapping[str, Any]) -> "LabelledAlgorithm":
         options = dict(settings)
         label = options.pop("label", None)
         return cls(algorithm_from(options), label)
@@ -82,18 +82,18 @@ class Study:
         self.budget = settings.budget or self.task.usual_budget
         self.repeats = settings.repeats or self.task.usual_repeats
         self.config = {**config, "budget": self.budget, "repeats": self.repeats}
-        self.contestants = [Contestant.of(settings.algorithm)]
+        self.algorithms = [LabelledAlgorithm.of(settings.algorithm)]
         self.own_baselines: list[str] = []
         known = [*self.task.own_baselines, *plugin_names("algorithm")]
         for entry in (
             self.task.usual_baselines if settings.baselines is None else settings.baselines
         ):
             if not isinstance(entry, str):
-                self.contestants.append(Contestant.of(entry))
+                self.algorithms.append(LabelledAlgorithm.of(entry))
             elif entry not in known:
                 raise unknown("baseline", entry, known)
             elif entry not in self.task.own_baselines:
-                self.contestants.append(Contestant.of({"name": entry}))
+                self.algorithms.append(LabelledAlgorithm.of({"name": entry}))
             elif entry not in self.own_baselines:
                 self.own_baselines.append(entry)
 

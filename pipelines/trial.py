@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from swarm.errors import require
+from swarm.optimize import execute
 from swarm.search.advice import NOTHING_TO_ADVISE, advise
 from swarm.search.chain import Chain
-from swarm.search.running import execute
 from swarm.tasks import Folders
 
 from . import stages

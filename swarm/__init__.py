@@ -28,10 +28,10 @@ _HOMES = {
     "search.advice": ["advise"],
     "search.journal": ["read_journal"],
     "search.loop": ["Search"],
-    "search.outcome": ["Score"],
+    "candidates.outcome": ["Score"],
     "search.plan": ["Noise", "Penalty", "Plan", "Stop"],
     "search.result": ["Result"],
-    "search.running": ["execute", "minimize"],
+    "optimize": ["execute", "minimize"],
     "search_cv": ["SwarmSearchCV"],
     "subsets.selector": ["SwarmSelector"],
     "tasks": ["load_model"],
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from swarm.algorithms.pso_plus import PSOPlus as PSOPlus
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
+    from swarm.candidates.outcome import Score as Score
     from swarm.clustering import Clusters as Clusters
     from swarm.clustering import fuzzy_cmeans as fuzzy_cmeans
     from swarm.curves.fitting import CurveFit as CurveFit
@@ -62,6 +63,8 @@ if TYPE_CHECKING:
     from swarm.errors import InputError as InputError
     from swarm.errors import SearchError as SearchError
     from swarm.errors import SwarmError as SwarmError
+    from swarm.optimize import execute as execute
+    from swarm.optimize import minimize as minimize
     from swarm.parameters import Bits as Bits
     from swarm.parameters import Choice as Choice
     from swarm.parameters import Float as Float
@@ -69,14 +72,11 @@ if TYPE_CHECKING:
     from swarm.search.advice import advise as advise
     from swarm.search.journal import read_journal as read_journal
     from swarm.search.loop import Search as Search
-    from swarm.search.outcome import Score as Score
     from swarm.search.plan import Noise as Noise
     from swarm.search.plan import Penalty as Penalty
     from swarm.search.plan import Plan as Plan
     from swarm.search.plan import Stop as Stop
     from swarm.search.result import Result as Result
-    from swarm.search.running import execute as execute
-    from swarm.search.running import minimize as minimize
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
     from swarm.subsets.selector import SwarmSelector as SwarmSelector
     from swarm.tasks import load_model as load_model

@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm.source_text import source_texts
+
 _NOTE_TAKING = {"append", "appendleft", "extend", "insert", "add", "update", "setdefault"}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
@@ -39,6 +41,15 @@ def plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return _ADDRESS.sub("", repr(value))
+
+
+def source_digest(*code: Any) -> str:
+    """A digest of the source text of files, modules, classes or functions.
+
+    It takes in the user's own code that these name or import, but never a library's.
+    """
+    seen: dict[Any, Any] = {}
+    return fingerprint([text for part in code for text in source_texts(part, seen)])
 
 
 def fingerprint(value: Any) -> str:

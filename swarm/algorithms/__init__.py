@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from swarm.errors import require
-from swarm.plugins import plugin_named
+from swarm.plugins import load_plugin
 
 if TYPE_CHECKING:
-    from swarm.algorithms._arena import Arena, Proposals
+    from swarm.algorithms._context import Proposals, SearchContext
     from swarm.space import Space
 
-_SMALLEST_SQUAD = 4
+_SMALLEST_SUBSWARM = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(ABC):
     """An optimiser's settings. Its state lives in the generator that `propose` returns.
 
-    Under `in_flight`, the search takes turns among several such generators, its squads, so that
-    one slow evaluation holds up no other squad. `size_setting` names the size of each.
+    Under `in_flight`, the search takes turns among several such generators, its subswarms, so that
+    one slow evaluation holds up no other subswarm. `size_setting` names the size of each.
     """
 
     size_setting: ClassVar[str] = "batch"
-    most_squads: ClassVar[int] = 4
+    most_subswarms: ClassVar[int] = 4
 
     @property
     def name(self) -> str:
@@ -38,16 +38,16 @@ class Algorithm(ABC):
         """Fill in the settings that depend on the problem, or refuse it with an `InputError`."""
         return self
 
-    def squads(self, in_flight: int | None) -> int:
-        return min(max((in_flight or 0) // _SMALLEST_SQUAD, 1), self.most_squads)
+    def subswarms(self, in_flight: int | None) -> int:
+        return min(max((in_flight or 0) // _SMALLEST_SUBSWARM, 1), self.most_subswarms)
 
     def with_in_flight(self, count: int) -> "Algorithm":
         require(hasattr(self, self.size_setting), f"{self.name} has no size for in_flight to set")
-        size: dict[str, Any] = {self.size_setting: count // self.squads(count)}
+        size: dict[str, Any] = {self.size_setting: count // self.subswarms(count)}
         return replace(self, **size)
 
     @abstractmethod
-    def propose(self, arena: "Arena") -> "Proposals":
+    def propose(self, context: "SearchContext") -> "Proposals":
         """Ask and tell, without end: `scored = yield Proposal(points, move)`.
 
         Points have the shape (problems, candidates, dimensions) and lie in the unit cube. The
@@ -56,7 +56,7 @@ class Algorithm(ABC):
 
 
 def algorithm_named(name: str) -> type[Algorithm]:
-    return plugin_named("algorithm", name, Algorithm)  # type: ignore[type-abstract]
+    return load_plugin("algorithm", name, Algorithm)  # type: ignore[type-abstract]
 
 
 def algorithm_from(settings: Mapping[str, Any], prefix: str = "algorithm") -> Algorithm:

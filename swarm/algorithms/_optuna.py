@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.arrays import Floats
 from swarm.errors import require
 from swarm.space import Space
@@ -30,26 +30,26 @@ class OptunaAlgorithm(Algorithm):
     @abstractmethod
     def sampler(self, seed: int) -> "optuna.samplers.BaseSampler": ...
 
-    def _studies(self, arena: Arena) -> list["optuna.Study"]:
+    def _studies(self, context: SearchContext) -> list["optuna.Study"]:
         import optuna
 
         studies, verbosity = [], optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        for seed in arena.rng.integers(2**31, size=arena.problems).tolist():
-            directions: Any = ["minimize"] * (arena.objectives if self.takes_raw_values else 1)
+        for seed in context.rng.integers(2**31, size=context.problems).tolist():
+            directions: Any = ["minimize"] * (context.objectives if self.takes_raw_values else 1)
             studies.append(optuna.create_study(sampler=self.sampler(seed), directions=directions))
         optuna.logging.set_verbosity(verbosity)
         return studies
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         import optuna
 
-        space, studies = arena.space, arena.shared(self._studies)
+        space, studies = context.space, context.shared(self._studies)
         while True:
             trials = [[study.ask() for _ in range(self.batch or 1)] for study in studies]
             codes = np.array([[_suggested(trial, space) for trial in own] for own in trials])
             scored = yield Proposal(space.locate(codes), self.name)
-            ranking, ids = arena.ranking, scored.ids
+            ranking, ids = context.ranking, scored.ids
             values = ranking.values(ids) if self.takes_raw_values else ranking.merit(ids)[..., None]
             for at in np.ndindex(scored.ids.shape):
                 study, trial = studies[at[0]], trials[at[0]][at[1]]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Proposals
+from swarm.algorithms._context import Proposals, SearchContext
 from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, feature_axes
 from swarm.algorithms.pso_plus import PSOPlus
@@ -30,5 +30,5 @@ class Auto(Algorithm):
         chosen = Guided() if fits and objectives == 1 else Cascade()
         return chosen.suited_to(space, budget, objectives)
 
-    def propose(self, arena: Arena) -> Proposals:
-        return self.suited_to(arena.space, arena.budget, arena.objectives).propose(arena)
+    def propose(self, context: SearchContext) -> Proposals:
+        return self.suited_to(context.space, context.budget, context.objectives).propose(context)

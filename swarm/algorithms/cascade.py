@@ -8,14 +8,14 @@ from typing import Literal, get_args
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import (
-    Arena,
-    Memory,
+from swarm.algorithms._context import (
+    PersonalBests,
     Proposal,
     Proposals,
+    SearchContext,
     Sizes,
     check_sizes,
-    dwindling_sizes,
+    shrinking_sizes,
 )
 from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
 from swarm.arrays import Floats, Ints, pick
@@ -73,7 +73,7 @@ class Cascade(Algorithm):
         require(self.pin is None or self.pin in MOVES, f"pin is one of {', '.join(MOVES)}")
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "Cascade":
-        suited = dwindling_sizes(budget, 0.4, least=5) if self.form == "scaled" else 30
+        suited = shrinking_sizes(budget, 0.4, least=5) if self.form == "scaled" else 30
         return replace(self, particles=self.particles or suited)
 
     def spiral(self, t: int, progress: float) -> float:
@@ -81,17 +81,17 @@ class Cascade(Algorithm):
             return 0.0065 * t * math.sin(2 * t)
         return 0.65 + 0.3 * (1 - progress) * math.sin(2 * t)
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         assert self.particles
-        rng, space, merit = arena.rng, arena.space, arena.ranking.merit
-        scored = yield arena.scatter(round(arena.scheduled(self.particles)))
-        best, x, at = Memory(arena, scored), scored.points, scored.ids
+        rng, space, merit = context.rng, context.space, context.ranking.merit
+        scored = yield context.latin_hypercube(round(context.scheduled(self.particles)))
+        best, x, at = PersonalBests(context, scored), scored.points, scored.ids
         move = np.full(at.shape, list(MOVES).index(self.pin or "anneal"))
         failures, v = np.zeros_like(move), np.zeros_like(x)
         for t in itertools.count(1):
-            size = round(arena.scheduled(self.particles))
-            x, at, v, move, failures = best.dwindle(size, x, at, v, move, failures)
-            p, h, temperature = best.points, self.spiral(t, arena.progress), 1 - arena.progress
+            size = round(context.scheduled(self.particles))
+            x, at, v, move, failures = best.shrink(size, x, at, v, move, failures)
+            p, h, temperature = best.points, self.spiral(t, context.progress), 1 - context.progress
             mix, r1, r2, turn, anywhere = rng.random((5, *x.shape))
             g = np.where(mix < 0.5, best.leaders(), second_leader(best))
             s, d = p.std(axis=1, keepdims=True), difference(rng, p)
@@ -121,7 +121,7 @@ class Cascade(Algorithm):
         return np.where(spent, following, move), np.where(spent, 0, failures)
 
 
-def second_leader(best: Memory) -> Floats:
+def second_leader(best: PersonalBests) -> Floats:
     """Of the fittest quarter, the particle least correlated with the best.
 
     Any two points of a plane are perfectly correlated, so there it is the farthest.
@@ -137,6 +137,6 @@ def second_leader(best: Memory) -> Floats:
     return pick(points, 1 + likeness[:, 1:].argmin(axis=1)[:, None])
 
 
-def _standing(best: Memory, merit: Floats) -> Floats:
+def _standing(best: PersonalBests, merit: Floats) -> Floats:
     """The share of the swarm that is fitter: a scale that no objective's units can upset."""
     return (best.merit()[:, None] < merit[..., None]).mean(axis=2)

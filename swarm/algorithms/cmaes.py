@@ -19,7 +19,7 @@ class CMAES(OptunaAlgorithm):
     """`batch` is the population. Optuna draws choices and bits at random."""
 
     takes_raw_values = False
-    most_squads = 1  # It learns from whole generations alone.
+    most_subswarms = 1  # It learns from whole generations alone.
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "CMAES":
         numeric = int(np.sum(~space.unordered & (space.levels > 1)))

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Memory, Proposal, Proposals, Scored
+from swarm.algorithms._context import PersonalBests, Proposal, Proposals, Scored, SearchContext
 from swarm.algorithms._moves import clip, difference, levy, reflect, switch, switch_chance
 from swarm.arrays import Floats, pick
 from swarm.errors import require
@@ -69,31 +69,33 @@ class Cuckoo(Algorithm):
         nests = min(max(round(0.45 * budget**0.5), 5), 100) if self.form == "scaled" else 25
         return replace(self, nests=self.nests or (min(nests, 20) if self.layers else nests))
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         assert self.nests
-        nests = Memory(arena, (yield arena.scatter(self.nests)))
-        yield from self._layered(arena, nests) if self.layers else self._generations(arena, nests)
+        nests = PersonalBests(context, (yield context.latin_hypercube(self.nests)))
+        yield from (
+            self._layered(context, nests) if self.layers else self._generations(context, nests)
+        )
 
-    def _generations(self, arena: Arena, nests: Memory) -> Proposals:
+    def _generations(self, context: SearchContext, nests: PersonalBests) -> Proposals:
         while True:
-            flights = Proposal(self._flights(arena, nests, nests.points), "flight")
+            flights = Proposal(self._flights(context, nests, nests.points), "flight")
             nests.offer((yield nests.along_front(flights)))
             if self.form in ("scaled", "reference"):
-                discoveries = Proposal(self._discoveries(arena, nests.points), "discovery")
+                discoveries = Proposal(self._discoveries(context, nests.points), "discovery")
                 nests.offer((yield nests.along_front(discoveries)))
                 continue
             problems, size = nests.ids.shape
             count = min(max(round(self.discovery * size), 1), size - 1)  # The best is never lost.
-            hosts = pick(nests.points, arena.rng.integers(size, size=(problems, count)))
-            nests.replace_worst((yield Proposal(self._flights(arena, nests, hosts), "discovery")))
+            hosts = pick(nests.points, context.rng.integers(size, size=(problems, count)))
+            nests.replace_worst((yield Proposal(self._flights(context, nests, hosts), "discovery")))
 
-    def _flights(self, arena: Arena, nests: Memory, x: Floats) -> Floats:
-        rng, space = arena.rng, arena.space
+    def _flights(self, context: SearchContext, nests: PersonalBests, x: Floats) -> Floats:
+        rng, space = context.rng, context.space
         if self.form == "reference":
             z = rng.standard_normal(x.shape)
             return clip(x + 0.01 * levy(rng, x.shape, self.beta) * (x - nests.leaders()) * z)
         if self.form in ("source", "sigmoid"):
-            shrink = np.sqrt(1 - arena.progress) if arena.noisy else 1.0
+            shrink = np.sqrt(1 - context.progress) if context.noisy else 1.0
             moved = reflect(x + 0.01 * shrink * levy(rng, x.shape, self.beta))
             if self.form == "source":
                 return switch(rng, moved, space, 0.1)
@@ -104,8 +106,8 @@ class Cuckoo(Algorithm):
         flight = 0.6 * levy(rng, one_each, self.beta) * difference(rng, x)
         return switch(rng, clip(x + pull + flight), space, switch_chance(space))
 
-    def _discoveries(self, arena: Arena, x: Floats) -> Floats:
-        rng, (problems, size, dimensions) = arena.rng, x.shape
+    def _discoveries(self, context: SearchContext, x: Floats) -> Floats:
+        rng, (problems, size, dimensions) = context.rng, x.shape
         if self.form == "reference":
             k = rng.random(x.shape) > self.discovery
             p, q = rng.random((2, problems, size)).argsort(axis=2)
@@ -115,10 +117,10 @@ class Cuckoo(Algorithm):
         k = rng.random(x.shape) < chance + 1 / dimensions
         return clip(x + (0.4 + 0.6 * r) * k * difference(rng, x))
 
-    def _layered(self, arena: Arena, nests: Memory) -> Proposals:
+    def _layered(self, context: SearchContext, nests: PersonalBests) -> Proposals:
         """The layers run as further problems on the leading axis, beside the main swarm."""
         problems, _, dimensions = nests.points.shape
-        main = self._generations(arena, nests)
+        main = self._generations(context, nests)
         of_main = next(main)
         refiner = replace(self, discovery=_LAYER_DISCOVERY)
 
@@ -128,12 +130,14 @@ class Cuckoo(Algorithm):
 
         for exchange in itertools.count():
             # The layers visit the better and the worse half of the known optima in turn.
-            centres = arena.peaks(2 * self.layers, _LAYER_RADIUS)[:, exchange % 2 :: 2]
+            centres = context.peaks(2 * self.layers, _LAYER_RADIUS)[:, exchange % 2 :: 2]
             around = np.repeat(centres, _LAYER_NESTS, axis=1)
-            offsets = _LAYER_RADIUS / 2 * arena.rng.standard_normal(around.shape)
+            offsets = _LAYER_RADIUS / 2 * context.rng.standard_normal(around.shape)
             offsets[:, ::_LAYER_NESTS] = 0
-            layers = Memory(arena, as_layers((yield Proposal(reflect(around + offsets), "layer"))))
-            refining = refiner._generations(arena, layers)
+            layers = PersonalBests(
+                context, as_layers((yield Proposal(reflect(around + offsets), "layer")))
+            )
+            refining = refiner._generations(context, layers)
             of_layers = next(refining)
             for _ in range(2 * _GENERATIONS_BETWEEN_EXCHANGES):
                 points = [of_main.points, of_layers.points.reshape(problems, -1, dimensions)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.arrays import Floats, Ints
 from swarm.errors import require
 from swarm.space import Space
@@ -29,11 +29,11 @@ class Grid(Algorithm):
     def __post_init__(self) -> None:
         require(self.batch >= 1, "batch must be 1 or more")
 
-    def propose(self, arena: Arena) -> Proposals:
-        nodes = arena.shared(_ever_finer_nodes)
+    def propose(self, context: SearchContext) -> Proposals:
+        nodes = context.shared(_ever_finer_nodes)
         while True:
             points = np.array(list(itertools.islice(nodes, self.batch)))
-            yield Proposal(np.tile(points, (arena.problems, 1, 1)), "grid")
+            yield Proposal(np.tile(points, (context.problems, 1, 1)), "grid")
 
 
 def _levels_within(space: Space, budget: int) -> Ints:
@@ -48,13 +48,13 @@ def _levels_within(space: Space, budget: int) -> Ints:
         levels[min(fitting, key=lambda axis: levels[axis])] += 1
 
 
-def _ever_finer_nodes(arena: Arena) -> Iterator[Floats]:
-    space = arena.space
-    levels = _levels_within(space, arena.budget)
+def _ever_finer_nodes(context: SearchContext) -> Iterator[Floats]:
+    space = context.space
+    levels = _levels_within(space, context.budget)
     seen: set[bytes] = set()
     while True:
         complete = levels == space.levels
-        for index in _shuffled_indexes(levels, arena.rng):
+        for index in _shuffled_indexes(levels, context.rng):
             point = index / np.maximum(levels - 1, 1)
             # Even steps would skip values of an integer range on a log scale.
             point = np.where(complete, space.locate(space.low + index * complete), point)

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
 from swarm.algorithms._surrogate import Surrogate
 from swarm.arrays import Array, Floats, Ints
@@ -58,14 +58,14 @@ class Guided(Algorithm):
         )
         return replace(self, batch=self.batch or 4)
 
-    def _swarms(self, arena: Arena) -> list["_Swarm"]:
-        return [_Swarm(self, arena) for _ in range(arena.problems)]
+    def _swarms(self, context: SearchContext) -> list["_Swarm"]:
+        return [_Swarm(self, context) for _ in range(context.problems)]
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         assert self.batch
-        swarms = arena.shared(self._swarms)
-        opening = max(min(arena.space.dimensions + 2, arena.budget // 5), 3)
-        design = arena.scatter(self.batch * math.ceil(opening / self.batch)).points
+        swarms = context.shared(self._swarms)
+        opening = max(min(context.space.dimensions + 2, context.budget // 5), 3)
+        design = context.latin_hypercube(self.batch * math.ceil(opening / self.batch)).points
         # The opening comes in batches too, so that all but the first can be raced.
         parts = np.split(design, design.shape[1] // self.batch, axis=1)
         while True:
@@ -95,10 +95,10 @@ def feature_axes(space: Space) -> Ints:
 class _Swarm:
     """One problem's memory and surrogate."""
 
-    def __init__(self, settings: Guided, arena: Arena) -> None:
-        self._settings, self._arena, self._space = settings, arena, arena.space
+    def __init__(self, settings: Guided, context: SearchContext) -> None:
+        self._settings, self._context, self._space = settings, context, context.space
         self._ids = np.empty(0, dtype=np.int64)
-        self._axis_of = feature_axes(arena.space)
+        self._axis_of = feature_axes(context.space)
         self._option = np.arange(len(self._axis_of)) - np.searchsorted(self._axis_of, self._axis_of)
         self._one_hot = np.bincount(self._axis_of)[self._axis_of] > 1
         self._surrogate = Surrogate(self._axis_of)
@@ -116,10 +116,10 @@ class _Swarm:
         """The next points, and the move behind each."""
         settings, space, surrogate = self._settings, self._space, self._surrogate
         batch = settings.batch or 1
-        ledger = self._arena.ranking.ledger
+        archive = self._context.ranking.archive
         ids, values = self._neighbourhood()
-        codes = ledger.codes[ids]
-        surrogate.fit(self._features(codes), values, ledger.was_raced(ids))
+        codes = archive.codes[ids]
+        surrogate.fit(self._features(codes), values, archive.was_raced(ids))
         particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
         is_lost = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
         if settings.moves == 1 or is_lost:
@@ -146,13 +146,13 @@ class _Swarm:
 
     def _early_among(self, length: int, count: int) -> Ints:
         """Random places in a list, the early ones more often."""
-        return self._arena.rng.integers(length, size=count) ** 2 // length
+        return self._context.rng.integers(length, size=count) ** 2 // length
 
     def _neighbourhood(self) -> tuple[Ints, Floats]:
         """The ids and values of the points nearest to the best. The farthest are forgotten."""
-        ranking, ids = self._arena.ranking, self._ids
+        ranking, ids = self._context.ranking, self._ids
         merit = ranking.merit(ids)
-        points = self._space.locate(ranking.ledger.codes[ids])
+        points = self._space.locate(ranking.archive.codes[ids])
         distance = np.sum(
             ((points - points[merit.argmin()]) / self._surrogate.lengths) ** 2, axis=1
         )
@@ -168,16 +168,18 @@ class _Swarm:
 
     def _weights(self, codes: Floats) -> Floats:
         """Cheapness; but zero for a repeat, unless noise makes a second draw worth having."""
-        arena = self._arena
-        seen = codes if arena.noisy else np.vstack([arena.ranking.ledger.codes[self._ids], codes])
+        context = self._context
+        seen = (
+            codes if context.noisy else np.vstack([context.ranking.archive.codes[self._ids], codes])
+        )
         keys = (np.nan_to_num(seen, nan=-0.5) * np.sin(np.arange(1, seen.shape[1] + 1))).sum(axis=1)
         is_first = np.zeros(len(seen))
         is_first[np.unique(keys, return_index=True)[1]] = 1
-        cost = arena.cost(self._space.columns(codes)) if arena.cost else 1.0
+        cost = context.cost(self._space.columns(codes)) if context.cost else 1.0
         return is_first[-len(codes) :] / np.sqrt(np.maximum(cost, 1e-12))
 
     def _nudged(self, points: Floats, reach: Floats) -> Floats:
-        rng, lengths = self._arena.rng, self._surrogate.lengths
+        rng, lengths = self._context.rng, self._surrogate.lengths
         axes = few_axes(rng, points.shape) | (
             rng.random(points.shape) < rng.random((len(points), 1))
         )
@@ -190,7 +192,7 @@ class _Swarm:
         return switch(rng, moved, self._space, switch_chance(self._space))
 
     def _moved(self, particles: Floats, count: int) -> tuple[Floats, Array]:
-        rng, best = self._arena.rng, particles[0]
+        rng, best = self._context.rng, particles[0]
         kind = rng.integers(len(_MOVES), size=count)
         x = particles[self._early_among(len(particles), count)]
         d, r = difference(rng, particles[None], count)[0], rng.random((count, 1))

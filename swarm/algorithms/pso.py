@@ -9,16 +9,16 @@ import numba
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import (
-    Arena,
-    Memory,
+from swarm.algorithms._context import (
+    PersonalBests,
     Proposal,
     Proposals,
     Schedule,
     Scored,
+    SearchContext,
     Sizes,
     check_sizes,
-    dwindling_sizes,
+    shrinking_sizes,
 )
 from swarm.arrays import Array, Floats, Ints, pick
 from swarm.errors import require
@@ -82,11 +82,13 @@ class PSO(Algorithm):
         )
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "PSO":
-        return replace(self, particles=self.particles or dwindling_sizes(budget, 0.6, least=5))
+        return replace(self, particles=self.particles or shrinking_sizes(budget, 0.6, least=5))
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         assert self.particles
-        flight = Flight(self, arena, (yield arena.scatter(round(arena.scheduled(self.particles)))))
+        flight = Particles(
+            self, context, (yield context.latin_hypercube(round(context.scheduled(self.particles))))
+        )
         while True:
             flight.land((yield flight.proposal()))
 
@@ -96,25 +98,25 @@ class PSO(Algorithm):
         return 2 / (phi - 2 + math.sqrt(phi**2 - 4 * phi)) if self.constriction else 1.0
 
 
-class Flight:
+class Particles:
     """A swarm's positions x, velocities v and best points."""
 
-    def __init__(self, pso: PSO, arena: Arena, first: Scored) -> None:
-        self._pso, self._arena, self._chi = pso, arena, pso.constriction_factor
-        self.best = Memory(arena, first)
+    def __init__(self, pso: PSO, context: SearchContext, first: Scored) -> None:
+        self._pso, self._context, self._chi = pso, context, pso.constriction_factor
+        self.best = PersonalBests(context, first)
         self._x = first.points
-        self._v = (arena.rng.random(first.points.shape) - first.points) / 2
+        self._v = (context.rng.random(first.points.shape) - first.points) / 2
 
     def proposal(self) -> Proposal:
-        pso, arena, best, chi = self._pso, self._arena, self.best, self._chi
+        pso, context, best, chi = self._pso, self._context, self.best, self._chi
         assert pso.particles
-        x, self._v = best.dwindle(round(arena.scheduled(pso.particles)), self._x, self._v)
-        in_ring = arena.progress < _RING_UNTIL[pso.neighbourhood]
+        x, self._v = best.shrink(round(context.scheduled(pso.particles)), self._x, self._v)
+        in_ring = context.progress < _RING_UNTIL[pso.neighbourhood]
         g = _ring_leaders(best) if in_ring else best.leaders()
-        w = chi if pso.constriction else arena.scheduled(pso.inertia)
+        w = chi if pso.constriction else context.scheduled(pso.inertia)
         constants = (w, chi * pso.cognitive, chi * pso.social, pso.aligned, pso.max_speed)
         # Two factors an axis and one more draw for each particle, at two to a 64-bit word.
-        draws = arena.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
+        draws = context.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
         moved = _fly(x, self._v, best.points, g, draws.view(np.uint32), *map(float, constants))
         return best.along_front(Proposal(moved, "pso"))
 
@@ -159,6 +161,6 @@ def _ring(count: int) -> tuple[Ints, Ints]:
     return own, (own[:, None] + np.arange(-1, 2)) % count
 
 
-def _ring_leaders(best: Memory) -> Floats:
+def _ring_leaders(best: PersonalBests) -> Floats:
     own, neighbours = _ring(best.ids.shape[1])
     return pick(best.points, neighbours[own, best.merit()[:, neighbours].argmin(axis=2)])

@@ -5,9 +5,9 @@ from typing import get_args
 
 import numpy as np
 
-from swarm.algorithms._arena import Arena, Memory, Proposal, Proposals, Scored
+from swarm.algorithms._context import PersonalBests, Proposal, Proposals, Scored, SearchContext
 from swarm.algorithms._moves import few_axes
-from swarm.algorithms.pso import PSO, Flight
+from swarm.algorithms.pso import PSO, Particles
 from swarm.arrays import Floats, Ints, pick
 from swarm.errors import require
 from swarm.solvers import Descent, Solver
@@ -67,14 +67,16 @@ class PSOPlus(PSO):
         particles = self.particles or _PARTICLES_A_RUN * self.handed
         return replace(self, solver=self.solver or "lm", particles=particles)
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         assert self.particles
-        flight = Flight(self, arena, (yield arena.scatter(round(arena.scheduled(self.particles)))))
-        yield from (self._with_descents if arena.least_squares else self._with_sweeps)(
-            arena, flight
+        flight = Particles(
+            self, context, (yield context.latin_hypercube(round(context.scheduled(self.particles))))
+        )
+        yield from (self._with_descents if context.least_squares else self._with_sweeps)(
+            context, flight
         )
 
-    def _with_descents(self, arena: Arena, flight: Flight) -> Proposals:
+    def _with_descents(self, context: SearchContext, flight: Particles) -> Proposals:
         assert self.solver
         best, descent = flight.best, Descent(self.solver, self.steps)
         while True:
@@ -84,25 +86,25 @@ class PSOPlus(PSO):
             flown = flight.proposal()
             if self.restart:
                 places = np.arange(len(chosen))[:, None], chosen
-                flown.points[places] = _fresh_points(arena, chosen.shape[1])
+                flown.points[places] = _fresh_points(context, chosen.shape[1])
             scored = yield flown
             flight.land(scored)
             if self.restart:
                 best.replace(chosen, Scored(pick(scored.points, chosen), pick(scored.ids, chosen)))
 
-    def _with_sweeps(self, arena: Arena, flight: Flight) -> Proposals:
-        space, best = arena.space, flight.best
+    def _with_sweeps(self, context: SearchContext, flight: Particles) -> Proposals:
+        space, best = context.space, flight.best
         axes = np.flatnonzero(~space.unordered & (space.levels > 1))
         # On a front there is no one point to improve.
-        has_solver = 0 < len(axes) <= _MOST_POWELL_AXES and arena.objectives == 1
+        has_solver = 0 < len(axes) <= _MOST_POWELL_AXES and context.objectives == 1
         solver = Powell(best.points[:, 0], best.merit()[:, 0], axes, 1 / space.levels)
         while True:
             if has_solver:
-                yield from _sweep(arena, solver, best)
+                yield from _sweep(context, solver, best)
             flight.land((yield flight.proposal()))
 
 
-def _sweep(arena: Arena, solver: Powell, best: Memory) -> Proposals:
+def _sweep(context: SearchContext, solver: Powell, best: PersonalBests) -> Proposals:
     """Improve the leader, which takes each gain."""
     leader = best.merit().argmin(axis=1)[:, None]
     solver.values[:] = np.inf  # A growing penalty may have re-ranked the solver's own point.
@@ -111,12 +113,12 @@ def _sweep(arena: Arena, solver: Powell, best: Memory) -> Proposals:
     points: Floats | None = next(sweep)
     while points is not None:
         scored = yield Proposal(points, "powell")
-        merit = arena.ranking.merit(scored.ids)
+        merit = context.ranking.merit(scored.ids)
         pool = Scored(
             np.concatenate([pick(best.points, leader), scored.points], axis=1),
             np.concatenate([pick(best.ids, leader), scored.ids], axis=1),
         )
-        winner = arena.ranking.merit(pool.ids).argmin(axis=1)[:, None]
+        winner = context.ranking.merit(pool.ids).argmin(axis=1)[:, None]
         best.replace(leader, Scored(pick(pool.points, winner), pick(pool.ids, winner)))
         try:
             points = sweep.send((scored.points, merit))
@@ -124,14 +126,14 @@ def _sweep(arena: Arena, solver: Powell, best: Memory) -> Proposals:
             points = None
 
 
-def _fresh_points(arena: Arena, count: int) -> Floats:
+def _fresh_points(context: SearchContext, count: int) -> Floats:
     """Half are anywhere. The others are the best point so far with a few axes drawn anew."""
-    ledger, rng = arena.ranking.ledger, arena.rng
-    points = _of_any_magnitude(arena.space, arena.uniform(count), rng)
-    incumbents: Ints = ledger.incumbents()
+    archive, rng = context.ranking.archive, context.rng
+    points = _of_any_magnitude(context.space, context.uniform(count), rng)
+    incumbents: Ints = archive.incumbents()
     kept = ~few_axes(rng, points.shape) & (rng.random((*points.shape[:2], 1)) < 0.5)
     kept &= (incumbents >= 0)[:, None, None]
-    return np.where(kept, arena.space.locate(ledger.codes[incumbents])[:, None], points)
+    return np.where(kept, context.space.locate(archive.codes[incumbents])[:, None], points)
 
 
 def _of_any_magnitude(space: Space, points: Floats, rng: np.random.Generator) -> Floats:

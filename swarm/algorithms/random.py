@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._arena import Arena, Proposal, Proposals
+from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.errors import require
 
 
@@ -16,6 +16,6 @@ class Random(Algorithm):
     def __post_init__(self) -> None:
         require(self.batch >= 1, "batch must be 1 or more")
 
-    def propose(self, arena: Arena) -> Proposals:
+    def propose(self, context: SearchContext) -> Proposals:
         while True:
-            yield Proposal(arena.uniform(self.batch), "random")
+            yield Proposal(context.uniform(self.batch), "random")

@@ -12,8 +12,8 @@ from swarm.curves.objective import Fitness, Loss
 from swarm.curves.probing import Function
 from swarm.curves.problem import MAD_TO_DEVIATION, CurveProblem
 from swarm.errors import InputError, SearchError, require
+from swarm.optimize import Location, execute
 from swarm.search.result import Result
-from swarm.search.running import Location, execute
 from swarm.tracking import Tracking
 
 _SINGULAR = 1e-14

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from swarm.arrays import Floats
-from swarm.search.ledger import Ledger
+from swarm.candidates.archive import Archive
 
 _GENERATIONS_AN_ITERATION = 2
 # The shares of variance that a close fit and a loose one leave unexplained.
@@ -26,10 +26,10 @@ class Patience:
     unfitted: Floats = field(repr=False)
     power: int = field(repr=False)
 
-    def __call__(self, ledger: Ledger) -> Floats:
-        owner, incumbents = ledger.problem[: ledger.count], ledger.incumbents()
+    def __call__(self, archive: Archive) -> Floats:
+        owner, incumbents = archive.problem[: archive.count], archive.incumbents()
         with np.errstate(all="ignore"):
-            shares = (ledger.values[: ledger.count, 0] / self.unfitted[owner]) ** self.power
+            shares = (archive.values[: archive.count, 0] / self.unfitted[owner]) ** self.power
             best = np.nan_to_num(shares[incumbents])
             alike = np.bincount(owner, shares <= 1.001 * best[owner] + 1e-14, len(best))
             looseness = np.interp(np.log(best), np.log([_CLOSE, _LOOSE]), [0, 1])

@@ -20,9 +20,9 @@ from swarm.forecasting.schedule import Review, Schedule
 from swarm.forecasting.series import Clock, Series, up_to_last_reading
 from swarm.forecasting.walking import Walker
 from swarm.formats import write_json
+from swarm.optimize import execute
 from swarm.search.chain import plan_of_link, solution_of
 from swarm.search.plan import Plan, Stop
-from swarm.search.running import execute
 from swarm.space import Space
 
 Data = pd.DataFrame | str | os.PathLike[str]

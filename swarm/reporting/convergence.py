@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swarm.arrays import Floats, Ints
+from swarm.candidates import pareto
 from swarm.reporting import drawing
 from swarm.reporting.blocks import Picture, Table, with_spread
-from swarm.search import pareto
 from swarm.search.summary import Run, Summary
 
 _CURVE_POINTS = 150

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from swarm.arrays import Floats
-from swarm.search import pareto
+from swarm.candidates import pareto
 from swarm.search.result import Result
 from swarm.search.summary import Run, summarise, table_of
 

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swarm.arrays import Floats, Ints
-from swarm.errors import one_line
-from swarm.search.outcome import (
+from swarm.candidates.outcome import (
     Detail,
     Outcome,
     Outcomes,
@@ -23,6 +22,7 @@ from swarm.search.outcome import (
     read_many,
     read_one,
 )
+from swarm.errors import one_line
 from swarm.solvers import Descent, LeastSquares
 
 if TYPE_CHECKING:

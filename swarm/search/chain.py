@@ -10,10 +10,10 @@ import pandas as pd
 
 from swarm.arrays import Params
 from swarm.fingerprint import fingerprint, plain
+from swarm.optimize import execute, progress_bar
 from swarm.search.evaluation import Objective
 from swarm.search.plan import Plan
 from swarm.search.result import Result
-from swarm.search.running import execute, progress_bar
 from swarm.search.summary import Run, summarise, table_of
 
 _KEPT = 5

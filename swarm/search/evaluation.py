@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from swarm.candidates.archive import Archive, Batch
+from swarm.candidates.outcome import Outcome, Outcomes, failure
 from swarm.search import racing
 from swarm.search.calls import GenerationCall, PointCall
 from swarm.search.calls import Objective as Objective
 from swarm.search.journal import JournalSection
-from swarm.search.ledger import Batch, Ledger
-from swarm.search.outcome import Outcome, Outcomes, failure
 from swarm.search.plan import Plan
 from swarm.search.racing import Heat
-from swarm.workers import Lost, Stream, Workers
+from swarm.workers import LostCall, Stream, Workers
 
 
 @contextmanager
@@ -48,12 +48,12 @@ class Evaluator:
         self,
         objective: Objective,
         plan: Plan,
-        ledger: Ledger,
+        archive: Archive,
         stream: Stream,
         journal: JournalSection | None,
         on_progress: Callable[[int], object],
     ) -> None:
-        self._plan, self._ledger, self._is_heat = plan, ledger, isinstance(objective, Heat)
+        self._plan, self._archive, self._is_heat = plan, archive, isinstance(objective, Heat)
         self._stream, self._journal, self._on_progress = stream, journal, on_progress
         self._begun: deque[_Begun] = deque()
         self._evaluations = 0
@@ -73,7 +73,9 @@ class Evaluator:
             self._keep(own, {row: by_row[row] for row in own.due})
         while own.missing:
             (begun, row), outcome = self._stream.take()
-            self._keep(begun, {row: self._failed(outcome) if type(outcome) is Lost else outcome})
+            self._keep(
+                begun, {row: self._failed(outcome) if type(outcome) is LostCall else outcome}
+            )
         return Outcomes.gather(own.outcomes)
 
     def _begin(self, batch: Batch) -> _Begun:
@@ -95,14 +97,14 @@ class Evaluator:
             self._journal.append(begun.batch, begun.repeats, outcomes)
         self._on_progress(len(outcomes))
 
-    def _failed(self, lost: Lost, shared_by: int = 1) -> Outcome:
+    def _failed(self, lost: LostCall, shared_by: int = 1) -> Outcome:
         return failure(lost.reason, len(self._plan.value_names), lost.seconds / shared_by)
 
     def _send_points(self, begun: _Begun) -> None:
         plan, batch, due = self._plan, begun.batch, begun.due
         owners = batch.problem[due].tolist()
         # The field is fixed for a batch, so the order in which workers finish cannot matter.
-        fields = racing.fields(self._ledger, plan.problems or 1, plan.race) if plan.race else None
+        fields = racing.fields(self._archive, plan.problems or 1, plan.race) if plan.race else None
         further = self._further(owners, [begun.first + row for row in due])
         arguments = zip(plan.domain.rows(batch.codes[due]), *further, strict=True)
         self._stream.put(
@@ -123,9 +125,9 @@ class Evaluator:
         plan, count = self._plan, len(batch.ids)
         further = [column[0] for column in self._further([batch.problem.copy()], [number])]
         if self._is_heat:
-            further.append(racing.past_of(self._ledger, plan.domain, plan.race))
+            further.append(racing.past_of(self._archive, plan.domain, plan.race))
         self._stream.put([(None, (batch.codes, batch.problem, further, batch.descent))])
         _, outcomes = self._stream.take()
-        if isinstance(outcomes, Lost):
+        if isinstance(outcomes, LostCall):
             return Outcomes.gather([self._failed(outcomes, count)] * count)
         return outcomes

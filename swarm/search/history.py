@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swarm.arrays import Array, Floats
-from swarm.search.ledger import Entry, Ledger
+from swarm.candidates.archive import Archive, ScoredBatch
 from swarm.search.plan import BOOKKEEPING, Plan
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def parameter_columns(plan: Plan, codes: Floats) -> dict[str, Any]:
     return columns
 
 
-def history_table(plan: Plan, ledger: Ledger, entries: Sequence[Entry]) -> "pd.DataFrame":
+def history_table(plan: Plan, archive: Archive, entries: Sequence[ScoredBatch]) -> "pd.DataFrame":
     """One row an evaluation. A failed or raced one has no value."""
     import pandas as pd
 
@@ -60,10 +60,10 @@ def history_table(plan: Plan, ledger: Ledger, entries: Sequence[Entry]) -> "pd.D
         for entry in entries
     ]
     # Usually each candidate was evaluated once and in order, and its codes need no copy.
-    codes = ledger.codes[ids[0] : ids[-1] + 1] if (np.diff(ids) == 1).all() else ledger.codes[ids]
+    codes = archive.codes[ids[0] : ids[-1] + 1] if (np.diff(ids) == 1).all() else archive.codes[ids]
     codes.flags.writeable = False
     columns = {
-        **({"problem": ledger.problem[ids]} if plan.problems else {}),
+        **({"problem": archive.problem[ids]} if plan.problems else {}),
         "generation": np.repeat([entry.generation for entry in entries], sizes),
         "particle": joined([entry.particle for entry in entries]),
         "move": joined(moves),

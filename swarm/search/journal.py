@@ -19,11 +19,11 @@ import numpy as np
 from pydantic_core import to_json
 
 from swarm.arrays import Floats
+from swarm.candidates.archive import Batch
+from swarm.candidates.outcome import Detail, Outcome
 from swarm.errors import InputError, require
 from swarm.fingerprint import fingerprint, plain
 from swarm.formats import check_format, stamp
-from swarm.search.ledger import Batch
-from swarm.search.outcome import Detail, Outcome
 from swarm.search.plan import Plan
 
 Record = dict[str, Any]

@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.algorithms._arena import Arena, Proposal, Proposals, Scored
+from swarm.algorithms._context import Proposal, Proposals, Scored, SearchContext
 from swarm.arrays import Array, Flags, Floats, Ints, Params
+from swarm.candidates.archive import Archive, Batch
+from swarm.candidates.outcome import Outcomes, failure, read_one, total_violation
+from swarm.candidates.ranking import FrontRanking, Ranking
 from swarm.errors import InputError, one_line, require
 from swarm.search import noise
-from swarm.search.ledger import Batch, Ledger
-from swarm.search.outcome import Outcomes, failure, read_one, total_violation
 from swarm.search.plan import Plan
-from swarm.search.ranking import FrontRanking, Ranking
 from swarm.search.result import Origin, Result
 from swarm.search.stopping import Stopping
 
 
 class _Flight(NamedTuple):
-    """A squad's generation. Of the `whole`, the `rows` that need an evaluation are the `batch`."""
+    """A generation. Of the `whole`, the `rows` that need an evaluation are the `batch`."""
 
-    squad: Proposals
+    subswarm: Proposals
     points: Floats
     replaced: Flags | None
     whole: Batch
@@ -51,7 +51,7 @@ class Search:
         budgets = [*self._origin.earlier_budgets, plan.budget]
         self._horizons = [budget - noise.reserved(plan.noise, budget) for budget in budgets]
         rng = np.random.default_rng(plan.seed)
-        self.ledger = Ledger(
+        self.archive = Archive(
             self._space.dimensions,
             objectives,
             self._problems,
@@ -59,12 +59,12 @@ class Search:
             expected=plan.budget * self._problems,
         )
         self._ranking = (
-            Ranking(self.ledger, plan.penalty)
+            Ranking(self.archive, plan.penalty)
             if objectives == 1
-            else FrontRanking(self.ledger, plan.penalty, self._space, rng)
+            else FrontRanking(self.archive, plan.penalty, self._space, rng)
         )
         self.algorithm = plan.suited_algorithm(budgets[0])
-        self._arena = Arena(
+        self._context = SearchContext(
             self._space,
             self._problems,
             budgets[0],
@@ -73,9 +73,9 @@ class Search:
             noisy=bool(plan.noise),
             cost=plan.cost,
             least_squares=plan.least_squares,
-            squads=self.algorithm.squads(plan.in_flight),
+            subswarms=self.algorithm.subswarms(plan.in_flight),
         )
-        self._stopping = Stopping(plan, self.ledger, self._horizons[-1])
+        self._stopping = Stopping(plan, self.archive, self._horizons[-1])
         self._generation = 0
         self._waiting = np.array([self._space.encode(point) for point in plan.start])
         self._finalists: dict[int, Ints] = {}
@@ -125,16 +125,16 @@ class Search:
             self.plan,
             self.algorithm,
             self._origin,
-            self.ledger,
+            self.archive,
             self._stopping.reasons,
             self._finalists,
         )
 
     def _run(self) -> noise.Exchange:
         flights = self._flights
-        for _ in range(self._arena.squads):
-            squad = self.algorithm.propose(self._arena)
-            flights.append(self._launch(squad, next(squad), None))
+        for _ in range(self._context.subswarms):
+            subswarm = self.algorithm.propose(self._context)
+            flights.append(self._launch(subswarm, next(subswarm), None))
         while flights:
             flight = flights.popleft()
             outcomes = (yield flight.batch) if len(flight.batch.ids) else None
@@ -142,18 +142,20 @@ class Search:
             if self._stopping.running:
                 spent = self._stopping.most_spent
                 share = spent / self._horizons[bisect_right(self._horizons, spent)]
-                self._arena.progress = max(share, self._stopping.time_spent)
-                flights.append(self._launch(flight.squad, flight.squad.send(scored), flight.idle))
+                self._context.progress = max(share, self._stopping.time_spent)
+                flights.append(
+                    self._launch(flight.subswarm, flight.subswarm.send(scored), flight.idle)
+                )
         if self.plan.noise:
             yield from self._confirm()
 
-    def _launch(self, squad: Proposals, proposal: Proposal, idle: Flags | None) -> _Flight:
+    def _launch(self, subswarm: Proposals, proposal: Proposal, idle: Flags | None) -> _Flight:
         points, codes, move = self._amend(proposal, idle)
         problem, particle = _places(self._problems, points.shape[1])
         if proposal.descent:
             ids = fresh = np.arange(len(codes))
         else:
-            ids, fresh = self.ledger.enrol(codes, problem)
+            ids, fresh = self.archive.add(codes, problem)
         rows = self._rows_to_send(fresh, ids, problem)
         whole = Batch(self._generation, ids, codes, problem, particle, move, proposal.descent)
         batch = whole if rows is fresh and len(rows) == len(ids) else whole.only(rows)
@@ -163,14 +165,14 @@ class Search:
             idle = np.bincount(problem[fresh], minlength=self._problems) == 0
         replaced = None if move is proposal.move else np.asarray(move != proposal.move)
         sent = self._stopping.spend(batch.problem)
-        return _Flight(squad, points, replaced, whole, rows, batch, sent, idle)
+        return _Flight(subswarm, points, replaced, whole, rows, batch, sent, idle)
 
     def _land(self, flight: _Flight, outcomes: Outcomes | None) -> Scored:
         points, whole, batch = flight.points, flight.whole, flight.batch
         if whole.descent:
             whole = self._where_solvers_ended(flight, outcomes)
             batch = whole.only(flight.rows)
-            points = self._space.locate(self.ledger.codes[whole.ids]).reshape(points.shape)
+            points = self._space.locate(self.archive.codes[whole.ids]).reshape(points.shape)
         if outcomes:
             self._take(batch, outcomes)
         self._ranking.observe(whole.ids)
@@ -183,7 +185,7 @@ class Search:
         for place, detail in outcomes.details.items() if outcomes else ():
             if detail.end:
                 ends[flight.rows[place]] = detail.end
-        ids, _ = self.ledger.enrol(ends, flight.whole.problem)
+        ids, _ = self.archive.add(ends, flight.whole.problem)
         return flight.whole._replace(ids=ids, codes=ends)
 
     def _amend(self, proposal: Proposal, idle: Flags | None) -> tuple[Floats, Floats, str | Array]:
@@ -191,7 +193,7 @@ class Search:
         points, move, _ = proposal
         problems, size, dimensions = points.shape
         if idle is not None and idle.any():
-            points = np.where(idle[:, None, None], self._arena.rng.random(points.shape), points)
+            points = np.where(idle[:, None, None], self._context.rng.random(points.shape), points)
             move = np.where(idle[:, None], "scatter", np.broadcast_to(move, (problems, size)))
         codes = self._space.snap(points.reshape(-1, dimensions))
         if not len(self._waiting) and not self.plan.repair:
@@ -214,12 +216,12 @@ class Search:
         """Screen by the cheap constraints, repeat for noise, and cut to the budget."""
         rows = fresh
         if self.plan.constraints and len(rows):
-            violation = self._cheap_violation(self.ledger.codes[ids[rows]])
-            self.ledger.violation[ids[rows]] = violation
+            violation = self._cheap_violation(self.archive.codes[ids[rows]])
+            self.archive.violation[ids[rows]] = violation
             # A penalty needs the value of an infeasible candidate, unless nothing could save it.
             rows = rows[np.isfinite(violation) if self.plan.penalty else violation == 0]
         if self.plan.noise:
-            rows = np.repeat(rows, noise.repeats_at(self.plan.noise, self._arena.progress))
+            rows = np.repeat(rows, noise.repeats_at(self.plan.noise, self._context.progress))
         if len(rows) > self._stopping.least_room:
             owner, room = problem[rows], self._stopping.room
             rows = rows[np.arange(len(rows)) - np.searchsorted(owner, owner) < room[owner]]
@@ -239,22 +241,24 @@ class Search:
         return np.where(np.isnan(violation), np.inf, violation)
 
     def _take(self, batch: Batch, outcomes: Outcomes) -> None:
-        ledger, ids = self.ledger, batch.ids
+        archive, ids = self.archive, batch.ids
         if self.plan.constraints:
-            known = self._cheap_violation(batch.codes) if self.plan.noise else ledger.violation[ids]
+            known = (
+                self._cheap_violation(batch.codes) if self.plan.noise else archive.violation[ids]
+            )
             outcomes = outcomes._replace(violation=outcomes.violation + known)
-        ledger.record(batch, outcomes)
+        archive.record(batch, outcomes)
 
     def _draw_again(self, ids: Ints, move: str) -> noise.Exchange:
-        codes, problem = self.ledger.codes[ids], self.ledger.problem[ids]
+        codes, problem = self.archive.codes[ids], self.archive.problem[ids]
         batch = Batch(self._generation, ids, codes, problem, np.arange(len(ids)), move)
         self._take(batch, (yield batch))
 
     def _confirm(self) -> noise.Exchange:
-        scored = self.ledger.complete(np.arange(self.ledger.count))
+        scored = self.archive.complete(np.arange(self.archive.count))
         draws = self.plan.budget - self._horizons[-1]
-        for problem in np.unique(self.ledger.problem[scored]).tolist():
-            own = scored[self.ledger.problem[scored] == problem]
+        for problem in np.unique(self.archive.problem[scored]).tolist():
+            own = scored[self.archive.problem[scored] == problem]
             self._finalists[problem] = yield from noise.confirm(
                 own, draws, self._ranking, self._draw_again
             )

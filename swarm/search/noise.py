@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from swarm.arrays import Ints
-from swarm.search.ledger import Batch, Ledger
-from swarm.search.outcome import Outcomes
+from swarm.candidates.archive import Archive, Batch
+from swarm.candidates.outcome import Outcomes
+from swarm.candidates.ranking import Ranking
 from swarm.search.plan import Noise
-from swarm.search.ranking import Ranking
 
 Exchange = Generator[Batch, Outcomes, None]
 ESTIMATE = "estimate"
@@ -31,21 +31,21 @@ def confirm(
     ids: Ints, draws: int, ranking: Ranking, evaluate: Callable[[Ints, str], Exchange]
 ) -> Generator[Batch, Outcomes, Ints]:
     """Spend exactly `draws` evaluations on the best of `ids`, and return the ones to report."""
-    ledger: Ledger = ranking.ledger
-    if ledger.values.shape[1] > 1:
+    archive: Archive = ranking.archive
+    if archive.values.shape[1] > 1:
         finalists = ids[np.argsort(ranking.merit(ids), kind="stable")]
         finalists = finalists[: max(1, draws // _FRONT_DRAWS)]
     else:
         # Successive halving: every round shares the same number of draws among half as many.
         choosing = 2 * draws // 3
         rounds = max(r for r in range(7) if r * 2**r <= choosing)
-        finalists = ledger.best_first(ids)[: 2**rounds]
-        ledger.forget(finalists)
+        finalists = archive.best_first(ids)[: 2**rounds]
+        archive.forget(finalists)
         for _ in range(rounds):
             yield from evaluate(np.resize(finalists, choosing // rounds), "confirm")
             draws -= choosing // rounds
-            finalists = ledger.best_first(finalists)[: max(1, len(finalists) // 2)]
+            finalists = archive.best_first(finalists)[: max(1, len(finalists) // 2)]
     if draws:
-        ledger.forget(finalists)
+        archive.forget(finalists)
         yield from evaluate(np.resize(finalists, draws), ESTIMATE)
     return finalists

@@ -28,7 +28,7 @@ class Stop:
 
     After `seconds`, no further generation starts. Only this makes a result depend on a clock.
     For a batch of problems, `min_gain` may have an entry for each, and `patience` may be a function
-    of the search's ledger.
+    of the search's archive.
     """
 
     patience: int | Callable[[Any], Any] | None = None

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm.arrays import Array, Floats, Params
+from swarm.candidates.archive import Archive
+from swarm.candidates.outcome import Score
 from swarm.fingerprint import fingerprint
-from swarm.search.ledger import Ledger
-from swarm.search.outcome import Score
 from swarm.space import Space
 
 _USUAL_DEVIATIONS = 0.25
@@ -58,28 +58,30 @@ class Heat(ABC):
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score: ...
 
 
-def past_of(ledger: Ledger, space: Space, race: bool | float) -> Past:
-    ids = [id_ for id_, detail in ledger.details.items() if detail.status != "failed"]
-    notes = [ledger.details[id_].notes for id_ in ids]
-    return Past(space.rows(ledger.codes[ids]), notes, fields(ledger, 1, race)[0] if race else None)
+def past_of(archive: Archive, space: Space, race: bool | float) -> Past:
+    ids = [id_ for id_, detail in archive.details.items() if detail.status != "failed"]
+    notes = [archive.details[id_].notes for id_ in ids]
+    return Past(
+        space.rows(archive.codes[ids]), notes, fields(archive, 1, race)[0] if race else None
+    )
 
 
-def fields(ledger: Ledger, problems: int, race: bool | float) -> list[Field | None]:
+def fields(archive: Archive, problems: int, race: bool | float) -> list[Field | None]:
     """For each problem, what a candidate is raced against; None until there are three finishers."""
-    staged = np.array([id_ for id_, detail in ledger.details.items() if detail.parts], np.int64)
-    finishers = ledger.best_first(ledger.complete(staged))
-    finishers = finishers[ledger.violation[finishers] == 0]
+    staged = np.array([id_ for id_, detail in archive.details.items() if detail.parts], np.int64)
+    finishers = archive.best_first(archive.complete(staged))
+    finishers = finishers[archive.violation[finishers] == 0]
     found: list[Field | None] = []
     for problem in range(problems):
-        own = finishers[ledger.problem[finishers] == problem].tolist()
+        own = finishers[archive.problem[finishers] == problem].tolist()
         own = [
             id_
             for id_ in own
-            if len(ledger.details[id_].parts) == len(ledger.details[own[0]].parts)
+            if len(archive.details[id_].parts) == len(archive.details[own[0]].parts)
         ]
         best = own[: min(max(len(own) // 2, _FEWEST_FINISHERS), _MOST_FINISHERS)]
-        parts = np.array([ledger.details[id_].parts for id_ in best], dtype=float)
-        field = Field(ledger.values[best, 0], parts, _USUAL_DEVIATIONS if race is True else race)
+        parts = np.array([archive.details[id_].parts for id_ in best], dtype=float)
+        field = Field(archive.values[best, 0], parts, _USUAL_DEVIATIONS if race is True else race)
         found.append(field if len(best) >= _FEWEST_FINISHERS else None)
     return found
 

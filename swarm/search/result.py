@@ -10,13 +10,13 @@ import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.arrays import Array, Ints, Params
+from swarm.candidates import pareto
+from swarm.candidates.archive import Archive
+from swarm.candidates.outcome import Detail
+from swarm.candidates.peaks import distinct_optima, shortlist
 from swarm.errors import SearchError
-from swarm.search import pareto
 from swarm.search.history import history_table, parameter_columns
-from swarm.search.ledger import Ledger
 from swarm.search.noise import ESTIMATE
-from swarm.search.outcome import Detail
-from swarm.search.peaks import distinct_optima, shortlist
 from swarm.search.plan import Plan
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Result:
     algorithm: Algorithm
     origin: Origin
     stopped_by: str
-    _ledger: Ledger
+    _archive: Archive
     _contenders: Ints
     _table: Callable[[], "pd.DataFrame"]
     problem: int = 0
@@ -62,17 +62,17 @@ class Result:
         plan: Plan,
         algorithm: Algorithm,
         origin: Origin,
-        ledger: Ledger,
+        archive: Archive,
         reasons: Array,
         finalists: Mapping[int, Ints],
     ) -> list["Result"]:
-        entries, owner = list(ledger.entries), ledger.problem[: ledger.count]
+        entries, owner = list(archive.entries), archive.problem[: archive.count]
         owned = np.split(
             np.argsort(owner, kind="stable"), np.bincount(owner, minlength=len(reasons)).cumsum()
         )
-        whole = cache(lambda: history_table(plan, ledger, entries))
+        whole = cache(lambda: history_table(plan, archive, entries))
         return [
-            cls(plan, algorithm, origin, reason, ledger, finalists.get(p, owned[p]), whole, p)
+            cls(plan, algorithm, origin, reason, archive, finalists.get(p, owned[p]), whole, p)
             for p, reason in enumerate(reasons)
         ]
 
@@ -89,25 +89,25 @@ class Result:
     @cached_property
     def history_of_all(self) -> "pd.DataFrame":
         """The same, for every problem of a batch."""
-        return self._table().copy(deep=False)  # Writing to it then copies, and spares the ledger.
+        return self._table().copy(deep=False)  # Writing to it then copies, and spares the archive.
 
     def evaluations(self) -> list[tuple[Params, Detail]]:
         """What the objective was given, in order, with each status, reason and notes."""
         return [
             (params, entry.outcomes.details.get(row, Detail()))
-            for entry in self._ledger.entries
+            for entry in self._archive.entries
             for row, params in enumerate(self._params(entry.ids))
         ]
 
     @cached_property
     def _feasible(self) -> Ints:
-        scored = self._ledger.complete(self._contenders)
-        return scored[self._ledger.violation[scored] == 0]
+        scored = self._archive.complete(self._contenders)
+        return scored[self._archive.violation[scored] == 0]
 
     @cached_property
     def _solutions(self) -> Ints:
         """The feasible and fully scored candidates, best first."""
-        return self._ledger.best_first(self._feasible)
+        return self._archive.best_first(self._feasible)
 
     @property
     def feasible(self) -> bool:
@@ -117,11 +117,11 @@ class Result:
     @property
     def closest(self) -> Closest | None:
         """The point of least violation when none was feasible. It is not a solution."""
-        violation = self._ledger.violation[self._contenders]
+        violation = self._archive.violation[self._contenders]
         if self.feasible or not violation.any():
             return None
         least = self._contenders[violation > 0][violation[violation > 0].argmin()]
-        return Closest(self._params([least])[0], float(self._ledger.violation[least]))
+        return Closest(self._params([least])[0], float(self._archive.violation[least]))
 
     @property
     def _best(self) -> int:
@@ -129,7 +129,7 @@ class Result:
             raise SearchError(self.summary)
         if len(self.plan.value_names) > 1:
             raise SearchError("several objectives have no single best; use result.front")
-        return int(self._feasible[self._ledger.values[self._feasible, 0].argmin()])
+        return int(self._feasible[self._archive.values[self._feasible, 0].argmin()])
 
     @property
     def best_params(self) -> Params:
@@ -138,11 +138,11 @@ class Result:
     @property
     def best_value(self) -> float:
         """For a noisy objective, the mean of draws made after the winner was chosen."""
-        return float(self._ledger.values[self._best, 0])
+        return float(self._archive.values[self._best, 0])
 
     @property
     def best_notes(self) -> dict[str, Any]:
-        return dict(self._ledger.details.get(self._best, Detail()).notes)
+        return dict(self._archive.details.get(self._best, Detail()).notes)
 
     @property
     def standard_error(self) -> float:
@@ -156,15 +156,15 @@ class Result:
     def _front(self) -> Ints:
         if len(self.plan.value_names) == 1:
             return self._solutions[:1]
-        return self._solutions[pareto.non_dominated(self._ledger.values[self._solutions])]
+        return self._solutions[pareto.non_dominated(self._archive.values[self._solutions])]
 
     @property
     def front(self) -> "pd.DataFrame":
         """The feasible candidates that no other beats on every objective."""
         import pandas as pd
 
-        values = zip(self.plan.value_names, self._ledger.values[self._front].T, strict=True)
-        codes = self._ledger.codes[self._front]
+        values = zip(self.plan.value_names, self._archive.values[self._front].T, strict=True)
+        codes = self._archive.codes[self._front]
         return pd.DataFrame(parameter_columns(self.plan, codes) | dict(values))
 
     def top(self, count: int = 5) -> list[Params]:
@@ -180,11 +180,11 @@ class Result:
         Distance is the root mean square over the axes, each scaled to a range of one.
         """
         ids = shortlist(self._solutions)
-        ids = ids[distinct_optima(self.plan.domain.locate(self._ledger.codes[ids]), count, radius)]
-        return list(zip(self._params(ids), self._ledger.values[ids, 0].tolist(), strict=True))
+        ids = ids[distinct_optima(self.plan.domain.locate(self._archive.codes[ids]), count, radius)]
+        return list(zip(self._params(ids), self._archive.values[ids, 0].tolist(), strict=True))
 
     def _params(self, ids: Any) -> list[Params]:
-        return self.plan.domain.rows(self._ledger.codes[ids])
+        return self.plan.domain.rows(self._archive.codes[ids])
 
     @property
     def summary(self) -> str:

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from swarm.arrays import Flags, Ints
-from swarm.search.ledger import Ledger
+from swarm.candidates.archive import Archive
 from swarm.search.plan import Plan
 
 _MIN_BARREN_GENERATIONS = 500
@@ -15,13 +15,13 @@ _FREE_REJECTIONS, _REJECTIONS_AN_EVALUATION = 20_000, 100
 class Stopping:
     """Counts evaluations. `Result` lists the reasons."""
 
-    def __init__(self, plan: Plan, ledger: Ledger, allowance: int) -> None:
+    def __init__(self, plan: Plan, archive: Archive, allowance: int) -> None:
         problems = plan.problems or 1
         self.reasons = np.full(problems, "", dtype=object)
         self.room = np.full(problems, allowance)
         self.least_room, self.most_spent, self.running = allowance, 0, True
         self._allowance = allowance
-        self._ledger = ledger
+        self._archive = archive
         # What the cheap constraints reject costs no budget, but it does cost time and memory.
         self._most_candidates = problems * (
             _FREE_REJECTIONS + _REJECTIONS_AN_EVALUATION * allowance
@@ -57,7 +57,7 @@ class Stopping:
         if self._space_size <= self._allowance:
             full = (self._allowance - self.room >= self._space_size) & (self.room > 0)
             self._end(full, "exhausted")
-        if self._ledger.count > self._most_candidates:
+        if self._archive.count > self._most_candidates:
             self._end(self.room > 0, "rejections")
         if 0 in sent.tolist() or self._any_barren:
             self._count_barren(sent, proposed)
@@ -72,17 +72,17 @@ class Stopping:
         self._end(self._barren > limit, "exhausted")
 
     def _apply_rule(self, evaluated: Flags) -> None:
-        rule, best = self._rule, self._ledger.incumbents()
+        rule, best = self._rule, self._archive.incumbents()
         assert rule
-        violation = np.where(best >= 0, self._ledger.violation[best], np.inf)
-        value = np.where(best >= 0, self._ledger.values[best, 0], np.inf)
+        violation = np.where(best >= 0, self._archive.violation[best], np.inf)
+        value = np.where(best >= 0, self._archive.values[best, 0], np.inf)
         gained = (violation < self._record[0]) | (value < self._record[1] - self._min_gain)
         self._record = np.where(gained, [violation, value], self._record)
         self._stalled = np.where(gained, 0, self._stalled + evaluated)
         if rule.target is not None:
             self._end((violation == 0) & (value <= rule.target), "target")
         if rule.patience:
-            patience = rule.patience(self._ledger) if callable(rule.patience) else rule.patience
+            patience = rule.patience(self._archive) if callable(rule.patience) else rule.patience
             self._end((self._stalled >= patience) & (self.room > 0), "patience")
 
     def _end(self, ending: Flags, reason: str) -> None:

@@ -20,9 +20,9 @@ from sklearn.utils.validation import _check_method_params
 from swarm.algorithms import Algorithm
 from swarm.errors import SearchError, unknown
 from swarm.models import priors
+from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
-from swarm.search.running import execute
 from swarm.search_cv.folds import Abort, Folds
 from swarm.search_cv.spaces import estimator_params, parameters_of
 from swarm.search_cv.trees import Trees, is_boosted

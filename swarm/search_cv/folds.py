@@ -12,8 +12,8 @@ from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.validation import _check_method_params
 
 from swarm.arrays import Array, Params
+from swarm.candidates.outcome import Score
 from swarm.fingerprint import fingerprint, plain
-from swarm.search.outcome import Score
 from swarm.search.racing import fold_order
 from swarm.search_cv.spaces import estimator_params
 from swarm.search_cv.trees import Trees

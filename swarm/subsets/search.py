@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from swarm.arrays import Array, Floats, Ints, rows_of
+from swarm.candidates.outcome import Score
 from swarm.data.target import Target
 from swarm.errors import require
 from swarm.models.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
-from swarm.search.outcome import Score
 from swarm.search.plan import Plan
 from swarm.subsets.problem import Design
 from swarm.subsets.rankings import by_ridge

@@ -15,7 +15,7 @@ from swarm.data.dataset import Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.target import Target, are_few_whole_numbers
 from swarm.errors import require
-from swarm.search.running import execute
+from swarm.optimize import execute
 from swarm.subsets.problem import Design
 from swarm.subsets.search import Rules, SubsetSearch
 

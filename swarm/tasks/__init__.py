@@ -14,7 +14,7 @@ from swarm.arrays import Flags
 from swarm.errors import InputError
 from swarm.findings import Findings
 from swarm.formats import read_json
-from swarm.plugins import plugin_named
+from swarm.plugins import load_plugin
 from swarm.search.chain import Chain
 from swarm.search.evaluation import Objective
 from swarm.search.plan import Plan
@@ -156,7 +156,7 @@ def headline_of(scores: Mapping[str, float]) -> str:
 
 
 def task_named(name: str) -> type[Task]:
-    return plugin_named("task", name, Task)  # type: ignore[type-abstract]
+    return load_plugin("task", name, Task)  # type: ignore[type-abstract]
 
 
 def model_folder(folder: str | os.PathLike[str]) -> Path:

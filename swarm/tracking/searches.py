@@ -56,9 +56,9 @@ class SearchRun:
     def follow(self, search: Search) -> None:
         """Log what is new."""
         if self.run_id:
-            entries = search.ledger.entries[self._logged_entries :]
+            entries = search.archive.entries[self._logged_entries :]
             self._logged_entries += len(entries)
-            self._log_steps(history_table(search.plan, search.ledger, entries))
+            self._log_steps(history_table(search.plan, search.archive, entries))
 
     def finish(self, summary: Summary, table: pd.DataFrame, status: str = "FINISHED") -> None:
         if not self.run_id:

@@ -17,7 +17,7 @@ Returned = TypeVar("Returned")
 Call = tuple[Any, tuple[Any, ...]]
 
 
-class Lost(NamedTuple):
+class LostCall(NamedTuple):
     """In place of the result of a call that crashed its process, or overran its time."""
 
     reason: str
@@ -30,7 +30,7 @@ class Stream(Protocol):
     def put(self, calls: Iterable[Call]) -> None: ...
 
     def take(self) -> tuple[Any, Any]:
-        """Wait for any call to end, and give its tag and its result or `Lost`."""
+        """Wait for any call to end, and give its tag and its result or `LostCall`."""
 
 
 class InProcess:
@@ -83,10 +83,10 @@ class Workers:
         if not (timeout or self.is_cluster or self._isolated) and (whole or self._where == 1):
             yield InProcess(function)
             return
-        from swarm.workers.pool import Shipped
+        from swarm.workers.pool import PoolStream
 
         try:
-            yield Shipped(self._started(), function, timeout)
+            yield PoolStream(self._started(), function, timeout)
         except BaseException:
             self.__exit__()
             raise
@@ -99,7 +99,7 @@ class Workers:
             stream.put(enumerate(calls))
             for _ in calls:
                 index, results[index] = stream.take()
-                if isinstance(lost := results[index], Lost):
+                if isinstance(lost := results[index], LostCall):
                     raise SearchError(lost.reason)
         return [results[index] for index in range(len(calls))]
 

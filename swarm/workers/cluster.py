@@ -17,8 +17,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from swarm.errors import InputError, SearchError, one_line
-from swarm.workers import Lost
-from swarm.workers.process import Crew, Parcel
+from swarm.workers import LostCall
+from swarm.workers.process import PickledFunction, ProcessGroup
 
 try:
     import distributed
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 class _Call(NamedTuple):
     tag: Any
-    parcel: Parcel
+    pickled: PickledFunction
     arguments: bytes
     timeout: float | None
 
@@ -53,10 +53,12 @@ class Cluster:
     def _count_threads(self) -> None:
         self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
 
-    def submit(self, tag: Any, parcel: Parcel, arguments: bytes, timeout: float | None) -> None:
-        self._waiting.append(_Call(tag, parcel, arguments, timeout))
+    def submit(
+        self, tag: Any, pickled: PickledFunction, arguments: bytes, timeout: float | None
+    ) -> None:
+        self._waiting.append(_Call(tag, pickled, arguments, timeout))
 
-    def take(self) -> tuple[Any, bytes | Lost]:
+    def take(self) -> tuple[Any, bytes | LostCall]:
         try:
             while True:
                 self._fill()
@@ -75,21 +77,21 @@ class Cluster:
         if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
             self._count_threads()
         while self._waiting and len(self._running) < max(self._threads, 1):
-            _, parcel, arguments, timeout = call = self._waiting.popleft()
-            if parcel.key != self._delivered:
-                self._deliver(parcel)
-            task = (evaluate, self._name, parcel.key, arguments, timeout)
+            _, pickled, arguments, timeout = call = self._waiting.popleft()
+            if pickled.key != self._delivered:
+                self._deliver(pickled)
+            task = (evaluate, self._name, pickled.key, arguments, timeout)
             future = self._client.submit(*task, pure=False)
             self._running[future] = call
             future.add_done_callback(self._ended.put)
 
-    def _deliver(self, parcel: Parcel) -> None:
+    def _deliver(self, pickled: PickledFunction) -> None:
         """Dask's own scattering would not do: it drops replicas between batches and sends them
         again, and loses the data with the workers that hold it."""
-        self._delivered = parcel.key
-        holding = self._on_workers(_holds, self._name, parcel.key)
+        self._delivered = pickled.key
+        holding = self._on_workers(_holds, self._name, pickled.key)
         if lacking := [address for address, holds in holding.items() if holds is False]:
-            self._on_workers(_receive, self._name, self._client.id, parcel, workers=lacking)
+            self._on_workers(_receive, self._name, self._client.id, pickled, workers=lacking)
 
     def _on_workers(self, *call: Any, **options: Any) -> dict[str, Any]:
         replies = self._client.run(*call, on_error="return", **options)
@@ -102,16 +104,16 @@ class Cluster:
         with suppress(OSError, CancelledError, SearchError):
             if self._client.status == "running":
                 self._client.cancel(list(self._running))
-                self._on_workers(_dismiss, self._name)
+                self._on_workers(_disconnect, self._name)
         if self._owns_client:
             self._client.close()
 
 
-def _reply_of(future: Any) -> bytes | Lost | None:
+def _reply_of(future: Any) -> bytes | LostCall | None:
     try:
         return future.result()
     except distributed.KilledWorker:
-        return Lost("every Dask worker that it ran on died")
+        return LostCall("every Dask worker that it ran on died")
 
 
 def _connected(scheduler: str) -> "distributed.Client":
@@ -127,52 +129,54 @@ def _connected(scheduler: str) -> "distributed.Client":
 
 
 @dataclass
-class _Guest:
+class _ClientState:
     """What a Dask worker keeps for one `Cluster`."""
 
-    parcel: Parcel
-    crew: Crew = field(default_factory=Crew)
+    pickled: PickledFunction
+    processes: ProcessGroup = field(default_factory=ProcessGroup)
     has_left: threading.Event = field(default_factory=threading.Event)
 
 
-_GUESTS: dict[str, _Guest] = {}
+_CLIENTS: dict[str, _ClientState] = {}
 
 
 def _holds(name: str, key: str) -> bool:
-    return name in _GUESTS and _GUESTS[name].parcel.key == key
+    return name in _CLIENTS and _CLIENTS[name].pickled.key == key
 
 
-def _receive(name: str, client_id: str, parcel: Parcel, dask_worker: Any) -> None:
-    if name not in _GUESTS:
-        _GUESTS[name] = _Guest(parcel)
-        watch = (_GUESTS[name], name, client_id, dask_worker)
+def _receive(name: str, client_id: str, pickled: PickledFunction, dask_worker: Any) -> None:
+    if name not in _CLIENTS:
+        _CLIENTS[name] = _ClientState(pickled)
+        watch = (_CLIENTS[name], name, client_id, dask_worker)
         threading.Thread(target=_stay_with_client, args=watch, daemon=True).start()
-    _GUESTS[name].parcel = parcel
+    _CLIENTS[name].pickled = pickled
 
 
-def _stay_with_client(guest: _Guest, name: str, client_id: str, worker: Any) -> None:
+def _stay_with_client(state: _ClientState, name: str, client_id: str, worker: Any) -> None:
     """A client that is killed says no goodbye, so the scheduler is asked."""
     try:
-        while not guest.has_left.wait(_SECONDS_BETWEEN_CHECKS):
+        while not state.has_left.wait(_SECONDS_BETWEEN_CHECKS):
             if not worker.client.run_on_scheduler(_is_connected, client_id):
                 break
     finally:
-        del _GUESTS[name]
-        guest.crew.dismiss()
+        del _CLIENTS[name]
+        state.processes.close()
 
 
 def _is_connected(client_id: str, dask_scheduler: Any) -> bool:
     return client_id in dask_scheduler.clients
 
 
-def _dismiss(name: str) -> None:
-    if name in _GUESTS:
-        _GUESTS[name].has_left.set()
+def _disconnect(name: str) -> None:
+    if name in _CLIENTS:
+        _CLIENTS[name].has_left.set()
 
 
-def evaluate(name: str, key: str, arguments: bytes, timeout: float | None) -> bytes | Lost | None:
+def evaluate(
+    name: str, key: str, arguments: bytes, timeout: float | None
+) -> bytes | LostCall | None:
     """The task that Dask's dashboard shows. None means that this worker lacks the function."""
-    guest = _GUESTS.get(name)
-    if not guest or guest.parcel.key != key:
+    state = _CLIENTS.get(name)
+    if not state or state.pickled.key != key:
         return None
-    return guest.crew.call(guest.parcel, arguments, timeout)
+    return state.processes.call(state.pickled, arguments, timeout)

@@ -14,21 +14,23 @@ from typing import Any, Protocol
 import cloudpickle
 
 from swarm.errors import InputError, one_line
-from swarm.workers import Call, Lost
-from swarm.workers.process import BUNDLE_SECONDS, Crew, Parcel
+from swarm.workers import Call, LostCall
+from swarm.workers.process import BUNDLE_SECONDS, PickledFunction, ProcessGroup
 
 _CALLS_TO_PROVE = 100
 
 
 class Pool(Protocol):
-    def submit(self, tag: Any, parcel: Parcel, arguments: bytes, timeout: float | None) -> None: ...
+    def submit(
+        self, tag: Any, pickled: PickledFunction, arguments: bytes, timeout: float | None
+    ) -> None: ...
 
-    def take(self) -> tuple[Any, bytes | Lost]: ...
+    def take(self) -> tuple[Any, bytes | LostCall]: ...
 
     def close(self) -> None: ...
 
 
-class Shipped:
+class PoolStream:
     """A `Stream` whose calls go to a pool. Calls that have proved very quick go in bundles, since
     a message costs more than they do."""
 
@@ -38,13 +40,13 @@ class Shipped:
         self._calls, self._seconds = 0, 0.0
 
     @cached_property
-    def _parcel(self) -> Parcel:
+    def _pickled(self) -> PickledFunction:
         try:
             function = cloudpickle.dumps(self._function)
         except Exception as error:
             raise InputError(f"the objective cannot go to a worker ({one_line(error)})") from error
         own = [path for path in sys.path if not path.startswith((sys.prefix, sys.base_prefix))]
-        return Parcel(uuid.uuid4().hex, function, str(Path.cwd()), own)
+        return PickledFunction(uuid.uuid4().hex, function, str(Path.cwd()), own)
 
     def put(self, calls: Iterable[Call]) -> None:
         has_proved = self._calls >= _CALLS_TO_PROVE and not self._timeout
@@ -55,12 +57,12 @@ class Shipped:
         for start in range(0, len(calls), size):
             bundle = calls[start : start + size]
             arguments = cloudpickle.dumps([own for _, own in bundle])
-            self._pool.submit(bundle, self._parcel, arguments, self._timeout)
+            self._pool.submit(bundle, self._pickled, arguments, self._timeout)
 
     def take(self) -> tuple[Any, Any]:
         while not self._ended:
             bundle, reply = self._pool.take()
-            if isinstance(reply, Lost):  # Each call of a bundle is then tried alone.
+            if isinstance(reply, LostCall):  # Each call of a bundle is then tried alone.
                 results = [reply] if len(bundle) == 1 else []
             elif isinstance(answer := pickle.loads(reply), BaseException):
                 raise answer
@@ -76,18 +78,20 @@ class LocalPool:
     """A thread waits on each process."""
 
     def __init__(self, count: int) -> None:
-        self._crew, self._threads = Crew(), ThreadPoolExecutor(count)
-        self._ended: SimpleQueue[tuple[Any, Future[bytes | Lost]]] = SimpleQueue()
+        self._processes, self._threads = ProcessGroup(), ThreadPoolExecutor(count)
+        self._ended: SimpleQueue[tuple[Any, Future[bytes | LostCall]]] = SimpleQueue()
 
-    def submit(self, tag: Any, parcel: Parcel, arguments: bytes, timeout: float | None) -> None:
-        future = self._threads.submit(self._crew.call, parcel, arguments, timeout)
+    def submit(
+        self, tag: Any, pickled: PickledFunction, arguments: bytes, timeout: float | None
+    ) -> None:
+        future = self._threads.submit(self._processes.call, pickled, arguments, timeout)
         future.add_done_callback(lambda ended: self._ended.put((tag, ended)))
 
-    def take(self) -> tuple[Any, bytes | Lost]:
+    def take(self) -> tuple[Any, bytes | LostCall]:
         tag, future = self._ended.get()
         return tag, future.result()
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        self._crew.dismiss()
+        self._processes.close()
         self._threads.shutdown()

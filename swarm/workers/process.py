@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from swarm.errors import SearchError, one_line
-from swarm.workers import Lost
+from swarm.workers import LostCall
 
 # A process may also die through no fault of its call, so the call is made again.
 ATTEMPTS = 3
@@ -24,7 +24,7 @@ _LOADED = b"loaded"
 _STARTING = threading.Lock()
 
 
-class Parcel(NamedTuple):
+class PickledFunction(NamedTuple):
     """A pickled function, with the folders that its sender works in and imports from."""
 
     key: str
@@ -33,35 +33,39 @@ class Parcel(NamedTuple):
     imports: list[str]
 
 
-class Crew:
+class ProcessGroup:
     """As many processes as there are calls at once. Any thread may call."""
 
     def __init__(self) -> None:
         self._idle: list[_Process] = []
         self._busy: set[_Process] = set()
-        self._lock, self._dismissed = threading.Lock(), False
+        self._lock, self._closed = threading.Lock(), False
 
-    def call(self, parcel: Parcel, arguments: bytes, timeout: float | None) -> bytes | Lost:
+    def call(
+        self, pickled: PickledFunction, arguments: bytes, timeout: float | None
+    ) -> bytes | LostCall:
         """`arguments` are a pickled list, an entry a call. The reply is a pickled exception, or
         the results of the first of those calls and their seconds."""
         for _ in range(ATTEMPTS):
-            process, started = self._hire(), time.perf_counter()
+            process, started = self._acquire(), time.perf_counter()
             try:
-                return process.call(parcel, arguments, timeout)
+                return process.call(pickled, arguments, timeout)
             except TimeoutError:
                 process.kill()
-                return Lost(f"timed out after {timeout:g} s", timeout or 0)
+                return LostCall(f"timed out after {timeout:g} s", timeout or 0)
             except (EOFError, OSError):
                 cause = process.kill()
             finally:
                 self._release(process)
-        if process.holds != parcel.key:
+        if process.holds != pickled.key:
             raise SearchError(f"worker processes die before they can start work ({cause})")
-        return Lost(f"its process died {ATTEMPTS} times ({cause})", time.perf_counter() - started)
+        return LostCall(
+            f"its process died {ATTEMPTS} times ({cause})", time.perf_counter() - started
+        )
 
-    def _hire(self) -> "_Process":
+    def _acquire(self) -> "_Process":
         with self._lock:
-            if self._dismissed:
+            if self._closed:
                 raise SearchError("the workers were stopped")
             process = self._idle.pop() if self._idle else _Process()
             self._busy.add(process)
@@ -72,10 +76,10 @@ class Crew:
             self._busy.remove(process)
             self._idle += [process] * process.is_usable
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         """Idle processes get to close their files. Busy ones are killed."""
         with self._lock:
-            self._dismissed, idle, busy = True, list(self._idle), list(self._busy)
+            self._closed, idle, busy = True, list(self._idle), list(self._busy)
         for process in idle:
             process.connection.close()
         for process in busy:
@@ -100,15 +104,15 @@ class _Process:
             self._child.start()
         self.holds, self.is_usable, self._killing = "", True, threading.Lock()
 
-    def call(self, parcel: Parcel, arguments: bytes, timeout: float | None) -> bytes:
-        if self.holds != parcel.key:
-            reply = self._exchange(parcel, None)
+    def call(self, pickled: PickledFunction, arguments: bytes, timeout: float | None) -> bytes:
+        if self.holds != pickled.key:
+            reply = self._exchange(pickled, None)
             if reply != _LOADED:
                 return reply
-            self.holds = parcel.key
+            self.holds = pickled.key
         return self._exchange(arguments, timeout)
 
-    def _exchange(self, request: Parcel | bytes, timeout: float | None) -> bytes:
+    def _exchange(self, request: PickledFunction | bytes, timeout: float | None) -> bytes:
         self.connection.send(request)
         if timeout and not self.connection.poll(timeout):
             raise TimeoutError
@@ -135,7 +139,7 @@ def _serve(connection: Connection, lifeline: Connection) -> None:
         while True:
             request = connection.recv()
             try:
-                if isinstance(request, Parcel):
+                if isinstance(request, PickledFunction):
                     function = None  # Its data makes room for the next one's.
                     function, reply = _unpacked(request), _LOADED
                 else:
@@ -158,12 +162,12 @@ def _called(function: Any, bundle: list[Any]) -> tuple[list[Any], float]:
     return results, seconds
 
 
-def _unpacked(parcel: Parcel) -> Any:
+def _unpacked(pickled: PickledFunction) -> Any:
     with contextlib.suppress(OSError):  # Another machine may not have the folder.
-        os.chdir(parcel.folder)
-    sys.path += [path for path in parcel.imports if path not in sys.path]
+        os.chdir(pickled.folder)
+    sys.path += [path for path in pickled.imports if path not in sys.path]
     try:
-        return pickle.loads(parcel.function)
+        return pickle.loads(pickled.function)
     except Exception as error:
         raise SearchError(f"a worker cannot load the objective ({one_line(error)})") from error
 

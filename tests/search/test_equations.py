@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import swarm
-from swarm.algorithms._arena import Arena, Scored
+from swarm.algorithms._context import Scored, SearchContext
 from swarm.algorithms._moves import reflect, switch
 from swarm.algorithms.cascade import second_leader
-from swarm.search.ledger import Ledger
-from swarm.search.ranking import Ranking
+from swarm.candidates.archive import Archive
+from swarm.candidates.ranking import Ranking
 from swarm.space import Space
 
 COUNT, DIMENSIONS = 6, 3
@@ -44,16 +44,16 @@ class Bench:
 
     def __init__(self, algorithm, progress=0.0):
         space = Space({"x": swarm.Float(0, 1, size=DIMENSIONS)})
-        self.ledger, self.rng = Ledger(DIMENSIONS, 1, 1, noisy=True), Taped()
-        arena = Arena(space, 1, 1000, self.rng, Ranking(self.ledger, None), progress)
-        self.proposals = algorithm.suited_to(space, 1000, 1).propose(arena)
+        self.archive, self.rng = Archive(DIMENSIONS, 1, 1, noisy=True), Taped()
+        context = SearchContext(space, 1, 1000, self.rng, Ranking(self.archive, None), progress)
+        self.proposals = algorithm.suited_to(space, 1000, 1).propose(context)
         next(self.proposals)
         self.start = np.random.default_rng(1).uniform(0.42, 0.58, (COUNT, DIMENSIONS))
 
     def tell(self, points):
         """The next points, and the draws that went into them."""
-        ids, _ = self.ledger.enrol(points, np.zeros(len(points), dtype=int))
-        self.ledger.values[ids, 0] = [loss(point) for point in points]
+        ids, _ = self.archive.add(points, np.zeros(len(points), dtype=int))
+        self.archive.values[ids, 0] = [loss(point) for point in points]
         self.rng.tape = []
         return self.proposals.send(Scored(points[None], ids[None])).points[0], self.rng.tape
 
@@ -185,10 +185,10 @@ def test_a_cascade_particle_keeps_a_move_only_while_it_improves():
 
 
 def test_a_growing_penalty_follows_its_rule():
-    ledger = Ledger(1, 1, 1, noisy=True)
-    ids, _ = ledger.enrol(np.zeros((4, 1)), np.zeros(4, dtype=int))
-    ledger.values[ids, 0], ledger.violation[ids] = [1, 2, 3, 4], [2, 0, 0, 0]
-    ranking = Ranking(ledger, swarm.Penalty(100, growth=0.05))
+    archive = Archive(1, 1, 1, noisy=True)
+    ids, _ = archive.add(np.zeros((4, 1)), np.zeros(4, dtype=int))
+    archive.values[ids, 0], archive.violation[ids] = [1, 2, 3, 4], [2, 0, 0, 0]
+    ranking = Ranking(archive, swarm.Penalty(100, growth=0.05))
     for _ in range(2):
         ranking.observe(ids)
     assert ranking.merit(ids) == pytest.approx([1 + 100 * (1 + 0.05 / 4) ** 2 * 2**2, 2, 3, 4])

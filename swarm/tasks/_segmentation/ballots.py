@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Array, Flags, Params
+from swarm.candidates.outcome import Score
 from swarm.images.cleanup import VOTES, Cleanup, voted
 from swarm.images.collection import Part
 from swarm.images.ensemble import Member
 from swarm.images.scores import overlap
-from swarm.search.outcome import Score
 
 _MOST_IMAGES = 300
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Floats, Params
+from swarm.candidates.outcome import Score
 from swarm.data.dataset import Rows, Training
 from swarm.fingerprint import fingerprint
 from swarm.models import metrics
 from swarm.models.priors import TREES
-from swarm.search.outcome import Score
 from swarm.search.racing import fold_order
 from swarm.tasks.boosting import boosters
 from swarm.tasks.boosting.boosters import LIBRARIES, Library

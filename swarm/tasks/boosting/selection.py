@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from swarm.candidates.outcome import Score
 from swarm.data.dataset import Training
 from swarm.data.selection import rank_features
 from swarm.data.settings import DataSettings
 from swarm.errors import InputError, one_line
 from swarm.findings import Findings
 from swarm.models.metrics import metric_for
-from swarm.search.outcome import Score
-from swarm.search.running import execute
+from swarm.optimize import execute
 from swarm.subsets.problem import Design
 from swarm.subsets.rankings import by_ridge
 from swarm.subsets.search import Rules, SubsetSearch

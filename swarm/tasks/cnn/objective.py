@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Array, Floats, rows_of
-from swarm.search.outcome import Score
+from swarm.candidates.outcome import Score
 from swarm.search.racing import Heat, Past
 from swarm.tasks.cnn.inputs import Inputs
 from swarm.tasks.cnn.network import Design, Member

@@ -13,9 +13,9 @@ from swarm import clustering
 from swarm.algorithms import algorithm_from
 from swarm.arrays import Array, Floats
 from swarm.images.pixels import Size
+from swarm.optimize import execute
 from swarm.parameters import Float
 from swarm.search.plan import Plan
-from swarm.search.running import execute
 from swarm.tasks.fcm.features import (
     Recipe,
     View,

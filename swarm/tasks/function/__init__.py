@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from swarm.candidates import pareto
 from swarm.errors import require
 from swarm.findings import Findings
-from swarm.search import pareto
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.function.problem import Problem
@@ -34,7 +34,14 @@ class Function(Task):
         problem, plans = self.problem, self.plans
         first, variants = next(iter(plans.values())), plans if len(plans) > 1 else {}
         return [
-            Case(problem.title, problem.function, first, problem.objective_key, "value", variants)
+            Case(
+                problem.title,
+                problem.function,
+                first,
+                problem.function.swarm_key,
+                "value",
+                variants,
+            )
         ]
 
     def evaluate(

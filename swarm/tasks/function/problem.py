@@ -55,19 +55,14 @@ class Problem:
 
     @cached_property
     def function(self) -> NamedFunction:
-        return NamedFunction(self.objective, self.folder, self.arguments)
+        return NamedFunction(self.objective, self.folder, self.arguments, tuple(self.inputs))
 
     @cached_property
     def key(self) -> str:
         """Follows the settings, the functions and their inputs, wherever they lie."""
         helpers = filter(None, map(self._named, [self.constraints, self.repair]))
-        keys = [self.objective_key, *(helper.swarm_key for helper in helpers)]
+        keys = [self.function.swarm_key, *(helper.swarm_key for helper in helpers)]
         return fingerprint([replace(self, folder=Path()), keys])
-
-    @cached_property
-    def objective_key(self) -> str:
-        inputs = [(self.folder / name).read_bytes() for name in self.inputs]
-        return fingerprint([self.function.swarm_key, inputs])
 
     def plans(self) -> dict[str, Plan]:
         """A plan for each way of handling constraints, by its label."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Array, Params, rows_of
-from swarm.search.outcome import Score
+from swarm.candidates.outcome import Score
 from swarm.search.racing import Heat, Past
 from swarm.space import Space
 from swarm.tasks.unet.network import Weights, weights_of

@@ -158,7 +158,7 @@ def execute(
             progress_bar(name, plan.budget * (plan.problems or 1), progress)
         )
         stream = stack.enter_context(stream_for(objective, plan, workers))
-        evaluate = Evaluator(objective, plan, search.ledger, stream, section, advance)
+        evaluate = Evaluator(objective, plan, search.archive, stream, section, advance)
         while search.batch:
             search.record(evaluate(search.batch, search.later))
             if recorder:

@@ -9,13 +9,13 @@ import numpy as np
 
 from swarm.algorithms._moves import clip, few_axes, levy, switch, switch_chance
 from swarm.arrays import Array, Flags, Floats, Ints, pick
+from swarm.candidates.peaks import distinct_optima, shortlist
 from swarm.errors import require
-from swarm.search.peaks import distinct_optima, shortlist
 from swarm.solvers import Descent
 from swarm.space import Space
 
 if TYPE_CHECKING:
-    from swarm.search.ranking import Ranking
+    from swarm.candidates.ranking import Ranking
 
 
 class Proposal(NamedTuple):
@@ -46,7 +46,7 @@ Sizes = int | tuple[int, int]
 Proposals = Generator[Proposal, Scored, None]
 
 
-def dwindling_sizes(budget: int, per_root: float, least: int) -> Sizes:
+def shrinking_sizes(budget: int, per_root: float, least: int) -> Sizes:
     """A swarm that grows with the root of the budget, and shrinks to a fifth as that is spent."""
     first = min(max(round(per_root * budget**0.5), least), 200)
     return first, max(first // 5, least)
@@ -61,7 +61,7 @@ def check_sizes(particles: Sizes | None, least: int) -> None:
 
 
 @dataclass
-class Arena:
+class SearchContext:
     """`progress` runs from 0 to 1 as the budget is spent."""
 
     space: Space
@@ -73,18 +73,18 @@ class Arena:
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
     least_squares: bool = False
-    squads: int = 1
+    subswarms: int = 1
     _shared: dict[Any, Any] = field(default_factory=dict)
 
-    def shared(self, make: Callable[["Arena"], Shared]) -> Shared:
-        """What `make` gives, made once for all squads."""
+    def shared(self, make: Callable[["SearchContext"], Shared]) -> Shared:
+        """What `make` gives, made once for all subswarms."""
         if make not in self._shared:
             self._shared[make] = make(self)
         return self._shared[make]
 
     @property
     def objectives(self) -> int:
-        return int(self.ranking.ledger.values.shape[1])
+        return int(self.ranking.archive.values.shape[1])
 
     def scheduled(self, setting: Schedule) -> float:
         """A setting's value now: one number, or a straight line from a first to a last."""
@@ -95,47 +95,47 @@ class Arena:
     def uniform(self, count: int) -> Floats:
         return self.rng.random((self.problems, count, self.space.dimensions))
 
-    def scatter(self, count: int) -> Proposal:
+    def latin_hypercube(self, count: int) -> Proposal:
         """A Latin hypercube: along each axis, one point in each of `count` equal slices."""
         slices = self.uniform(count).argsort(axis=1)
         return Proposal((slices + self.uniform(count)) / count, "scatter")
 
     def peaks(self, count: int, radius: float) -> Floats:
         """The best distinct optima so far, and random points where there are too few."""
-        centres, ledger = self.uniform(count), self.ranking.ledger
-        scored = ledger.complete(np.arange(ledger.count))
+        centres, archive = self.uniform(count), self.ranking.archive
+        scored = archive.complete(np.arange(archive.count))
         for problem in range(self.problems):
-            ids = shortlist(ledger.best_first(scored[ledger.problem[scored] == problem]))
-            points = self.space.locate(ledger.codes[ids])
+            ids = shortlist(archive.best_first(scored[archive.problem[scored] == problem]))
+            points = self.space.locate(archive.codes[ids])
             found = distinct_optima(points, count, radius)
             centres[problem, : len(found)] = points[found]
         return centres
 
 
-class Memory:
+class PersonalBests:
     """The best point that each particle has found."""
 
-    def __init__(self, arena: Arena, first: Scored) -> None:
-        self._arena, self._ranking = arena, arena.ranking
+    def __init__(self, context: SearchContext, first: Scored) -> None:
+        self._context, self._ranking = context, context.ranking
         self.points, self.ids = first.points.copy(), first.ids.copy()
 
     def offer(self, scored: Scored) -> Flags:
         """Keep each point that is no worse, and flag those that are strictly better."""
         new, old = self._ranking.merit(scored.ids), self.merit()
         improved = _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
-        if self._arena.squads > 1:
-            self._follow_other_squads()
+        if self._context.subswarms > 1:
+            self._follow_other_subswarms()
         return improved
 
-    def _follow_other_squads(self) -> None:
+    def _follow_other_subswarms(self) -> None:
         """The leader takes the whole search's best point, if that is better."""
-        arena, ledger = self._arena, self._ranking.ledger
+        context, archive = self._context, self._ranking.archive
         # A front is shared already, and a layer keeps to its own optimum.
-        if arena.objectives == 1 and len(self.ids) == arena.problems:
+        if context.objectives == 1 and len(self.ids) == context.problems:
             leader = self.merit().argmin(axis=1)[:, None]
-            own, best = pick(self.ids, leader), ledger.incumbents()[:, None]
+            own, best = pick(self.ids, leader), archive.incumbents()[:, None]
             is_better = (best >= 0) & (self._ranking.merit(best) < self._ranking.merit(own))
-            point = arena.space.locate(ledger.codes[best])
+            point = context.space.locate(archive.codes[best])
             point = np.where(is_better[..., None], point, pick(self.points, leader))
             self.replace(leader, Scored(point, np.where(is_better, best, own)))
 
@@ -149,7 +149,7 @@ class Memory:
         places = np.arange(len(self.ids))[:, None], particles
         self.points[places], self.ids[places] = scored.points, scored.ids
 
-    def dwindle(self, count: int, *alongside: Array) -> list[Array]:
+    def shrink(self, count: int, *alongside: Array) -> list[Array]:
         """Keep the best `count` particles in their order, here and in each array `alongside`."""
         if count >= self.ids.shape[1]:
             return list(alongside)
@@ -162,10 +162,10 @@ class Memory:
 
         A swarm left to itself gathers at whichever end of the front it finds first.
         """
-        rng, points = self._arena.rng, proposal.points
-        if self._arena.objectives == 1:
+        rng, points = self._context.rng, proposal.points
+        if self._context.objectives == 1:
             return proposal
-        space = self._arena.space
+        space = self._context.space
         crossed = np.where(rng.random(points.shape) < 0.5, self.leaders(), self.leaders())
         varied = clip(crossed + few_axes(rng, points.shape) * 0.05 * levy(rng, points.shape))
         varied = switch(rng, varied, space, switch_chance(space))

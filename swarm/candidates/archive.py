@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
-from swarm.search import cache
-from swarm.search.outcome import Detail, Outcomes
+from swarm.candidates import cache
+from swarm.candidates.outcome import Detail, Outcomes
 from swarm.solvers import Descent
 
 _MOST_CODES_UP_FRONT = 2**25
@@ -40,7 +40,7 @@ class Batch(NamedTuple):
         )
 
 
-class Entry(NamedTuple):
+class ScoredBatch(NamedTuple):
     """A batch once scored. Its codes stay with the candidates."""
 
     generation: int
@@ -50,7 +50,7 @@ class Entry(NamedTuple):
     outcomes: Outcomes
 
 
-class Ledger:
+class Archive:
     """Arrays indexed by candidate id. A candidate with no successful evaluation is infinite."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Ledger:
         self.values = np.empty((0, objectives))
         self.violation = np.empty(0)
         self.details: dict[int, Detail] = {}
-        self.entries: list[Entry] = []
+        self.entries: list[ScoredBatch] = []
         self._expected = min(expected, 2**20, _MOST_CODES_UP_FRONT // dimensions)
         self._noisy = noisy
         self._raced: list[int] = []
@@ -71,11 +71,11 @@ class Ledger:
         self._best = np.full(problems, -1)
         self._ranked_entries = 0
 
-    def enrol(self, codes: Floats, problem: Ints) -> tuple[Ints, Ints]:
+    def add(self, codes: Floats, problem: Ints) -> tuple[Ints, Ints]:
         """The id of each row, and the rows that are new candidates. Under noise all are new."""
         if self.count + len(codes) > len(self.codes):
             self._grow(self.count + len(codes))
-        ids, fresh = cache.enrol(self._table, self.codes, self.problem, self.count, codes, problem)
+        ids, fresh = cache.add(self._table, self.codes, self.problem, self.count, codes, problem)
         self.count += len(fresh)
         return ids, fresh
 
@@ -86,14 +86,14 @@ class Ledger:
         self.codes = np.empty((capacity, codes.shape[1]))
         self.problem = np.empty(capacity, dtype=np.int64)
         self._table = np.full(0 if self._noisy else 1 << (2 * capacity).bit_length(), cache.EMPTY)
-        cache.enrol(self._table, self.codes, self.problem, 0, codes, problem)
+        cache.add(self._table, self.codes, self.problem, 0, codes, problem)
         spare = capacity - len(self.values)
         self.values = np.pad(self.values, [(0, spare), (0, 0)], constant_values=np.inf)
         self.violation = np.pad(self.violation, (0, spare))
 
     def record(self, batch: Batch, outcomes: Outcomes) -> None:
         self.entries.append(
-            Entry(batch.generation, batch.ids, batch.particle, batch.move, outcomes)
+            ScoredBatch(batch.generation, batch.ids, batch.particle, batch.move, outcomes)
         )
         for row, detail in outcomes.details.items():
             self.details[int(batch.ids[row])] = detail

@@ -14,7 +14,7 @@ _HALF = np.uint64(32)
 
 
 @numba.njit(cache=True)
-def enrol(
+def add(
     table: Ints, known: Floats, owner: Ints, count: int, codes: Floats, problem: Ints
 ) -> tuple[Ints, Ints]:
     """The id of each row of `codes`, and the rows that were new and are now in `known`.

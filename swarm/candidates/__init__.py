@@ -1,0 +1,1 @@
+"""What a search knows of its candidates: their outcomes, and how they rank."""
