@@ -19,13 +19,13 @@ from swarm.data.features import Encoder, Feature
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings, Dedup
 from swarm.data.target import Target
+from swarm.tasks._torch import device_for, thread_map
 from swarm.tasks.cnn.final import train_finals
-from swarm.tasks.cnn.inputs import Inputs
-from swarm.tasks.cnn.network import Design, Member
+from swarm.tasks.cnn.inputs import NetworkInputs
+from swarm.tasks.cnn.network import Architecture, NetworkSettings
 from swarm.tasks.cnn.objective import Generation
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples
-from swarm.torch_devices import device_for, threads
+from swarm.tasks.cnn.training import ParallelTrainer, TensorRows, TrainingOptions
 
 from . import cnn_source
 from .measure import SEEDS, median_seconds, show
@@ -46,12 +46,12 @@ SOURCE_PSO = swarm.PSO(
 )
 
 
-def source_seconds_an_update(design: Design, rows: Samples, widths) -> float:
+def source_seconds_an_update(architecture: Architecture, rows: TensorRows, widths) -> float:
     """With one thread or two, whichever is faster."""
 
     def one_epoch_each(_):
         for hidden in widths:
-            next(cnn_source.epochs(design, hidden, 1e-3, rows, 32))
+            next(cnn_source.epochs(architecture, hidden, 1e-3, rows, 32))
 
     times = []
     for count in 2, 1:
@@ -62,35 +62,37 @@ def source_seconds_an_update(design: Design, rows: Samples, widths) -> float:
 
 def throughput() -> None:
     rng, widths = np.random.default_rng(0), np.linspace(16, 256, 15).astype(int).tolist()
-    rows = Samples.on(CPU, rng.normal(size=(35_000, 40)), rng.normal(size=35_000))
-    few = Samples(rows.x[:3200], rows.y[:3200])
-    for design, target in (Design(40, "pooled", 16), "10"), (Design(40), "5"):
+    rows = TensorRows.on(CPU, rng.normal(size=(35_000, 40)), rng.normal(size=35_000))
+    few = TensorRows(rows.x[:3200], rows.y[:3200])
+    for architecture, target in (Architecture(40, "pooled", 16), "10"), (Architecture(40), "5"):
 
-        def ours(seed, design=design):
-            members = [Member(hidden=hidden, seed=seed) for hidden in widths]
-            with threads(CPU) as spread:
-                Cohort(design, members, rows, Course(32, average=False), spread).train_epoch()
+        def ours(seed, architecture=architecture):
+            members = [NetworkSettings(hidden=hidden, seed=seed) for hidden in widths]
+            with thread_map(CPU) as parallel_map:
+                ParallelTrainer(
+                    architecture, members, rows, TrainingOptions(32, average=False), parallel_map
+                ).train_epoch()
 
         each = median_seconds(ours) / len(widths) / np.ceil(len(rows.y) / 32)
-        theirs = source_seconds_an_update(design, few, widths)
-        show(f"{design.front}: an update in the source's loop", 1e6 * theirs, "µs")
-        show(f"{design.front}: an update in the batch", 1e6 * each, "µs")
-        show(f"{design.front}: throughput", theirs / each, "x", target)
+        theirs = source_seconds_an_update(architecture, few, widths)
+        show(f"{architecture.front}: an update in the source's loop", 1e6 * theirs, "µs")
+        show(f"{architecture.front}: an update in the batch", 1e6 * each, "µs")
+        show(f"{architecture.front}: throughput", theirs / each, "x", target)
 
 
-def run(inputs: Inputs, settings: CnnSettings, **plan) -> swarm.Result:
+def run(inputs: NetworkInputs, settings: CnnSettings, **plan) -> swarm.Result:
     plan = swarm.Plan(settings.searched, vectorized=True, race=settings.race, **plan)
     return swarm.execute(Generation(inputs, settings), plan)[0]
 
 
-def tpe(inputs: Inputs, test: Samples, pruner, seed: int) -> np.ndarray:
+def tpe(inputs: NetworkInputs, test: TensorRows, pruner, seed: int) -> np.ndarray:
     """The time, validation error and test error at each gain, in 40 trials of up to 20 epochs.
 
     It gets our network, space and batch size.
     """
     import optuna
 
-    fitted, validation = Samples.on(CPU, *inputs.fitted), Samples.on(CPU, *inputs.validation)
+    fitted, validation = TensorRows.on(CPU, *inputs.fitted), TensorRows.on(CPU, *inputs.validation)
     trace, started = [(0.0, np.inf, np.inf)], time.perf_counter()
 
     @torch.no_grad()
@@ -100,7 +102,7 @@ def tpe(inputs: Inputs, test: Samples, pruner, seed: int) -> np.ndarray:
     def objective(trial):
         rate = trial.suggest_float("rate", 1e-4, 0.03, log=True)
         hidden, best = trial.suggest_int("hidden", 16, 256, log=True), np.inf
-        networks = cnn_source.epochs(Design(fitted.x.shape[1]), hidden, rate, fitted, 128)
+        networks = cnn_source.epochs(Architecture(fitted.x.shape[1]), hidden, rate, fitted, 128)
         for epoch in range(1, 21):
             network = next(networks)
             best = min(best, error(network, validation))
@@ -142,9 +144,11 @@ def simulated(rows: int, validating: int, seed: int) -> Training:
 def by_default(dataset: Dataset, seed: int) -> tuple[float, float, float]:
     """The seconds of our search and final training, and the validation and test errors."""
     started, training = time.perf_counter(), dataset.training
-    inputs, settings = Inputs.of(training), replace(DEFAULT, device="cpu")
+    inputs, settings = NetworkInputs.of(training), replace(DEFAULT, device="cpu")
     best = run(inputs, settings, budget=40, seed=seed).best_params
-    model, _ = train_finals(training, inputs, Design(inputs.fitted.x.shape[1]), [best], settings)[0]
+    model, _ = train_finals(
+        training, inputs, Architecture(inputs.fitted.x.shape[1]), [best], settings
+    )[0]
     parts = list(training.folds())[-1][1], dataset.test
     errors = [np.mean((model.predict_encoded(p.features) - p.labels) ** 2) for p in parts]
     return time.perf_counter() - started, *errors
@@ -153,8 +157,8 @@ def by_default(dataset: Dataset, seed: int) -> tuple[float, float, float]:
 def against_tpe(pruner: str = "SuccessiveHalvingPruner") -> None:
     for name in "cmapss", "power_plant", "simulated":
         dataset = table(name)
-        inputs, rows = Inputs.of(dataset.training), dataset.test
-        test = Samples.on(
+        inputs, rows = NetworkInputs.of(dataset.training), dataset.test
+        test = TensorRows.on(
             CPU, inputs.scaler(rows.features), (rows.labels - inputs.centre) / inputs.spread
         )
         by_default(dataset, 0)
@@ -177,12 +181,12 @@ def against_tpe(pruner: str = "SuccessiveHalvingPruner") -> None:
 def against_the_source() -> None:
     """The source's search takes an hour, so its updates are made in the batch and then priced."""
     dataset = table("cmapss")
-    inputs = Inputs.of(dataset.training)
+    inputs = NetworkInputs.of(dataset.training)
     seconds, error, _ = np.median([by_default(dataset, seed) for seed in SEEDS], axis=0)
     source = run(inputs, replace(SOURCE, device="cpu"), algorithm=SOURCE_PSO, budget=300)
     trainings = 1 + np.argmax(source.history["value"] <= 1.01 * source.best_value)
-    rows = Samples.on(CPU, *(part[:3200] for part in inputs.fitted))
-    each = source_seconds_an_update(Design(rows.x.shape[1], "pooled", 16), rows, [64, 192])
+    rows = TensorRows.on(CPU, *(part[:3200] for part in inputs.fitted))
+    each = source_seconds_an_update(Architecture(rows.x.shape[1], "pooled", 16), rows, [64, 192])
     theirs = trainings * 50 * np.ceil(len(inputs.fitted.y) / 32) * each
     show(f"our defaults: validation MSE {error:.1f}", seconds, "s")
     show(f"the source's search: MSE {source.best_value:.1f}, in training {trainings}", theirs, "s")
@@ -192,7 +196,7 @@ def against_the_source() -> None:
 def full_job(budget: str = "300") -> None:
     """50,000 rows of 40 features split 70:15:15, and 300 trainings of 50 epochs."""
     started, training = time.perf_counter(), simulated(42_500, 7500, 0)
-    result = run(Inputs.of(training), SOURCE, algorithm=SOURCE_PSO, budget=int(budget))
+    result = run(NetworkInputs.of(training), SOURCE, algorithm=SOURCE_PSO, budget=int(budget))
     device = device_for("auto")
     name = torch.cuda.get_device_name() if device.type == "cuda" else "the CPU"
     done = (result.history["epochs"] == 50).sum()

@@ -38,4 +38,4 @@ def main(arguments: argparse.Namespace) -> None:
         else:
             write_csv(forecasts, sys.stdout)
         model.save(folder)
-    _log.info("%d new rows; tuned %d times so far", len(forecasts), model.walker.turn)
+    _log.info("%d new rows; tuned %d times so far", len(forecasts), model.walk_forward.turn)

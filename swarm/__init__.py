@@ -18,7 +18,7 @@ _HOMES = {
     "algorithms.pso": ["PSO"],
     "algorithms.pso_plus": ["PSOPlus"],
     "algorithms.random": ["Random"],
-    "clustering": ["Clusters", "fuzzy_cmeans"],
+    "images.clustering": ["Clusters", "fuzzy_cmeans"],
     "curves.fitting": ["CurveFit", "fit_curve", "fit_curves"],
     "data.deduplication": ["deduplicate"],
     "data.frost": ["simulate_frost"],
@@ -52,8 +52,6 @@ if TYPE_CHECKING:
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
     from swarm.candidates.outcome import Score as Score
-    from swarm.clustering import Clusters as Clusters
-    from swarm.clustering import fuzzy_cmeans as fuzzy_cmeans
     from swarm.curves.fitting import CurveFit as CurveFit
     from swarm.curves.fitting import fit_curve as fit_curve
     from swarm.curves.fitting import fit_curves as fit_curves
@@ -63,6 +61,8 @@ if TYPE_CHECKING:
     from swarm.errors import InputError as InputError
     from swarm.errors import SearchError as SearchError
     from swarm.errors import SwarmError as SwarmError
+    from swarm.images.clustering import Clusters as Clusters
+    from swarm.images.clustering import fuzzy_cmeans as fuzzy_cmeans
     from swarm.optimize import execute as execute
     from swarm.optimize import minimize as minimize
     from swarm.parameters import Bits as Bits

@@ -12,28 +12,31 @@ from .shipped import checksum, opened, reading
 
 
 @dataclass(frozen=True)
-class Part:
+class Conversion:
     """`count` files whose paths end like `theirs`. A star in `ours` stands for a file's stem."""
 
-    theirs: str
-    ours: str
+    source_pattern: str
+    target_pattern: str
     convert: Callable[[bytes], bytes]
     count: int = 1
     sha256: str | None = None  # for plain text, in which damage would not show
 
     def name_for(self, path: PurePath) -> str:
-        return self.ours.replace("*", path.stem)
+        return self.target_pattern.replace("*", path.stem)
 
 
 @dataclass(frozen=True)
-class Converted:
+class ConvertedSource:
     directions: str
-    parts: Sequence[Part]
+    conversions: Sequence[Conversion]
     archives: Sequence[str]
     absent = "needs the publisher's files"
 
     def is_in(self, folder: Path) -> bool:
-        return all(len(list(folder.glob(part.ours))) >= part.count for part in self.parts)
+        return all(
+            len(list(folder.glob(conversion.target_pattern))) >= conversion.count
+            for conversion in self.conversions
+        )
 
     def fetch(self, folder: Path, mirror: str | None) -> dict[str, bytes]:
         raise InputError(
@@ -44,16 +47,23 @@ class Converted:
     def take(self, folder: Path, paths: Sequence[Path]) -> dict[str, bytes]:
         contents, jobs = {}, []
         with opened(paths, self.archives) as shipped:
-            for part in self.parts:
-                found = {part.name_for(path): path for path in shipped if path.match(part.theirs)}
+            for conversion in self.conversions:
+                found = {
+                    conversion.name_for(path): path
+                    for path in shipped
+                    if path.match(conversion.source_pattern)
+                }
                 require(
-                    len(found) == part.count,
-                    f"--from holds {len(found)} of {part.count} {part.theirs}; {self.directions}",
+                    len(found) == conversion.count,
+                    f"--from holds {len(found)} of {conversion.count} {conversion.source_pattern};"
+                    f" {self.directions}",
                 )
-                jobs += [(name, path, part) for name, path in found.items()]
-            for name, path, part in tqdm(jobs, folder.name, leave=False, disable=None):
+                jobs += [(name, path, conversion) for name, path in found.items()]
+            for name, path, conversion in tqdm(jobs, folder.name, leave=False, disable=None):
                 content = shipped[path]()
-                require(part.sha256 in (None, checksum(content)), f"{path} has the wrong checksum")
+                require(
+                    conversion.sha256 in (None, checksum(content)), f"{path} has the wrong checksum"
+                )
                 with reading(path):
-                    contents[name] = part.convert(content)
+                    contents[name] = conversion.convert(content)
         return contents

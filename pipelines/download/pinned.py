@@ -17,7 +17,7 @@ from .storing import require_free
 
 
 @dataclass(frozen=True)
-class File:
+class PinnedFile:
     name: str
     sha256: str
     url: str
@@ -30,8 +30,8 @@ class File:
 
 
 @dataclass(frozen=True)
-class Pinned:
-    files: Sequence[File]
+class PinnedSource:
+    files: Sequence[PinnedFile]
     absent = "not downloaded"
 
     def is_in(self, folder: Path) -> bool:
@@ -57,7 +57,7 @@ class Pinned:
                 contents[file.name] = content
         return contents
 
-    def _lacking(self, folder: Path) -> list[File]:
+    def _lacking(self, folder: Path) -> list[PinnedFile]:
         lacking = [file for file in self.files if not file.is_in(folder)]
         require_free(folder / file.name for file in lacking)
         return lacking

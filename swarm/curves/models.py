@@ -27,7 +27,7 @@ def _steeper_sigmoid_first(params: Floats) -> Floats:
     return np.where((params[:, 3] >= params[:, 5])[:, None], params, swapped)
 
 
-class BuiltIn(NamedTuple):
+class BuiltInModel(NamedTuple):
     """The first parameter is an offset, and the first `linear` scale with the readings.
 
     `bounds` takes the least and greatest x, and is for readings that run from 0 to 1. `ordered`
@@ -54,7 +54,9 @@ def _logistic_bounds(first: float, last: float) -> list[tuple[float, float]]:
 
 
 MODELS = {
-    "double_sigmoid": BuiltIn(double_sigmoid, 3, _double_sigmoid_bounds, _steeper_sigmoid_first),
-    "logistic4": BuiltIn(logistic4, 2, _logistic_bounds),
-    "logistic5": BuiltIn(logistic5, 2, lambda *ends: [*_logistic_bounds(*ends), (0.05, 20)]),
+    "double_sigmoid": BuiltInModel(
+        double_sigmoid, 3, _double_sigmoid_bounds, _steeper_sigmoid_first
+    ),
+    "logistic4": BuiltInModel(logistic4, 2, _logistic_bounds),
+    "logistic5": BuiltInModel(logistic5, 2, lambda *ends: [*_logistic_bounds(*ends), (0.05, 20)]),
 }

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
-from swarm.curves.probing import Batched
+from swarm.curves.probing import BatchedModel
 from swarm.curves.projection import LOSSES, project, reduced_slopes
 from swarm.parameters import Float
 from swarm.solvers import LeastSquares, Slopes
@@ -52,7 +52,7 @@ class CurveObjective(LeastSquares):
     A `precise` objective takes central differences, at twice the cost.
     """
 
-    model: Batched
+    model: BatchedModel
     names: Sequence[str]
     low: Floats
     high: Floats

@@ -14,7 +14,7 @@ _CONFIRMATIONS = (3, 8)
 
 
 @dataclass(frozen=True)
-class Patience:
+class AdaptivePatience:
     """From the least `iterations` to the most, for each curve.
 
     It waits longer where the best fit is loose, since jittery data has more false optima and a

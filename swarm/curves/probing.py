@@ -32,7 +32,7 @@ def parameter_names(function: Function, count: int) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Batched:
+class BatchedModel:
     """`function(x, *params)` for rows of parameters: in one call if it `broadcasts`."""
 
     function: Function
@@ -57,15 +57,15 @@ class Batched:
 
 def probe(
     function: Function, x: Array, length: int, low: Floats, high: Floats
-) -> tuple[Batched, Flags]:
+) -> tuple[BatchedModel, Flags]:
     """The model ready for batches, and the parameters in which it is jointly linear."""
     count = int(np.clip(_MOST_PROBED_CELLS // (8 * length), 3, _PROBES))
     first, second = _samples(low, high, count)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         _check_call(function, x, length, first)
-        model = Batched(function, x, length, broadcasts=False)
+        model = BatchedModel(function, x, length, broadcasts=False)
         at_first = model(first)
-        quick = Batched(function, x, length, broadcasts=True)
+        quick = BatchedModel(function, x, length, broadcasts=True)
         try:
             if np.allclose(quick(first), at_first, rtol=1e-9, atol=0, equal_nan=True):
                 model = quick
@@ -101,7 +101,7 @@ def _samples(low: Floats, high: Floats, count: int) -> Floats:
     return nearest + (rng.uniform(low, high, shrink.shape) - nearest) * shrink
 
 
-def _is_affine(model: Batched, first: Floats, second: Floats, at_first: Floats) -> bool:
+def _is_affine(model: BatchedModel, first: Floats, second: Floats, at_first: Floats) -> bool:
     """Whether values change in a straight line from `first` to `second`, and do change."""
     share = 0.375
     at_second, between = np.split(model(np.vstack([second, first + share * (second - first)])), 2)

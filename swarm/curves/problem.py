@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Array, Floats
-from swarm.curves.models import MODELS, BuiltIn
+from swarm.curves.models import MODELS, BuiltInModel
 from swarm.curves.objective import MEASURES, CurveObjective, Fitness, Loss, Readings
-from swarm.curves.patience import Patience
-from swarm.curves.probing import Batched, Function, parameter_names, probe
+from swarm.curves.patience import AdaptivePatience
+from swarm.curves.probing import BatchedModel, Function, parameter_names, probe
 from swarm.curves.projection import LOSSES
 from swarm.errors import InputError, require, unknown
 from swarm.search.plan import Plan, Stop
@@ -42,7 +42,7 @@ class CurveProblem:
     objective: CurveObjective
     offset: Floats
     unit: Floats
-    built_in: BuiltIn | None
+    built_in: BuiltInModel | None
 
     @classmethod
     def of(
@@ -72,7 +72,7 @@ class CurveProblem:
             require(np.ptp(x) > 0, "x has only one value")
             built_in = MODELS[model]
             low, high = np.array(built_in.bounds(x.min(), x.max()), dtype=float).T
-            batched = Batched(function, x, len(x), broadcasts=True)
+            batched = BatchedModel(function, x, len(x), broadcasts=True)
             linear = np.arange(len(low)) < built_in.linear
             offset, unit = np.nanmin(y, axis=1), np.nanmax(y, axis=1) - np.nanmin(y, axis=1)
             unit[unit == 0] = 1
@@ -120,7 +120,9 @@ class CurveProblem:
             unfitted, floor = (objective.fitness(c, problems) for c in (readings.total, floor))
         iterations = patience or (_BUILT_IN_PATIENCE if self.built_in else _PATIENCE)
         stop = Stop(
-            patience=Patience(iterations, unfitted, 2 if objective.measure == "rmse" else 1),
+            patience=AdaptivePatience(
+                iterations, unfitted, 2 if objective.measure == "rmse" else 1
+            ),
             min_gain=tuple(np.nan_to_num(3e-4 * floor).tolist()),
         )
         return Plan(

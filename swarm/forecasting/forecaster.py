@@ -16,9 +16,9 @@ from swarm.data.prediction import table_to_predict
 from swarm.errors import InputError
 from swarm.fingerprint import plain
 from swarm.forecasting.learning import Frame, Trees
-from swarm.forecasting.schedule import Review, Schedule
+from swarm.forecasting.schedule import Retuning, Schedule
 from swarm.forecasting.series import Clock, Series, up_to_last_reading
-from swarm.forecasting.walking import Walker
+from swarm.forecasting.walk_forward import WalkForward
 from swarm.formats import write_json
 from swarm.optimize import execute
 from swarm.search.chain import plan_of_link, solution_of
@@ -35,7 +35,7 @@ class Forecaster:
 
     clock: Clock
     encoder: Encoder
-    walker: Walker
+    walk_forward: WalkForward
     series: Series
     search: dict[str, Any]
     decimal: str | None = None
@@ -46,10 +46,14 @@ class Forecaster:
         The remembered rows before these serve as their past.
         """
         stamps, times, values = self._read(data, reading)
-        (earlier,) = np.nonzero(self.series.times < np.nanmin(times) - self.walker.frame.step / 2)
+        (earlier,) = np.nonzero(
+            self.series.times < np.nanmin(times) - self.walk_forward.frame.step / 2
+        )
         past = self.series.between(0, self.series.first + earlier.max(initial=-1) + 1)
-        series, at = past.extended(times, values, self.walker.frame.step)
-        return _table(stamps, at, self.walker.forecast(series, past.end, series.end), past.end)
+        series, at = past.extended(times, values, self.walk_forward.frame.step)
+        return _table(
+            stamps, at, self.walk_forward.forecast(series, past.end, series.end), past.end
+        )
 
     def update(
         self, data: Data, *, tracking: Any = None, long_gap: bool = False, **reading: Any
@@ -59,29 +63,29 @@ class Forecaster:
         A gap of over four intervals is taken for a mistyped date, unless `long_gap` allows it.
         """
         stamps, times, values = self._read(data, reading)
-        walker, start = self.walker, self.series.end
+        walk_forward, start = self.walk_forward, self.series.end
         times = up_to_last_reading(times, values[:, 0])
-        series, at = self.series.extended(times, values, walker.frame.step)
+        series, at = self.series.extended(times, values, walk_forward.frame.step)
         steps = np.unique([start - 1, *at[at >= 0]])
-        after_gaps = steps[1:][np.diff(steps) > _LONG_GAP * walker.schedule.interval]
+        after_gaps = steps[1:][np.diff(steps) > _LONG_GAP * walk_forward.schedule.interval]
         if len(after_gaps) and not long_gap:
             raise InputError(
                 f"{stamps[at == after_gaps[0]].iloc[0]} lies far beyond the row before it; if that"
                 " is no mistake, pass --long-gap"
             )
 
-        def tune(review: Review, turn: int, top: list[Params]) -> dict[str, Any]:
+        def tune(retuning: Retuning, turn: int, top: list[Params]) -> dict[str, Any]:
             plan = plan_of_link(self._plan(), turn, top)
             name = f"re-tuning of {self.encoder.names[0]}"
-            (result,) = execute(review, plan, tracking=tracking, key=review.key, name=name)
+            (result,) = execute(retuning, plan, tracking=tracking, key=retuning.key, name=name)
             return solution_of(result)
 
-        forecasts, _ = walker.walk(series, start, tune)
+        forecasts, _ = walk_forward.advance(series, start, tune)
         self.series = self._still_needed(series)
         return _table(stamps, at, forecasts, start)[at >= 0]
 
     def _still_needed(self, series: Series) -> Series:
-        kept = self.walker.schedule.kept(self.walker.frame)
+        kept = self.walk_forward.schedule.kept(self.walk_forward.frame)
         return series.between(series.end - kept, series.end)
 
     def _plan(self) -> Plan:
@@ -104,16 +108,16 @@ class Forecaster:
 
     def save(self, folder: Path) -> None:
         """As one file, so that a kill leaves the old state or the new."""
-        walker, trees = self.walker, self.walker.trees
+        walk_forward, trees = self.walk_forward, self.walk_forward.trees
         series = self._still_needed(self.series)
         booster = trees.booster.model_to_string() if trees and trees.booster else None
-        state = vars(walker) | {"frame": vars(walker.frame), "schedule": vars(walker.schedule)}
-        state["trees"] = trees and {"lags": trees.lags, "booster": booster}
-        about = vars(self) | {
-            "clock": vars(self.clock),
-            "walker": state,
-            "series": series._asdict(),
+        state = vars(walk_forward) | {
+            "frame": vars(walk_forward.frame),
+            "schedule": vars(walk_forward.schedule),
         }
+        state["trees"] = trees and {"lags": trees.lags, "booster": booster}
+        about = {name: getattr(self, name) for name in ("encoder", "search", "decimal")}
+        about |= {"clock": vars(self.clock), "walker": state, "series": series._asdict()}
         write_json(folder / "model.json", plain(about) | {"task": "rolling"}, "model")
 
     @classmethod
@@ -129,7 +133,7 @@ class Forecaster:
         return cls(
             Clock(**stored["clock"]),
             Encoder.from_json(stored["encoder"]),
-            Walker(**state),
+            WalkForward(**state),
             Series(
                 series["first"], *(np.array(series[name], float) for name in ("times", "values"))
             ),

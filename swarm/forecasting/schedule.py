@@ -37,13 +37,13 @@ class Schedule:
         """How many origins a series of this length has passed."""
         return max(-(-(end - self.warm_up) // self.interval), 0)
 
-    def review(self, series: Series, frame: Frame, turn: int) -> "Review":
+    def retuning(self, series: Series, frame: Frame, turn: int) -> "Retuning":
         """Early on, the two spans are shares of what there is."""
         origin = self.origin(turn)
         probation = origin - min(self.probation, origin // 6)
         validation = probation - min(self.validation, origin // 4)
         past = series.between(validation - frame.reach, origin)
-        return Review(past, frame, validation, probation, origin)
+        return Retuning(past, frame, validation, probation, origin)
 
     def kept(self, frame: Frame) -> int:
         """The steps before its end that a forecaster must remember."""
@@ -51,7 +51,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Review:
+class Retuning:
     """One re-tuning. It holds no row from its origin on."""
 
     past: Series
@@ -73,7 +73,7 @@ class Review:
         errors = self.lagged.errors(params, self.validation, self.probation)
         return self.frame.score(errors) if len(errors) else 0.0
 
-    def has_earned(self, challenger: Params, incumbent: Params, margin: float) -> bool:
+    def should_replace(self, challenger: Params, incumbent: Params, margin: float) -> bool:
         """Neighbouring errors are alike, so the standard error comes from blocks of them."""
         if challenger == incumbent:
             return False

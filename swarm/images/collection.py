@@ -18,7 +18,7 @@ from swarm.errors import InputError, require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.images import pixels
-from swarm.images.files import Item, find_items
+from swarm.images.files import ImageEntry, find_images
 from swarm.images.pixels import CANVAS, Size
 from swarm.images.simulation import write_simulated
 
@@ -30,7 +30,7 @@ _SAME_LEVELS, _SAME_SHARE = 1.5, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation:
+class SimulatedImages:
     images: int
     seed: int = 0
 
@@ -44,7 +44,7 @@ class ImageSettings:
     mask_path: str | None = None
     test_path: str | None = None
     test_mask_path: str | None = None
-    simulate: Simulation | None = None
+    simulate: SimulatedImages | None = None
     test_share: float = 0.25
     validation_share: float = 0.15
     seed: int = 0
@@ -61,14 +61,14 @@ class ImageSettings:
     def title(self) -> str:
         return self.name or Path(self.path or "simulated").resolve().name
 
-    def items(self) -> tuple[list[Item], list[Item]]:
+    def items(self) -> tuple[list[ImageEntry], list[ImageEntry]]:
         """Those under `path`, and those under `test_path`."""
         given = (self.path, self.mask_path, self.test_path, self.test_mask_path)
         path, masks, test, test_masks = (Path(p).expanduser() if p else None for p in given)
         apart = [folder for folder in (test, test_masks) if folder]
-        own = find_items(path, masks, outside=apart) if path else []
+        own = find_images(path, masks, outside=apart) if path else []
         require(len(own) <= MAX_IMAGES, f"{len(own):,} images; the limit is {MAX_IMAGES:,}")
-        return own, find_items(test, test_masks) if test else []
+        return own, find_images(test, test_masks) if test else []
 
     def source_key(self) -> str:
         def digest(path: Path | None) -> bytes:
@@ -78,7 +78,7 @@ class ImageSettings:
         return fingerprint([[(i.name, digest(i.image), digest(i.mask)) for i in s] for s in sets])
 
 
-class Part(NamedTuple):
+class ImageSubset(NamedTuple):
     """Some of a collection's images. It can go to a worker without them."""
 
     folder: Path
@@ -87,8 +87,8 @@ class Part(NamedTuple):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def first(self, count: int) -> "Part":
-        return Part(self.folder, self.rows[:count])
+    def first(self, count: int) -> "ImageSubset":
+        return ImageSubset(self.folder, self.rows[:count])
 
     def images(self, which: Ints | slice = slice(None)) -> Array:
         return self._read("images", which)
@@ -102,7 +102,7 @@ class Part(NamedTuple):
         return np.asarray(np.load(self.folder / f"{kind}.npy", mmap_mode="r")[self.rows[which]])
 
 
-class Collection:
+class ImageCollection:
     """`table` has each image's name, files, size and part."""
 
     def __init__(self, folder: Path) -> None:
@@ -110,11 +110,11 @@ class Collection:
         self.folder, self.table = folder, findings.tables["images"]
         self.key: str = findings.facts["tuning_key"]
 
-    def part(self, *names: str) -> Part:
+    def subset(self, *names: str) -> ImageSubset:
         """In a random order, so that the first few are a fair sample."""
         ordered = self.table.sort_values("turn")
         rows = [ordered.index[ordered["part"] == name].to_numpy() for name in names]
-        return Part(self.folder, np.concatenate(rows))
+        return ImageSubset(self.folder, np.concatenate(rows))
 
     def file(self, row: int, kind: str) -> Path | None:
         name = self.table[kind][row]
@@ -126,7 +126,7 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Finding
     own, test = settings.items()
     if simulated := settings.simulate:
         write_simulated(folder / "simulated", simulated.images, simulated.seed)
-        own = find_items(folder / "simulated")
+        own = find_images(folder / "simulated")
     own = own if own[0].mask or not test else []  # Without masks, they have nothing to teach.
     items, is_labelled = own + test, bool(own and own[0].mask)
     table, thumbnails = _copied(items, size, folder)
@@ -166,14 +166,14 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Finding
     return Findings(facts, {"images": table})
 
 
-def _copied(items: Sequence[Item], size: Size, folder: Path) -> tuple[pd.DataFrame, Array]:
+def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.DataFrame, Array]:
     """Write the working copies. Every file is read whole, so that a bad one is named now."""
     shapes = {"images": (size.height, size.width, 3), "masks": (CANVAS.height, CANVAS.width // 8)}
     for kind, shape in shapes.items():
         open_memmap(folder / f"{kind}.npy", "w+", np.uint8, (len(items), *shape))
     thumbnails = np.empty((len(items), _THUMBNAIL.height, _THUMBNAIL.width, 3), np.uint8)
 
-    def copy(row: int, item: Item) -> dict[str, object] | str:
+    def copy(row: int, item: ImageEntry) -> dict[str, object] | str:
         try:
             image, full = pixels.read_image(item.image, size.width)
             mask = pixels.read_mask(item.mask) if item.mask else np.zeros((1, 1), bool)

@@ -11,7 +11,7 @@ from swarm.errors import InputError, require
 from swarm.formats import OUTPUT_MARKER, mark_as_output, write_json
 from swarm.images import pixels
 from swarm.images.cleanup import Cleanup, Vote, voted
-from swarm.images.files import find_items
+from swarm.images.files import find_images
 from swarm.images.pixels import Size
 
 _OVERLAY_SIDE = 512
@@ -21,7 +21,7 @@ _OVERLAY_SIDE = 512
 Segmenter = Callable[[Array], Array]
 
 
-class Member(Protocol):
+class EnsembleMember(Protocol):
     def __call__(self, images: Array) -> Array: ...
 
     def save(self, folder: Path, name: str) -> Mapping[str, Any]:
@@ -32,7 +32,7 @@ class Member(Protocol):
 class Ensemble:
     """`weights` are the members' validation Dice."""
 
-    members: Sequence[Member]
+    members: Sequence[EnsembleMember]
     size: Size
     weights: Sequence[float]
     vote: Vote
@@ -55,7 +55,7 @@ class Ensemble:
 
     def write_masks(self, source: Path, output: Path) -> int:
         """A PNG for each image under `source`, with overlays in a sub-folder. Gives their count."""
-        items = find_items(source, masks=False, outside=[output])
+        items = find_images(source, masks=False, outside=[output])
         is_free = not output.exists() or (output.is_dir() and not any(output.iterdir()))
         require(
             is_free or ((output / OUTPUT_MARKER).exists() and (output / "overlays").is_dir()),
@@ -81,7 +81,7 @@ class Ensemble:
         write_json(folder / "model.json", about, "model")
 
     @classmethod
-    def of(cls, stored: Mapping[str, Any], members: Sequence[Member]) -> "Ensemble":
+    def of(cls, stored: Mapping[str, Any], members: Sequence[EnsembleMember]) -> "Ensemble":
         size, cleanup = Size(*stored["size"]), Cleanup(**stored["cleanup"])
         return cls(members, size, stored["weights"], stored["vote"], cleanup)
 

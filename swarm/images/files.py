@@ -23,7 +23,7 @@ _IMAGE_FOLDER = re.compile(r"(?i)images?|imgs?")
 _NEITHER = re.compile(r"(?i).*(_superpixels$|_attribute_|_roi/)")
 
 
-class Item(NamedTuple):
+class ImageEntry(NamedTuple):
     """`name` is the file's stem, with its folders if another image shares that."""
 
     name: str
@@ -31,13 +31,13 @@ class Item(NamedTuple):
     mask: Path | None = None
 
 
-def find_items(
+def find_images(
     root: Path, mask_root: Path | None = None, *, outside: Sequence[Path] = (), masks: bool = True
-) -> list[Item]:
+) -> list[ImageEntry]:
     """In natural order. Either every image has a mask, or none has."""
     require(root.exists(), f"no such file or folder: {root}")
     if root.is_file():
-        return [Item(root.stem, root)]
+        return [ImageEntry(root.stem, root)]
     apart = [folder.resolve() for folder in [*outside, *filter(None, [mask_root])]]
     files = list(_pictures(root, apart))
     stems = {file.stem.casefold() for file in files}
@@ -49,7 +49,9 @@ def find_items(
         found = {mask_root / file: file for file in _pictures(mask_root, [])}
     counts = Counter(image.stem.casefold() for image in images)
     items = [
-        Item(image.stem if counts[image.stem.casefold()] == 1 else _place(image), root / image)
+        ImageEntry(
+            image.stem if counts[image.stem.casefold()] == 1 else _place(image), root / image
+        )
         for image in images
     ]
     doubled = [name for name, n in Counter(item.name.casefold() for item in items).items() if n > 1]
@@ -107,7 +109,7 @@ def _place(file: Path) -> str:
     return "/".join([*folders, file.stem])
 
 
-def _paired(items: Sequence[Item], root: Path, masks: dict[Path, Path]) -> list[Item]:
+def _paired(items: Sequence[ImageEntry], root: Path, masks: dict[Path, Path]) -> list[ImageEntry]:
     by_name: dict[str, set[Path]] = defaultdict(set)
     for path, relative in masks.items():
         for name in _place(relative), relative.stem:

@@ -12,7 +12,7 @@ from swarm.data.scaling import Scaler
 from swarm.data.target import Target
 from swarm.search.racing import Past
 from swarm.tasks.cnn import training
-from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.objective import Generation, forecast, rungs
 from swarm.tasks.cnn.settings import CnnSettings
 
@@ -26,7 +26,9 @@ def inputs():
     x, fold = rng.normal(size=(800, 5)), np.arange(800) % 4
     y = 100 + 10 * (np.sin(2 * x[:, 0]) + x[:, 4] + 0.1 * rng.normal(size=800))
     encoder = Encoder([Feature(f"x{n}") for n in range(5)])
-    return Inputs.of(Training(Rows(x, y, np.ones(800), fold, fold), encoder, Target("y"), False))
+    return NetworkInputs.of(
+        Training(Rows(x, y, np.ones(800), fold, fold), encoder, Target("y"), False)
+    )
 
 
 def search(inputs, settings=SETTINGS, **options):

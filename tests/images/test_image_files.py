@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 from swarm.errors import InputError
 from swarm.images import pixels
 from swarm.images.collection import ImageSettings, prepare_images
-from swarm.images.files import find_items
+from swarm.images.files import find_images
 from swarm.images.pixels import Size
 from swarm.images.simulation import simulate_lesion, write_simulated
 
@@ -34,13 +34,13 @@ def touch(root, *names):
 )
 def test_layouts(tmp_path, files):
     touch(tmp_path, *files)
-    ((_, image, mask),) = find_items(tmp_path)
+    ((_, image, mask),) = find_images(tmp_path)
     assert [image, mask] == [tmp_path / name for name in files[:2]]
 
 
 def test_repeated_names_pair_within_their_folders(tmp_path):
     touch(tmp_path, *(f"{s}/{k}/1.png" for s in "ab" for k in ("images", "masks")))
-    found = [(item.name, item.mask.parts[-3]) for item in find_items(tmp_path)]
+    found = [(item.name, item.mask.parts[-3]) for item in find_images(tmp_path)]
     assert found == [("a/1", "a"), ("b/1", "b")]
 
 

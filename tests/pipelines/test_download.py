@@ -19,7 +19,7 @@ from file_server import served
 from PIL import Image
 
 from pipelines import download
-from pipelines.download.pinned import File, Pinned
+from pipelines.download.pinned import PinnedFile, PinnedSource
 from pipelines.download.registry import SETS, PublicSet
 from swarm.errors import InputError
 
@@ -52,7 +52,7 @@ def zipped(files):
 def shrink(monkeypatch, name, **changes):
     """Let a set's parts be as small as a test makes them."""
     source = SETS[name].source
-    source = replace(source, parts=[replace(part, **changes) for part in source.parts])
+    source = replace(source, conversions=[replace(c, **changes) for c in source.conversions])
     monkeypatch.setitem(SETS, name, replace(SETS[name], source=source))
 
 
@@ -68,10 +68,12 @@ def server(tmp_path, monkeypatch):
     write(tmp_path / "site/origin", TOY)
     with served(tmp_path / "site") as server:
         files = [
-            File(name, hashlib.sha256(content).hexdigest(), f"{server.url}/origin/{name}")
+            PinnedFile(name, hashlib.sha256(content).hexdigest(), f"{server.url}/origin/{name}")
             for name, content in TOY.items()
         ]
-        monkeypatch.setitem(SETS, "toy", PublicSet("two rows", "A. Author", "CC0", Pinned(files)))
+        monkeypatch.setitem(
+            SETS, "toy", PublicSet("two rows", "A. Author", "CC0", PinnedSource(files))
+        )
         yield server
 
 

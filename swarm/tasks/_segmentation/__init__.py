@@ -9,14 +9,14 @@ from swarm.errors import require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.images.cleanup import VOTES, Cleanup
-from swarm.images.collection import VALIDATION, Collection, ImageSettings, prepare_images
-from swarm.images.ensemble import Ensemble, Member, Segmenter
+from swarm.images.collection import VALIDATION, ImageCollection, ImageSettings, prepare_images
+from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
 from swarm.tasks import Case, Folders, Task
-from swarm.tasks._segmentation.ballots import Ballots
+from swarm.tasks._segmentation.objective import CleanupObjective
 from swarm.tasks._segmentation.settings import SegmentationSettings
 from swarm.validation import validated
 from swarm.workers import Workers
@@ -73,11 +73,11 @@ class Segmentation(Task):
         return prepare_images(self.data, self.size, folders.data)
 
     @abstractmethod
-    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
+    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
         """Those of the study's own algorithm, by name."""
 
     @abstractmethod
-    def rivals(
+    def baseline_segmenters(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
     ) -> dict[str, list[Segmenter]]:
         """By label, single segmenters whose scores are averaged: `plain`, and each baseline's."""
@@ -85,15 +85,18 @@ class Segmentation(Task):
     def follow_ups(
         self, folders: Folders, searches: Sequence[Summary], workers: Workers
     ) -> list[Case]:
-        validation, tidying = Collection(folders.data).part(VALIDATION), self.settings.cleanup
+        validation, cleanup = (
+            ImageCollection(folders.data).subset(VALIDATION),
+            self.settings.cleanup,
+        )
         if not len(validation):
             return []
         members = list(self.members(folders, searches).values())
-        ballots = Ballots.of(members, validation, tidying.usual)
-        space, usual = Space(tidying.searched), vars(Cleanup(**tidying.usual))
+        ballots = CleanupObjective.of(members, validation, cleanup.usual)
+        space, usual = Space(cleanup.searched), vars(Cleanup(**cleanup.usual))
         wishes = {name: usual[name] for name in space.parameters if name in usual}
         start = [space.nearest(wishes | {"vote": vote}) for vote in VOTES]
-        plan = Plan(tidying.searched, budget=tidying.budget, start=start)
+        plan = Plan(cleanup.searched, budget=cleanup.budget, start=start)
         return [Case(CLEAN_UP, ballots, plan, fingerprint(ballots), "1 - validation Dice")]
 
     def evaluate(
@@ -103,24 +106,28 @@ class Segmentation(Task):
         baselines: Sequence[str],
         workers: Workers,
     ) -> Findings:
-        from swarm.tasks._segmentation.examination import examine
+        from swarm.tasks._segmentation.evaluation import evaluate_ensemble
 
         tuned = [search for search in searches if search.case != CLEAN_UP]
         # Without masks to validate on, there was no search for a clean-up.
-        tidied = next((search for search in searches if search.case == CLEAN_UP), None)
-        members, tidying = self.members(folders, tuned), self.settings.cleanup
-        steps = tidying.usual | ((tidied.best_params or {}) if tidied else {})
-        vote = steps.pop("vote", tidying.vote or VOTES[0])
-        weights = tidied.best_notes["member_dice"] if tidied else [1.0] * len(members)
+        cleanup_search = next((search for search in searches if search.case == CLEAN_UP), None)
+        members, cleanup = self.members(folders, tuned), self.settings.cleanup
+        steps = cleanup.usual | ((cleanup_search.best_params or {}) if cleanup_search else {})
+        vote = steps.pop("vote", cleanup.vote or VOTES[0])
+        weights = (
+            cleanup_search.best_notes["member_dice"] if cleanup_search else [1.0] * len(members)
+        )
         model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**steps))
         model.save(folders.model, self.name)
         own = tuned[0].algorithm if tuned else UNTUNED
-        rivals = self.rivals(folders, tuned, baselines)
-        findings = examine(Collection(folders.data), model, own, rivals, folders)
+        baseline_segmenters = self.baseline_segmenters(folders, tuned, baselines)
+        findings = evaluate_ensemble(
+            ImageCollection(folders.data), model, own, baseline_segmenters, folders
+        )
         best = first_winners(tuned) | {CLEAN_UP: steps | {"vote": vote}}
         metrics = {"best_params": best, **findings.facts["metrics"]}
-        if tidied and tidied.best_value is not None:
-            metrics["validation"] = {"dice": 1 - tidied.best_value}
+        if cleanup_search and cleanup_search.best_value is not None:
+            metrics["validation"] = {"dice": 1 - cleanup_search.best_value}
         facts = {"metrics": metrics, "own": own, "claims": self.claims}
         return findings | Findings(facts | {"members": dict(zip(members, weights, strict=True))})
 

@@ -10,7 +10,7 @@ from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
 from swarm.reporting.data import data_section
 from swarm.tasks._segmentation import CLEAN_UP, PLAIN, REFINED, UNTUNED
-from swarm.tasks._segmentation.examination import FINAL
+from swarm.tasks._segmentation.evaluation import FINAL
 
 _CAUTION = "This is a research tool, not a medical device."
 _CLAIMED_FOR = "cascade"  # The source's algorithm.

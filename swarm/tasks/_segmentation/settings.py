@@ -12,7 +12,7 @@ from swarm.validation import validated
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tidying:
+class CleanupSettings:
     """`usual` is where the search starts, and what serves without masks."""
 
     space: dict[str, Any] = field(default_factory=dict)
@@ -36,4 +36,4 @@ class Tidying:
 @dataclass(frozen=True, kw_only=True)
 class SegmentationSettings:
     width: int = 128
-    cleanup: Tidying = field(default_factory=Tidying)
+    cleanup: CleanupSettings = field(default_factory=CleanupSettings)

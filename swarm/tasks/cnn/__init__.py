@@ -13,9 +13,9 @@ from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Model
 from swarm.tasks._tables import SplitTableTask
-from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks._torch import device_for, require_torch
+from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.settings import SCORES, CnnSettings
-from swarm.torch_devices import device_for, require_torch
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -39,7 +39,7 @@ class Cnn(SplitTableTask):
 
     def check_against(self, training: Training) -> None:
         device_for(self.settings.device)
-        size = self._generation(training).design.size(self.settings.widest)
+        size = self._generation(training).architecture.size(self.settings.widest)
         require(
             size <= MAX_WEIGHTS,
             f"the widest network would have {size:,} weights, and the limit is {MAX_WEIGHTS:,}:"
@@ -49,7 +49,7 @@ class Cnn(SplitTableTask):
     def _generation(self, training: Training) -> "Generation":
         from swarm.tasks.cnn.objective import Generation
 
-        return Generation(Inputs.of(training), self.settings)
+        return Generation(NetworkInputs.of(training), self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
         generation, metric = self._generation(load_training(folders.data)), self.settings.metric
@@ -64,10 +64,10 @@ class Cnn(SplitTableTask):
         baselines: Sequence[str],
         workers: Workers,
     ) -> Findings:
-        from swarm.tasks.cnn.evaluation import Examiner
+        from swarm.tasks.cnn.evaluation import CnnEvaluator
 
         dataset = Dataset.load(folders.data)
-        model, findings = Examiner(dataset, self._generation(dataset.training)).evaluate(
+        model, findings = CnnEvaluator(dataset, self._generation(dataset.training)).evaluate(
             searches, baselines, folders.evaluations(), random_split=self.data.split == "random"
         )
         self.save_model(model, folders)

@@ -12,8 +12,8 @@ from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.findings import Findings
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
-from swarm.tasks.cnn.final import Trained, require_trained, train_finals
-from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks.cnn.final import TrainedModel, require_trained, train_finals
+from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.model import NetworkModel
 from swarm.tasks.cnn.network import TAPS
 from swarm.tasks.cnn.objective import Generation
@@ -24,11 +24,11 @@ _CLASSICAL = {"linear": "linear model", "trees": "boosted trees"}
 _SCATTER_ROWS = 3000
 
 
-class Examiner:
+class CnnEvaluator:
     def __init__(self, dataset: Dataset, generation: Generation) -> None:
         self.dataset, self.training = dataset, dataset.training
         self.inputs, self.settings = generation.inputs, generation.settings
-        self.design, self._searched_rows = generation.design, generation.rows
+        self.architecture, self._searched_rows = generation.architecture, generation.rows
 
     def scores(self, predict: Predictor) -> dict[str, float]:
         test = self.dataset.test
@@ -49,7 +49,7 @@ class Examiner:
         """The final model is that of the study's own algorithm and first seed."""
         first, entries = searches[0], self._networks(searches, baselines, evaluations)
         choices = [entry.pop("params") for entry in entries]
-        finals = train_finals(self.training, self.inputs, self.design, choices, self.settings)
+        finals = train_finals(self.training, self.inputs, self.architecture, choices, self.settings)
         model, curves = require_trained(finals[0])
         if "mlp" in baselines:
             entries.append({"method": "MLP of equal size"})
@@ -116,16 +116,16 @@ class Examiner:
             entries.append({"method": "manual choice", "params": MANUAL})
         for seed in dict.fromkeys(s.seed for s in searches) if "he" in baselines else ():
             kernel = np.random.default_rng(seed).normal(
-                0, (2 / TAPS) ** 0.5, self.design.channels * TAPS
+                0, (2 / TAPS) ** 0.5, self.architecture.channels * TAPS
             )
             params = entries[0]["params"] | {"kernel": kernel}
             entries.append({"method": "He", "seed": seed, "search_epochs": 0.0, "params": params})
         return entries
 
-    def _perceptron(self, params: Params) -> Trained | None:
+    def _perceptron(self, params: Params) -> TrainedModel | None:
         """With the winner's settings, and as many weights."""
-        plain = replace(self.design, front="plain")
-        size = self.design.size(self.settings.member(params).hidden)
+        plain = replace(self.architecture, front="plain")
+        size = self.architecture.size(self.settings.member(params).hidden)
         params = params | {"hidden": max(round(size / (plain.inputs + 2)), 1), "kernel": None}
         return train_finals(self.training, self.inputs, plain, [params], self.settings)[0]
 
@@ -142,9 +142,9 @@ class Examiner:
         settings = replace(self.settings, final=replace(self.settings.final, seeds=1))
 
         def fit(training: Training) -> Predictor:
-            inputs = Inputs.of(training)
-            design = replace(self.design, features=inputs.fitted.x.shape[1])
-            (final,) = train_finals(training, inputs, design, [params], settings)
+            inputs = NetworkInputs.of(training)
+            architecture = replace(self.architecture, features=inputs.fitted.x.shape[1])
+            (final,) = train_finals(training, inputs, architecture, [params], settings)
             return require_trained(final).model.predict_encoded
 
         return self._scores(*self.dataset.on_unseen_groups(fit))

@@ -10,12 +10,12 @@ import pandas as pd
 from swarm.arrays import Params
 from swarm.data.dataset import Training
 from swarm.errors import SearchError
-from swarm.tasks.cnn.inputs import Inputs
+from swarm.tasks._torch import device_for, thread_map
+from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.model import NetworkModel
-from swarm.tasks.cnn.network import Design, Member, Weights
+from swarm.tasks.cnn.network import Architecture, NetworkSettings, Weights
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts
-from swarm.torch_devices import device_for, threads
+from swarm.tasks.cnn.training import ParallelTrainer, TensorRows, TrainingOptions, memory_batches
 
 _WATCHED_ROWS = 2000
 # A gain must be this share of the loss to keep a training going.
@@ -24,7 +24,7 @@ _LEAST_GAIN = 1e-3
 _DUD = 1.5
 
 
-class Trained(NamedTuple):
+class TrainedModel(NamedTuple):
     model: NetworkModel
     curves: pd.DataFrame
 
@@ -40,21 +40,21 @@ class _Record:
 
 def train_finals(
     training: Training,
-    inputs: Inputs,
-    design: Design,
+    inputs: NetworkInputs,
+    architecture: Architecture,
     choices: Sequence[Params],
     settings: CnnSettings,
-) -> list[Trained | None]:
+) -> list[TrainedModel | None]:
     """For each choice, the model and its learning curves; None if every seed diverged."""
     seeds, device = settings.final.seeds, device_for(settings.device)
     members = [settings.member(params, seed) for params in choices for seed in range(seeds)]
-    samples = Samples.on(device, *inputs.fitted), Samples.on(device, *inputs.validation)
+    samples = TensorRows.on(device, *inputs.fitted), TensorRows.on(device, *inputs.validation)
     records = [
         record
-        for part in cohorts(design, members, device)
-        for record in _trained(design, members[part], *samples, settings)
+        for part in memory_batches(architecture, members, device)
+        for record in _trained(architecture, members[part], *samples, settings)
     ]
-    finals: list[Trained | None] = []
+    finals: list[TrainedModel | None] = []
     for start in range(0, len(records), seeds):
         own = records[start : start + seeds]
         bar = _DUD * min(record.loss for record in own)
@@ -68,45 +68,45 @@ def train_finals(
             ).assign(epoch=range(1, len(record.losses) + 1), network=seed)
             for seed, record in enumerate(own)
         )
-        model = NetworkModel(design, networks, training.encoder, *scaling)
-        finals.append(Trained(model, curves.reset_index(drop=True)) if networks else None)
+        model = NetworkModel(architecture, networks, training.encoder, *scaling)
+        finals.append(TrainedModel(model, curves.reset_index(drop=True)) if networks else None)
     return finals
 
 
-def require_trained(final: Trained | None) -> Trained:
+def require_trained(final: TrainedModel | None) -> TrainedModel:
     if final is None:
         raise SearchError("the final training diverged; lower the learning rate's range")
     return final
 
 
 def _trained(
-    design: Design,
-    members: Sequence[Member],
-    fitted: Samples,
-    validation: Samples,
+    architecture: Architecture,
+    members: Sequence[NetworkSettings],
+    fitted: TensorRows,
+    validation: TensorRows,
     settings: CnnSettings,
 ) -> list[_Record]:
     records, final = [_Record() for _ in members], settings.final
-    watched = Samples(*(part[:: 1 + len(part) // _WATCHED_ROWS] for part in fitted))
+    watched = TensorRows(*(part[:: 1 + len(part) // _WATCHED_ROWS] for part in fitted))
     patience = final.patience or np.inf
-    course = Course(settings.batch_for(len(fitted.y)), settings.average, settings.warm_up)
+    options = TrainingOptions(settings.batch_for(len(fitted.y)), settings.average, settings.warm_up)
     bar = np.full(len(members), np.inf)
     last_gain = np.zeros(len(members))
-    with threads(fitted.x.device) as spread:
-        cohort = Cohort(design, members, fitted, course, spread)
+    with thread_map(fitted.x.device) as parallel_map:
+        trainer = ParallelTrainer(architecture, members, fitted, options, parallel_map)
         for epoch in range(1, final.epochs + 1):
-            cohort.train_epoch()
-            own, unseen = (cohort.errors(rows, settings.power) for rows in (watched, validation))
-            going = [place for place in cohort.running if np.isfinite(unseen[place])]
+            trainer.train_epoch()
+            own, unseen = (trainer.errors(rows, settings.power) for rows in (watched, validation))
+            going = [place for place in trainer.running if np.isfinite(unseen[place])]
             for place in going:
                 record = records[place]
                 record.losses.append((own[place], unseen[place]))
                 if unseen[place] < record.loss or not settings.best_epoch:
-                    record.loss, record.weights = unseen[place], cohort.weights(place)
+                    record.loss, record.weights = unseen[place], trainer.weights(place)
                 if unseen[place] < bar[place]:
                     bar[place], last_gain[place] = (1 - _LEAST_GAIN) * unseen[place], epoch
             going = [place for place in going if epoch - last_gain[place] < patience]
             if not going:
                 break
-            cohort.keep(going)
+            trainer.keep(going)
     return records

@@ -11,23 +11,23 @@ from swarm.data.dataset import Training
 from swarm.data.scaling import Scaler
 
 
-class Part(NamedTuple):
+class ScaledRows(NamedTuple):
     x: Floats
     y: Floats
 
 
 @dataclass(frozen=True)
-class Inputs:
+class NetworkInputs:
     """The rows to fit and to validate on, standardised by the former."""
 
     scaler: Scaler
     centre: float
     spread: float
-    fitted: Part
-    validation: Part
+    fitted: ScaledRows
+    validation: ScaledRows
 
     @classmethod
-    def of(cls, training: Training) -> "Inputs":
+    def of(cls, training: Training) -> "NetworkInputs":
         """One fold validates: the last, which in time order is the latest."""
         ((fitted, validation),) = deque(training.folds(), maxlen=1)
         # A row that stands for its copies is repeated, since a batch has no weights.
@@ -35,7 +35,7 @@ class Inputs:
         scaler = Scaler.learn(fitted.features, training.encoder)
         centre, spread = float(fitted.labels.mean()), float(fitted.labels.std()) or 1.0
         parts = (
-            Part(scaler(rows.features).astype(np.float32), (rows.labels - centre) / spread)
+            ScaledRows(scaler(rows.features).astype(np.float32), (rows.labels - centre) / spread)
             for rows in (fitted, validation)
         )
         return cls(scaler, centre, spread, *parts)

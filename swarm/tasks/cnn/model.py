@@ -14,8 +14,8 @@ from swarm.data.prediction import TablePredictor
 from swarm.data.scaling import Scaler
 from swarm.data.target import Target
 from swarm.formats import read_arrays, write_json
-from swarm.tasks.cnn.network import Design, Weights
-from swarm.tasks.cnn.stack import Stack
+from swarm.tasks.cnn.network import Architecture, Weights
+from swarm.tasks.cnn.stack import NetworkStack
 from swarm.tasks.cnn.training import predictions
 
 _WEIGHTS = "weights.npz"
@@ -23,7 +23,7 @@ _WEIGHTS = "weights.npz"
 
 @dataclass(frozen=True)
 class NetworkModel(TablePredictor):
-    design: Design
+    architecture: Architecture
     networks: Sequence[Weights]
     encoder: Encoder
     scaler: Scaler
@@ -34,7 +34,7 @@ class NetworkModel(TablePredictor):
 
     def predict_encoded(self, features: Floats) -> Floats:
         widths = [len(weights["hidden"]) for weights in self.networks]
-        stack = Stack(self.design, widths, torch.device("cpu"), trainable=False)
+        stack = NetworkStack(self.architecture, widths, torch.device("cpu"), trainable=False)
         for place, weights in enumerate(self.networks):
             stack.load(place, weights)
         each = predictions(stack, torch.tensor(self.scaler(features), dtype=torch.float32))
@@ -42,8 +42,8 @@ class NetworkModel(TablePredictor):
 
     def save(self, folder: Path) -> None:
         about = {name: part for name, part in vars(self).items() if name != "networks"}
-        about |= {name: vars(about[name]) for name in ("design", "target", "scaler")}
-        about["task"] = "cnn"
+        about |= {name: vars(about[name]) for name in ("target", "scaler")}
+        about |= {"design": vars(about.pop("architecture")), "task": "cnn"}
         write_json(folder / "model.json", about, "model")
         layers: Any = {n: np.stack([own[n] for own in self.networks]) for n in self.networks[0]}
         np.savez(folder / _WEIGHTS, **layers)
@@ -52,7 +52,7 @@ class NetworkModel(TablePredictor):
     def load(cls, folder: Path, stored: Mapping[str, Any]) -> "NetworkModel":
         layers = read_arrays(folder / _WEIGHTS)
         return cls(
-            Design(**stored["design"]),
+            Architecture(**stored["design"]),
             [dict(zip(layers, own, strict=True)) for own in zip(*layers.values(), strict=True)],
             Encoder.from_json(stored["encoder"]),
             Scaler.from_json(stored["scaler"]),

@@ -20,7 +20,7 @@ Weights = dict[str, Array]
 
 
 @dataclass(frozen=True)
-class Design:
+class Architecture:
     features: int
     front: Literal["flat", "pooled", "plain"] = "flat"
     channels: int = 8
@@ -45,7 +45,7 @@ class Design:
         return sum(rows * columns for rows, columns in self.shapes(hidden).values())
 
 
-class Member(NamedTuple):
+class NetworkSettings(NamedTuple):
     """One network of a batch. `kernel` replaces the first taps that its seed would draw."""
 
     learning_rate: float = 1e-3
@@ -56,10 +56,10 @@ class Member(NamedTuple):
     kernel: Sequence[float] | None = None
 
 
-def first_weights(design: Design, member: Member) -> Weights:
+def initial_weights(architecture: Architecture, member: NetworkSettings) -> Weights:
     """PyTorch's own distribution. With one seed, a wider network extends a narrower one."""
-    fans = [TAPS, design.inputs, design.inputs, member.hidden, member.hidden]
-    shapes = design.shapes(member.hidden)
+    fans = [TAPS, architecture.inputs, architecture.inputs, member.hidden, member.hidden]
+    shapes = architecture.shapes(member.hidden)
     streams = np.random.default_rng(member.seed).spawn(len(shapes))
     weights = {
         name: (rng.uniform(-1, 1, shape) / fan**0.5).astype(np.float32)

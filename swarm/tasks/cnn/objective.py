@@ -10,11 +10,11 @@ import numpy as np
 from swarm.arrays import Array, Floats, rows_of
 from swarm.candidates.outcome import Score
 from swarm.search.racing import Heat, Past
-from swarm.tasks.cnn.inputs import Inputs
-from swarm.tasks.cnn.network import Design, Member
+from swarm.tasks._torch import device_for, thread_map
+from swarm.tasks.cnn.inputs import NetworkInputs
+from swarm.tasks.cnn.network import Architecture, NetworkSettings
 from swarm.tasks.cnn.settings import CnnSettings
-from swarm.tasks.cnn.training import Cohort, Course, Samples, cohorts
-from swarm.torch_devices import device_for, threads
+from swarm.tasks.cnn.training import ParallelTrainer, TensorRows, TrainingOptions, memory_batches
 
 _FEWEST_COARSE_ROWS = 4000
 
@@ -35,7 +35,7 @@ def forecast(curves: Floats, epochs: list[int], last: int) -> Floats:
 
 @dataclass(frozen=True)
 class Generation(Heat):
-    inputs: Inputs
+    inputs: NetworkInputs
     settings: CnnSettings
 
     @property
@@ -46,8 +46,10 @@ class Generation(Heat):
         return [self.inputs, self.rows, *(getattr(self.settings, name) for name in own)]
 
     @property
-    def design(self) -> Design:
-        return Design(self.inputs.fitted.x.shape[1], self.settings.front, self.settings.channels)
+    def architecture(self) -> Architecture:
+        return Architecture(
+            self.inputs.fitted.x.shape[1], self.settings.front, self.settings.channels
+        )
 
     @property
     def rows(self) -> int:
@@ -56,23 +58,25 @@ class Generation(Heat):
         return min(max(round(self.settings.share * count), _FEWEST_COARSE_ROWS), count)
 
     @cached_property
-    def _samples(self) -> tuple[Samples, Samples]:
+    def _samples(self) -> tuple[TensorRows, TensorRows]:
         rng, device = np.random.default_rng(0), device_for(self.settings.device)
         parts = []
         for x, y in self.inputs.fitted, self.inputs.validation:
             rows = np.sort(rng.permutation(len(y))[: self.rows])
-            parts.append(Samples.on(device, x[rows], y[rows]))
+            parts.append(TensorRows.on(device, x[rows], y[rows]))
         return parts[0], parts[1]
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
         members = list(map(self.settings.member, rows_of(params)))
         best = past.field.parts[0] if past.field else None
-        parts = cohorts(self.design, members, self._samples[0].x.device)
+        parts = memory_batches(self.architecture, members, self._samples[0].x.device)
         raced = zip(*(self._raced(members[part], best) for part in parts), strict=True)
         values, curves, epochs = map(np.concatenate, raced)
         return Score(values, parts=dict(enumerate(curves.T)), notes={"epochs": epochs})
 
-    def _raced(self, members: list[Member], best: Floats | None) -> tuple[Floats, Floats, Array]:
+    def _raced(
+        self, members: list[NetworkSettings], best: Floats | None
+    ) -> tuple[Floats, Floats, Array]:
         """Each member's loss or forecast, its loss at each rung, and the epochs that it had.
 
         `best` has the losses of the best earlier finisher, by rung.
@@ -81,16 +85,18 @@ class Generation(Heat):
         steps, variance = rungs(settings.epochs), float(validation.y.var(correction=0))
         values, epochs = np.full(len(members), np.inf), np.zeros(len(members), np.int64)
         curves = np.full((len(members), len(steps)), np.nan)
-        with threads(fitted.x.device) as spread:
-            course = Course(settings.batch_for(self.rows), settings.average, settings.warm_up)
-            cohort = Cohort(self.design, members, fitted, course, spread)
+        with thread_map(fitted.x.device) as parallel_map:
+            options = TrainingOptions(
+                settings.batch_for(self.rows), settings.average, settings.warm_up
+            )
+            trainer = ParallelTrainer(self.architecture, members, fitted, options, parallel_map)
             for epoch in range(1, settings.epochs + 1):
-                going = np.array(cohort.running)
-                cohort.train_epoch()
+                going = np.array(trainer.running)
+                trainer.train_epoch()
                 epochs[going] = epoch
                 if epoch not in steps:
                     continue
-                errors, rung = cohort.errors(validation, settings.power)[going], steps.index(epoch)
+                errors, rung = trainer.errors(validation, settings.power)[going], steps.index(epoch)
                 now = settings.loss(errors, self.inputs.spread, variance)
                 values[going] = np.minimum(values[going], now) if settings.best_epoch else now
                 curves[going, rung] = values[going]
@@ -106,5 +112,5 @@ class Generation(Heat):
                     stopping |= behind
                 if stopping.all():
                     break
-                cohort.keep(going[~stopping].tolist())
+                trainer.keep(going[~stopping].tolist())
         return values, curves, epochs

@@ -9,15 +9,15 @@ from swarm.errors import require, unknown
 from swarm.models.metrics import METRICS, Metric
 from swarm.parameters import Choice, Parameter
 from swarm.space import Space, free_entries
-from swarm.tasks.cnn.network import TAPS, Member
-from swarm.torch_devices import Device
+from swarm.tasks._torch import Device
+from swarm.tasks.cnn.network import TAPS, NetworkSettings
 
 _RMSE = METRICS["rmse"]
 SCORES: dict[str, Metric] = {
     "mse": _RMSE._replace(name="mse", score=lambda *given: _RMSE.score(*given) ** 2),
     **{name: METRICS[name] for name in ("rmse", "mae", "r2")},
 }
-_TUNABLE = [name for name in Member._fields if name != "seed"]
+_TUNABLE = [name for name in NetworkSettings._fields if name != "seed"]
 _FEWEST_STEPS, _SMALLEST_BATCH = 16, 8
 _RULES = {
     "learning_rate": (lambda rate: rate > 0, "above zero"),
@@ -28,7 +28,7 @@ _RULES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Final:
+class FinalTraining:
     epochs: int = 100
     patience: int | None = 10
     seeds: int = 3
@@ -48,7 +48,7 @@ class CnnSettings:
     epochs: int = 16
     share: float = 0.3
     race: bool = True
-    final: Final = field(default_factory=Final)
+    final: FinalTraining = field(default_factory=FinalTraining)
     device: Device = "auto"
 
     def __post_init__(self) -> None:
@@ -74,7 +74,7 @@ class CnnSettings:
 
     def _extremes(self, name: str) -> list[Any]:
         if name not in self.searched:
-            return [self.fixed.get(name, Member._field_defaults[name])]
+            return [self.fixed.get(name, NetworkSettings._field_defaults[name])]
         parameter = self.searched[name]
         return list(parameter.options if isinstance(parameter, Choice) else parameter.axis[:2])
 
@@ -85,8 +85,8 @@ class CnnSettings:
     def batch_for(self, rows: int) -> int:
         return min(self.batch, max(rows // _FEWEST_STEPS, _SMALLEST_BATCH))
 
-    def member(self, params: Params, seed: int = 0) -> Member:
-        member = Member(**self.fixed | params, seed=seed)
+    def member(self, params: Params, seed: int = 0) -> NetworkSettings:
+        member = NetworkSettings(**self.fixed | params, seed=seed)
         return member._replace(hidden=round(member.hidden))
 
     def loss(self, error: Any, spread: float, variance: float) -> Any:

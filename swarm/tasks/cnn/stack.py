@@ -10,32 +10,37 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from swarm.tasks.cnn.network import TAPS, Design, Weights
+from swarm.tasks.cnn.network import TAPS, Architecture, Weights
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
-def laid_out(design: Design, rows: Tensor) -> Tensor:
+def laid_out(architecture: Architecture, rows: Tensor) -> Tensor:
     """Batches (..., samples, features) in the form that the first layer multiplies."""
-    if design.front == "plain":
+    if architecture.front == "plain":
         return rows.mT.contiguous()
-    if design.front == "pooled":  # (samples, features, taps)
+    if architecture.front == "pooled":  # (samples, features, taps)
         taps = torch.nn.functional.pad(rows, (1, 1)).unfold(-1, TAPS, 1)
         return torch.cat([taps, torch.ones_like(rows)[..., None]], -1)
     padded, columns = torch.nn.functional.pad(rows.mT, (0, 0, 1, 1)), rows.mT
-    shifted = [padded[..., tap : tap + design.features, :] for tap in range(TAPS)]
+    shifted = [padded[..., tap : tap + architecture.features, :] for tap in range(TAPS)]
     return torch.stack([*shifted, torch.ones_like(columns)], -3).flatten(-2)  # (taps, all else)
 
 
-class Stack:
+class NetworkStack:
     """`state` holds the parameters and Adam's two moments, with a row for each network."""
 
     def __init__(
-        self, design: Design, widths: Sequence[int], device: torch.device, *, trainable: bool = True
+        self,
+        architecture: Architecture,
+        widths: Sequence[int],
+        device: torch.device,
+        *,
+        trainable: bool = True,
     ) -> None:
-        self.design, self.widths = design, list(widths)
-        shape = (len(widths), -(-design.size(max(widths)) // 16) * 16)  # Whole cache lines.
+        self.architecture, self.widths = architecture, list(widths)
+        shape = (len(widths), -(-architecture.size(max(widths)) // 16) * 16)  # Whole cache lines.
         self.state = torch.zeros(3 if trainable else 1, *shape, device=device)
         self.params, self._layers = self.state[0], self._views(self.state[0])
         if trainable:
@@ -45,13 +50,13 @@ class Stack:
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
         views, start = {}, 0
-        for name, (rows, columns) in self.design.shapes(max(self.widths)).items():
+        for name, (rows, columns) in self.architecture.shapes(max(self.widths)).items():
             views[name] = flat[:, start : start + rows * columns].unflatten(1, (rows, columns))
             start += rows * columns
         return views
 
     def _own(self, flat: Tensor, place: int) -> dict[str, Tensor]:
-        shapes = self.design.shapes(self.widths[place])
+        shapes = self.architecture.shapes(self.widths[place])
         return {
             name: view[place, : shapes[name][0], : shapes[name][1]]
             for name, view in self._views(flat).items()
@@ -65,7 +70,7 @@ class Stack:
         for name, view in self._own(self.params, place).items():
             view.copy_(torch.tensor(weights[name]))
 
-    def adopt(self, place: int, other: "Stack", theirs: int) -> None:
+    def adopt(self, place: int, other: "NetworkStack", theirs: int) -> None:
         """Carry on training one of another stack's networks."""
         for flat, source in zip(self.state, other.state, strict=True):
             values = other._own(source, theirs)
@@ -74,16 +79,16 @@ class Stack:
 
     def _front(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The hidden layer's inputs, and what the kernel's gradient needs."""
-        count, design = len(self.widths), self.design
-        if design.front == "plain":
+        count, architecture = len(self.widths), self.architecture
+        if architecture.front == "plain":
             return x.expand(count, -1, -1), x
         kernel = self._layers["kernel"].reshape(-1, TAPS + 1)
-        if design.front == "flat":
-            return torch.mm(kernel, x).relu_().view(count, design.inputs, -1), x
+        if architecture.front == "flat":
+            return torch.mm(kernel, x).relu_().view(count, architecture.inputs, -1), x
         # ReLU(w . t) is w . t where active, so sums of the active taps t give both passes.
         active = torch.matmul(x, kernel.T).gt_(0)
         sums = torch.bmm(x.mT, active)
-        pooled = (sums * kernel.T).sum(1).div_(design.features)
+        pooled = (sums * kernel.T).sum(1).div_(architecture.features)
         return pooled.T.unflatten(0, (count, -1)), sums
 
     def _forward(self, inputs: Tensor, kept: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -98,7 +103,7 @@ class Stack:
 
     def backward(self, x: Tensor, y: Tensor, kept: Tensor | None) -> None:
         """The gradient of the mean squared error. `kept` multiplies the hidden units."""
-        layers, slopes, design = self._layers, self._slopes, self.design
+        layers, slopes, architecture = self._layers, self._slopes, self.architecture
         inputs, saved = self._front(x)
         hidden, error = self._forward(inputs, kept)
         error.sub_(y).mul_(2 / len(y))
@@ -108,14 +113,14 @@ class Stack:
         _relu_backward(back if kept is None else back.mul_(kept), hidden, 0, grad_input=back)
         torch.bmm(back, inputs.mT, out=slopes["hidden"])
         torch.sum(back, 2, keepdim=True, out=slopes["hidden_bias"])
-        if design.front == "plain":
+        if architecture.front == "plain":
             return
         back = torch.bmm(layers["hidden"].mT, back)
-        if design.front == "flat":
+        if architecture.front == "flat":
             _relu_backward(back, inputs, 0, grad_input=back)
             kernel = torch.mm(back.view(-1, x.shape[1]), x.T)
         else:
-            kernel = saved.mul_(back.flatten(0, 1).T[:, None]).sum(0).T.div_(design.features)
+            kernel = saved.mul_(back.flatten(0, 1).T[:, None]).sum(0).T.div_(architecture.features)
         slopes["kernel"].copy_(kernel.unflatten(0, (len(back), -1)))
 
     def update(self, scale: Tensor, offset: Tensor, decay: Tensor | None) -> None:

@@ -11,30 +11,30 @@ import torch
 from torch import Tensor
 
 from swarm.arrays import Array, Floats
-from swarm.tasks.cnn.network import Design, Member, Weights, first_weights
-from swarm.tasks.cnn.stack import BETAS, EPSILON, Stack, laid_out
-from swarm.torch_devices import Spread
+from swarm.tasks._torch import ThreadMap
+from swarm.tasks.cnn.network import Architecture, NetworkSettings, Weights, initial_weights
+from swarm.tasks.cnn.stack import BETAS, EPSILON, NetworkStack, laid_out
 
 _BLOCK = 16  # Steps in a CUDA graph, and between two updates of the average.
 _AVERAGING = 8  # Higher forgets sooner: this averages over the last tenth of the training.
 _CELLS_AT_ONCE = 2**20
 # A stack is about the size of a core's cache, and a cohort takes under 500 MB.
-_CPU_STACK, _CPU_STACK_MEMBERS, _CPU_COHORT, _CUDA_COHORT = 200_000, 8, 2**24, 2**27
+_CPU_STACK, _CPU_STACK_MEMBERS, _CPU_WEIGHTS, _CUDA_WEIGHTS = 200_000, 8, 2**24, 2**27
 
 
-class Samples(NamedTuple):
+class TensorRows(NamedTuple):
     x: Tensor
     y: Tensor
 
     @classmethod
-    def on(cls, device: torch.device, x: Array, y: Array) -> "Samples":
+    def on(cls, device: torch.device, x: Array, y: Array) -> "TensorRows":
         return cls(
             *(torch.tensor(np.asarray(a), dtype=torch.float32, device=device) for a in (x, y))
         )
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingOptions:
     """With `average`, what is scored and kept is a running mean of the recent weights.
 
     The learning rate rises to its value over `warm_up` steps, so that a high one kills no units.
@@ -46,30 +46,38 @@ class Course:
     seed: int = 0
 
 
-def cohorts(design: Design, members: Sequence[Member], device: torch.device) -> list[slice]:
+def memory_batches(
+    architecture: Architecture, members: Sequence[NetworkSettings], device: torch.device
+) -> list[slice]:
     """Runs of members that fit in memory together."""
-    most = _CUDA_COHORT if device.type == "cuda" else _CPU_COHORT
-    size = max(most // design.size(max(member.hidden for member in members)), 1)
+    most = _CUDA_WEIGHTS if device.type == "cuda" else _CPU_WEIGHTS
+    size = max(most // architecture.size(max(member.hidden for member in members)), 1)
     return [slice(start, start + size) for start in range(0, len(members), size)]
 
 
-def predictions(stack: Stack, x: Tensor) -> Tensor:
+def predictions(stack: NetworkStack, x: Tensor) -> Tensor:
     """A row for each network."""
-    cells = len(stack.widths) * max(stack.design.channels * x.shape[1], *stack.widths)
+    cells = len(stack.widths) * max(stack.architecture.channels * x.shape[1], *stack.widths)
     rows = 1 + _CELLS_AT_ONCE * (64 if x.is_cuda else 1) // cells
-    return torch.cat([stack.predict(laid_out(stack.design, part)) for part in x.split(rows)], 1)
+    return torch.cat(
+        [stack.predict(laid_out(stack.architecture, part)) for part in x.split(rows)], 1
+    )
 
 
-class _Team:
+class _StackTrainer:
     """One stack in training. `places` are its members' among the cohort's."""
 
-    def __init__(self, cohort: "Cohort", places: list[int]) -> None:
-        members, device = [cohort.members[place] for place in places], cohort.device
-        self.places, self._course = places, cohort.course
-        self.stack = Stack(cohort.design, [member.hidden for member in members], device)
+    def __init__(self, trainer: "ParallelTrainer", places: list[int]) -> None:
+        members, device = [trainer.members[place] for place in places], trainer.device
+        self.places, self._options = places, trainer.options
+        self.stack = NetworkStack(
+            trainer.architecture, [member.hidden for member in members], device
+        )
         self.scored = self.stack
-        if cohort.course.average:
-            self.scored = Stack(cohort.design, self.stack.widths, device, trainable=False)
+        if trainer.options.average:
+            self.scored = NetworkStack(
+                trainer.architecture, self.stack.widths, device, trainable=False
+            )
         rates, _, dropouts, decays = np.array([member[:4] for member in members]).T[:, :, None]
         self._rates = rates
         self._decay = self._tensor(1 - rates * decays) if decays.any() else None
@@ -84,11 +92,11 @@ class _Team:
     def train(self, x: Tensor, y: Tensor, done: int) -> None:
         """A step for each batch, after `done` earlier ones."""
         steps = np.arange(done + 1, done + len(x) + 1)[:, None, None]
-        pace = self._rates * np.minimum(steps / max(self._course.warm_up, 1), 1)
+        pace = self._rates * np.minimum(steps / max(self._options.warm_up, 1), 1)
         pace /= 1 - BETAS[0] ** steps
         scale, offset = 1 / (pace * np.sqrt(1 - BETAS[1] ** steps)), EPSILON / pace
         inputs = [x, y, self._tensor(scale), self._tensor(offset)]
-        noise = torch.Generator(x.device).manual_seed(self._course.seed + done)
+        noise = torch.Generator(x.device).manual_seed(self._options.seed + done)
         for start in range(0, len(x), _BLOCK):
             block = [part[start : start + _BLOCK] for part in inputs]
             count = len(block[0])
@@ -97,7 +105,7 @@ class _Team:
                 draws = torch.rand(shape, generator=noise, device=x.device)
                 block.append((draws >= self._dropout) / (1 - self._dropout))
             (self._replay if x.is_cuda and count == _BLOCK else self._steps)(*block)
-            if self._course.average:
+            if self._options.average:
                 share = min(_AVERAGING * count / (done + start + count), 1.0)
                 self.scored.params.lerp_(self.stack.params, share)
 
@@ -122,79 +130,94 @@ class _Team:
         self._graph.replay()
 
 
-class Cohort:
+class ParallelTrainer:
     """`spread` comes from `threads`. Arrays have an entry for every member, stopped or not."""
 
     def __init__(
         self,
-        design: Design,
-        members: Sequence[Member],
-        rows: Samples,
-        course: Course,
-        spread: Spread,
+        architecture: Architecture,
+        members: Sequence[NetworkSettings],
+        rows: TensorRows,
+        options: TrainingOptions,
+        parallel_map: ThreadMap,
     ) -> None:
-        self.design, self.members, self.course = design, members, course
-        self.device, self._rows, self._spread = rows.x.device, rows, spread
-        self._order, self._steps = np.random.default_rng(course.seed), 0
-        self._teams = self._teamed(range(len(members)))
-        for team in self._teams:
-            for row, place in enumerate(team.places):
-                team.stack.load(row, first_weights(design, members[place]))
+        self.architecture, self.members, self.options = architecture, members, options
+        self.device, self._rows, self._parallel_map = rows.x.device, rows, parallel_map
+        self._order, self._steps = np.random.default_rng(options.seed), 0
+        self._stack_trainers = self._stacked(range(len(members)))
+        for stack_trainer in self._stack_trainers:
+            for row, place in enumerate(stack_trainer.places):
+                stack_trainer.stack.load(row, initial_weights(architecture, members[place]))
 
     @property
     def running(self) -> list[int]:
-        return sorted(place for team in self._teams for place in team.places)
+        return sorted(
+            place for stack_trainer in self._stack_trainers for place in stack_trainer.places
+        )
 
-    def _teamed(self, places: Iterable[int]) -> list[_Team]:
+    def _stacked(self, places: Iterable[int]) -> list[_StackTrainer]:
         """Like widths go together, so that little is padding. A GPU takes all at once."""
         waiting = sorted(places, key=lambda place: -self.members[place].hidden)
-        most, teams = min(math.ceil(len(waiting) / 2), _CPU_STACK_MEMBERS), []
+        most, stack_trainers = min(math.ceil(len(waiting) / 2), _CPU_STACK_MEMBERS), []
         while waiting:
-            size = self.design.size(self.members[waiting[0]].hidden)
+            size = self.architecture.size(self.members[waiting[0]].hidden)
             count = min(max(_CPU_STACK // size, 1), most) if self.device.type == "cpu" else None
-            teams.append(_Team(self, waiting[:count]))
+            stack_trainers.append(_StackTrainer(self, waiting[:count]))
             del waiting[:count]
-        return teams
+        return stack_trainers
 
     def keep(self, places: Sequence[int]) -> None:
         """Stop training the others."""
         if len(places) == len(self.running):
             return
         homes = {
-            place: (team, row) for team in self._teams for row, place in enumerate(team.places)
+            place: (stack_trainer, row)
+            for stack_trainer in self._stack_trainers
+            for row, place in enumerate(stack_trainer.places)
         }
-        self._teams = self._teamed(places)
-        for team in self._teams:
-            for row, place in enumerate(team.places):
+        self._stack_trainers = self._stacked(places)
+        for stack_trainer in self._stack_trainers:
+            for row, place in enumerate(stack_trainer.places):
                 former, former_row = homes[place]
-                team.stack.adopt(row, former.stack, former_row)
-                team.scored.adopt(row, former.scored, former_row)
+                stack_trainer.stack.adopt(row, former.stack, former_row)
+                stack_trainer.scored.adopt(row, former.scored, former_row)
 
     def train_epoch(self) -> None:
-        (x, y), batch = self._rows, self.course.batch
+        (x, y), batch = self._rows, self.options.batch
         order = torch.from_numpy(self._order.permutation(len(y))).to(self.device)
         whole = len(y) // batch * batch
         cells = _CELLS_AT_ONCE * (16 if x.is_cuda else 1)
         span = _BLOCK * (1 + cells // (_BLOCK * batch * x.shape[1]))
         for rows in [*order[:whole].view(-1, batch).split(span), order[None, whole:]]:
             if rows.numel():
-                batches = laid_out(self.design, x[rows]), y[rows]
-                self._spread(methodcaller("train", *batches, self._steps), self._teams)
+                batches = laid_out(self.architecture, x[rows]), y[rows]
+                self._parallel_map(
+                    methodcaller("train", *batches, self._steps), self._stack_trainers
+                )
                 self._steps += len(rows)
 
-    def errors(self, rows: Samples, power: int = 2) -> Floats:
+    def errors(self, rows: TensorRows, power: int = 2) -> Floats:
         """The mean of |error| to this power; NaN for a member that has stopped."""
 
-        def of(team: _Team) -> Array:
+        def of(stack_trainer: _StackTrainer) -> Array:
             return (
-                (predictions(team.scored, rows.x) - rows.y).abs().pow(power).mean(1).cpu().numpy()
+                (predictions(stack_trainer.scored, rows.x) - rows.y)
+                .abs()
+                .pow(power)
+                .mean(1)
+                .cpu()
+                .numpy()
             )
 
         errors = np.full(len(self.members), np.nan)
-        for team, own in zip(self._teams, self._spread(of, self._teams), strict=True):
-            errors[team.places] = np.where(np.isnan(own), np.inf, own)
+        for stack_trainer, own in zip(
+            self._stack_trainers, self._parallel_map(of, self._stack_trainers), strict=True
+        ):
+            errors[stack_trainer.places] = np.where(np.isnan(own), np.inf, own)
         return errors
 
     def weights(self, place: int) -> Weights:
-        team = next(team for team in self._teams if place in team.places)
-        return team.scored.weights(team.places.index(place))
+        stack_trainer = next(
+            stack_trainer for stack_trainer in self._stack_trainers if place in stack_trainer.places
+        )
+        return stack_trainer.scored.weights(stack_trainer.places.index(place))

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from swarm.fingerprint import fingerprint
-from swarm.images.collection import TRAINING, VALIDATION, Collection
-from swarm.images.ensemble import Ensemble, Member, Segmenter
+from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
+from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
@@ -22,7 +22,7 @@ from swarm.tasks._segmentation import (
 )
 from swarm.tasks.fcm.member import FuzzyMember
 from swarm.tasks.fcm.objective import MemberLoss
-from swarm.tasks.fcm.plain import Plain
+from swarm.tasks.fcm.plain import PlainFcm
 from swarm.tasks.fcm.settings import FcmSettings
 from swarm.validation import validated
 
@@ -40,8 +40,8 @@ class Fcm(Segmentation):
         super().__init__(data)
 
     def cases(self, folders: Folders) -> list[Case]:
-        settings, collection = self.settings, Collection(folders.data)
-        part, cases = collection.part(TRAINING, VALIDATION).first(settings.images), []
+        settings, collection = self.settings, ImageCollection(folders.data)
+        part, cases = collection.subset(TRAINING, VALIDATION).first(settings.images), []
         for member in settings.names if len(part) else ():
             if space := settings.searched(member):
                 usual = settings.recipe(member, {})
@@ -52,26 +52,26 @@ class Fcm(Segmentation):
                 )
         return cases
 
-    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
+    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
         best, settings = first_winners(searches), self.settings
         return {
             name: FuzzyMember(settings.recipe(name, best.get(name, {})), settings.refinement, seed)
             for seed, name in enumerate(settings.names)
         }
 
-    def rivals(
+    def baseline_segmenters(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
     ) -> dict[str, list[Segmenter]]:
-        rivals: dict[str, list[Segmenter]] = {}
+        baseline_segmenters: dict[str, list[Segmenter]] = {}
         if PLAIN in baselines:
-            rivals[PLAIN] = [Plain()]
+            baseline_segmenters[PLAIN] = [PlainFcm()]
             if self.settings.refinement:
-                rivals[REFINED] = [Plain(self.settings.refinement)]
+                baseline_segmenters[REFINED] = [PlainFcm(self.settings.refinement)]
             if searches:
-                rivals[UNTUNED] = list(self.members(folders, []).values())
+                baseline_segmenters[UNTUNED] = list(self.members(folders, []).values())
         for label, theirs in list(by_algorithm(searches).items())[1:]:
-            rivals[label] = list(self.members(folders, theirs).values())
-        return rivals
+            baseline_segmenters[label] = list(self.members(folders, theirs).values())
+        return baseline_segmenters
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:

@@ -16,7 +16,7 @@ _MIDDLE, _REACH = 128, 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class MemberSettings:
     """How one member sees an image. conf/task/fcm.yaml explains each setting.
 
     The defaults are plain fuzzy c-means.
@@ -51,7 +51,7 @@ class Recipe:
         )
 
 
-class Geometry(NamedTuple):
+class PixelGrid(NamedTuple):
     """`radius` is squared, and 1 at the middle of an edge. `terms` are a quadratic surface's."""
 
     radius: Array
@@ -59,13 +59,13 @@ class Geometry(NamedTuple):
 
 
 @cache
-def geometry(size: Size) -> Geometry:
+def pixel_grid(size: Size) -> PixelGrid:
     x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
     terms = np.stack([np.ones_like(x), x, y, x * x, y * y], axis=-1)
-    return Geometry(x * x + y * y, terms.reshape(-1, terms.shape[-1]))
+    return PixelGrid(x * x + y * y, terms.reshape(-1, terms.shape[-1]))
 
 
-class View(NamedTuple):
+class PreparedImage(NamedTuple):
     """What every look at an image shares: a row of channels for each pixel, and its skin's `flat`
     colour and the `surface` by which the light departs from that."""
 
@@ -76,7 +76,7 @@ class View(NamedTuple):
     surface: Array
 
 
-def view_of(image: Array, recipe: Recipe) -> View:
+def prepare_image(image: Array, recipe: MemberSettings) -> PreparedImage:
     in_view = _in_view(image) if recipe.corners else np.ones(image.shape[:2], bool)
     if recipe.hair:  # A closing wipes out dark lines thinner than its disc.
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.hair + 1,) * 2)
@@ -91,13 +91,15 @@ def view_of(image: Array, recipe: Recipe) -> View:
         channels = cv2.GaussianBlur(channels, (0, 0), recipe.blur)
     rows = channels.reshape(-1, channels.shape[2])
     rim = _rim(in_view)
-    return View(rows, in_view, rim, *_skin(rows[rim], geometry(Size.of(image)).terms[rim]))
+    return PreparedImage(
+        rows, in_view, rim, *_skin(rows[rim], pixel_grid(Size.of(image)).terms[rim])
+    )
 
 
-def features_of(view: View, recipe: Recipe) -> Array:
+def features_of(view: PreparedImage, recipe: MemberSettings) -> Array:
     """8-bit features, with 128 for skin. That is flat at no `light`, and quadratic at full."""
     rows, in_view, rim, flat, surface = view
-    radius, terms = geometry(Size.of(in_view))
+    radius, terms = pixel_grid(Size.of(in_view))
     change = rows - (flat + terms @ (recipe.light * surface).astype(np.float32))
     change[:, 0] -= np.float32(1 - recipe.pale) * np.maximum(change[:, 0], 0)
     length = np.sqrt(np.einsum("ij,ij->i", change, change)) + np.float32(1e-3)
@@ -125,7 +127,7 @@ def _colours(image: Array, colour: str) -> Array:
 
 def _in_view(image: Array) -> Flags:
     """All but what reaches in from the edge and is no skin: a dark surround, or a sticker."""
-    lab, radius = cv2.cvtColor(image, cv2.COLOR_RGB2LAB), geometry(Size.of(image)).radius
+    lab, radius = cv2.cvtColor(image, cv2.COLOR_RGB2LAB), pixel_grid(Size.of(image)).radius
     few = lab[::4, ::4].reshape(-1, 3)
     light, a, b = np.median(few[few[:, 0] >= np.median(few[:, 0])], axis=0)
     is_dark = (lab[..., 0] < _DARK * light) & (radius > 0.4)

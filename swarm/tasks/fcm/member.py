@@ -9,20 +9,20 @@ from typing import Any
 import cv2
 import numpy as np
 
-from swarm import clustering
 from swarm.algorithms import algorithm_from
 from swarm.arrays import Array, Floats
+from swarm.images import clustering
 from swarm.images.pixels import Size
 from swarm.optimize import execute
 from swarm.parameters import Float
 from swarm.search.plan import Plan
 from swarm.tasks.fcm.features import (
-    Recipe,
-    View,
+    MemberSettings,
+    PreparedImage,
     distance_from_skin,
     features_of,
-    geometry,
-    view_of,
+    pixel_grid,
+    prepare_image,
 )
 
 _BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
@@ -35,12 +35,12 @@ class Refinement:
     algorithm: dict[str, Any]
     budget: int
 
-    def __call__(self, cloud: clustering.Cloud, centres: Floats, seed: int) -> Floats:
-        low, span = cloud.points.min(axis=1), np.ptp(cloud.points, axis=1) + 1e-9
+    def __call__(self, weighted: clustering.WeightedPoints, centres: Floats, seed: int) -> Floats:
+        low, span = weighted.points.min(axis=1), np.ptp(weighted.points, axis=1) + 1e-9
 
         def costs(params: Mapping[str, Array]) -> Floats:
             return clustering.costs(
-                *cloud, low + span * params["centres"].reshape(-1, *centres.shape)
+                *weighted, low + span * params["centres"].reshape(-1, *centres.shape)
             )
 
         plan = self.plan(np.clip((centres - low) / span, 0, 1).ravel(), seed)
@@ -60,7 +60,7 @@ class Refinement:
 
 @dataclass(frozen=True)
 class FuzzyMember:
-    recipe: Recipe
+    recipe: MemberSettings
     refinement: Refinement | None = None
     seed: int = 0
 
@@ -70,7 +70,7 @@ class FuzzyMember:
     def _probabilities(self, image: Array) -> Array:
         """A large lesion reaches into the rim, and passes there for uneven light. So it gets a
         second look, with less correction."""
-        recipe, view = self.recipe, view_of(image, self.recipe)
+        recipe, view = self.recipe, prepare_image(image, self.recipe)
         if not recipe.relent:
             return self._clustered(view, recipe, self.refinement)
         share = float(np.mean(self._clustered(view, recipe, None) > 0.5))
@@ -78,12 +78,14 @@ class FuzzyMember:
         milder = {name: kept * getattr(recipe, name) for name in ("light", "floor", "centre")}
         return self._clustered(view, replace(recipe, **milder), self.refinement)
 
-    def _clustered(self, view: View, recipe: Recipe, refinement: Refinement | None) -> Array:
+    def _clustered(
+        self, view: PreparedImage, recipe: MemberSettings, refinement: Refinement | None
+    ) -> Array:
         features, in_view = features_of(view, recipe), view.in_view
-        cloud = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
-        centres, _ = clustering.centres_of(cloud, recipe.clusters, 2.0, self.seed, _TOLERANCE)
+        weighted = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
+        centres, _ = clustering.centres_of(weighted, recipe.clusters, 2.0, self.seed, _TOLERANCE)
         if refinement:
-            centres = refinement(cloud, centres, self.seed)
+            centres = refinement(weighted, centres, self.seed)
         # Clusters are merged by degree: the further from the skin, the more each counts as lesion.
         distance = distance_from_skin(centres)
         degree = (distance - distance.min()) / (np.ptp(distance) + 1e-9)
@@ -106,6 +108,6 @@ def _central_region(mask: Array, strength: Array) -> Array:
     count, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     if count < 3:
         return np.ones_like(mask)
-    nearness = np.exp(-_CENTRALITY * geometry(Size.of(mask)).radius)
+    nearness = np.exp(-_CENTRALITY * pixel_grid(Size.of(mask)).radius)
     weights = np.bincount(regions.ravel(), (nearness * strength**2).ravel())
     return np.asarray((regions == 0) | (regions == 1 + weights[1:].argmax()))

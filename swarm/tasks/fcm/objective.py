@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from swarm.arrays import Params
 from swarm.images.cleanup import Cleanup, voted
-from swarm.images.collection import Part
-from swarm.tasks._segmentation.ballots import mean_dice
+from swarm.images.collection import ImageSubset
+from swarm.tasks._segmentation.objective import mean_dice
 from swarm.tasks.fcm.member import FuzzyMember
 from swarm.tasks.fcm.settings import FcmSettings
 
@@ -16,7 +16,7 @@ class MemberLoss:
 
     settings: FcmSettings
     member: str
-    part: Part
+    part: ImageSubset
 
     def __call__(self, params: Params) -> float:
         maps = FuzzyMember(self.settings.recipe(self.member, params))(self.part.images())

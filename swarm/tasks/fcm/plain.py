@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from swarm import clustering
 from swarm.arrays import Array
+from swarm.images import clustering
 from swarm.tasks.fcm.member import Refinement
 
 
 @dataclass(frozen=True)
-class Plain:
+class PlainFcm:
     refinement: Refinement | None = None
 
     def __call__(self, images: Array) -> Array:

@@ -11,7 +11,7 @@ from swarm.errors import require, unknown
 from swarm.parameters import Parameter
 from swarm.space import Space, free_entries
 from swarm.tasks._segmentation.settings import SegmentationSettings
-from swarm.tasks.fcm.features import Recipe
+from swarm.tasks.fcm.features import MemberSettings
 from swarm.tasks.fcm.member import Refinement
 from swarm.validation import validated
 
@@ -27,8 +27,8 @@ class FcmSettings(SegmentationSettings):
     def __post_init__(self) -> None:
         require(self.names, "task.members is empty")
         require(self.images >= 1, "task.images must be 1 or more")
-        for name in set(self.space or ()) - set(vars(Recipe())):
-            raise unknown("parameter", name, vars(Recipe()))
+        for name in set(self.space or ()) - set(vars(MemberSettings())):
+            raise unknown("parameter", name, vars(MemberSettings()))
         for member in self.names:
             self.recipe(member, {})
         if self.refinement:
@@ -43,5 +43,7 @@ class FcmSettings(SegmentationSettings):
         free = free_entries(self.space or {}, self.members[member] or ())
         return Space.from_settings(free).parameters if free else {}
 
-    def recipe(self, member: str, params: Params) -> Recipe:
-        return validated(Recipe, self.usual | params | (self.members[member] or {}), "task.members")
+    def recipe(self, member: str, params: Params) -> MemberSettings:
+        return validated(
+            MemberSettings, self.usual | params | (self.members[member] or {}), "task.members"
+        )

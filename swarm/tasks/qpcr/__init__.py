@@ -15,7 +15,7 @@ from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.qpcr import calling, cq, quantities, reading, simulation, wells
-from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, Fitting
+from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, PlateFitter
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
 from swarm.tasks.qpcr.spikes import without_spikes
@@ -74,9 +74,9 @@ class Qpcr(Task):
         cq.thresholds(plates.layout, calls, self.settings)
         return calls
 
-    def _fitting(self, folders: Folders) -> Fitting:
+    def _fitting(self, folders: Folders) -> PlateFitter:
         tables = Findings.load(folders.data).tables
-        return Fitting(Plates.from_tables(tables), tables["calls"], self.settings)
+        return PlateFitter(Plates.from_tables(tables), tables["calls"], self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
         fitting, cases = self._fitting(folders), []

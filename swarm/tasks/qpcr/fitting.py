@@ -30,7 +30,7 @@ _AS_GOOD = 1.001
 
 
 @dataclass(frozen=True)
-class Fitting:
+class PlateFitter:
     """Row i of every array here belongs to the i-th curve that can be fitted."""
 
     plates: Plates

@@ -30,12 +30,12 @@ _WELL = r"([a-z]{0,2}) ?(\d+)"
 _YES, _NO = ("true", "yes", "y", "1", "x", "omit"), ("false", "no", "n", "0")
 FACTS = ("target", "dye", "sample", "role", "quantity", "omitted")
 # What a file says about a well: its `well` and `plate`, and any of the FACTS.
-Entry = dict[str, Any]
+WellFacts = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Curve:
-    about: Entry
+    about: WellFacts
     cycles: Floats
     readings: Floats
 
@@ -73,7 +73,7 @@ class Plates:
         return cls(tables["layout"], readings.columns.to_numpy(float), readings.to_numpy(float))
 
 
-def _completed(about: Entry) -> Entry:
+def _completed(about: WellFacts) -> WellFacts:
     well, quantity = about["well"], about.get("quantity", np.nan)
     # Bio-Rad numbers the groups of replicates in the role: Unkn-03.
     group = about["role"] if re.search(r"-\d+$", about.get("role", "")) else well
@@ -145,12 +145,12 @@ def _wells_named(name: str, wells: Collection[str]) -> list[str]:
     return block
 
 
-def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool) -> list[str]:
+def annotate(curves: Sequence[Curve], sheet: Iterable[WellFacts], *, overrule: bool) -> list[str]:
     """Add a sample sheet's facts to the curves. Give the wells that it names in vain."""
     by_well: dict[str, list[Curve]] = defaultdict(list)
     for curve in curves:
         by_well[well_key(curve.about["well"])].append(curve)
-    said: dict[int, list[Entry]] = defaultdict(list)
+    said: dict[int, list[WellFacts]] = defaultdict(list)
     strays = []
     for entry in sheet:
         keys = _wells_named(entry["well"], by_well)
@@ -171,7 +171,7 @@ def annotate(curves: Sequence[Curve], sheet: Iterable[Entry], *, overrule: bool)
     return strays
 
 
-def _facts(about: Entry, entries: Sequence[Entry], *, strict: bool) -> Entry:
+def _facts(about: WellFacts, entries: Sequence[WellFacts], *, strict: bool) -> WellFacts:
     """A row that names the well counts for more than one with a wildcard."""
     if len({(e.get("dye"), e.get("target")) for e in entries} - {(None, None)}) > 1:
         entries = [entry for entry in entries if _agree(about, entry)] or entries
@@ -186,16 +186,16 @@ def _facts(about: Entry, entries: Sequence[Entry], *, strict: bool) -> Entry:
     return {name: e[name] for e in [*entries, *exact] for name in FACTS if name in e}
 
 
-def _is_on_plate(about: Entry, entry: Entry) -> bool:
+def _is_on_plate(about: WellFacts, entry: WellFacts) -> bool:
     """Plate 1 is in the file plate1.csv."""
     given, own = (name_key(of.get("plate", "")) for of in (entry, about))
     return not given or bool(re.fullmatch(rf"(.*/)?((plate|run)[ -]?0*)?{re.escape(given)}", own))
 
 
-def _agree(about: Entry, entry: Entry) -> bool:
+def _agree(about: WellFacts, entry: WellFacts) -> bool:
     """Whether a sheet's row can be about this curve, as far as both name a channel."""
 
-    def names(of: Entry, *fields: str) -> set[str]:
+    def names(of: WellFacts, *fields: str) -> set[str]:
         return {name_key(of[field]) for field in fields if field in of}
 
     comparable = [field for field in ("dye", "target") if field in about and field in entry]

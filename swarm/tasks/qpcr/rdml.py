@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm.data.limits import MAX_FILE_BYTES
 from swarm.errors import require
-from swarm.tasks.qpcr.plate import Curve, Entry
+from swarm.tasks.qpcr.plate import Curve, WellFacts
 
 
 def curves_in(content: bytes) -> Iterator[Curve]:
@@ -48,9 +48,9 @@ def _reference(parent: Element, name: str) -> str | None:
     return None if child is None else child.get("id") or child.text
 
 
-def _of_sample(sample: Element | None, target: str | None) -> Entry:
+def _of_sample(sample: Element | None, target: str | None) -> WellFacts:
     """A sample's type and quantity may differ from one target to another."""
-    facts: Entry = {}
+    facts: WellFacts = {}
     for child in () if sample is None else sample:
         if child.get("targetId", target) != target:
             continue

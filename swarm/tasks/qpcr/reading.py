@@ -15,7 +15,7 @@ from swarm.data.table import some
 from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import fingerprint
 from swarm.tasks.qpcr import rdml
-from swarm.tasks.qpcr.plate import FACTS, Curve, Entry, Plates, annotate, well_key
+from swarm.tasks.qpcr.plate import FACTS, Curve, Plates, WellFacts, annotate, well_key
 from swarm.tasks.qpcr.settings import PlateSettings
 from swarm.tasks.qpcr.tables import DYES, FEWEST_READINGS, Sheet
 
@@ -31,7 +31,7 @@ def source_key(settings: PlateSettings) -> str:
 
 def read_plates(settings: PlateSettings) -> tuple[Plates, list[str]]:
     """The plates, and notes on what was passed over."""
-    reader = _Reader(settings)
+    reader = _PlateReader(settings)
     curves = reader.curves_at(settings.path) if settings.path else reader.paired_channels()
     if settings.samples:
         sheet = reader.sample_sheet(settings.samples)
@@ -56,7 +56,7 @@ def _naming(name: str) -> Iterator[None]:
 
 
 @dataclass
-class _Reader:
+class _PlateReader:
     settings: PlateSettings
     notes: list[str] = field(default_factory=list)
 
@@ -141,7 +141,7 @@ class _Reader:
                 curve.about.update(plate=plate, dye=dye)
         return [curve for curves in channels.values() for curve in curves]
 
-    def sample_sheet(self, given: str | list[dict[str, Any]]) -> list[Entry]:
+    def sample_sheet(self, given: str | list[dict[str, Any]]) -> list[WellFacts]:
         if isinstance(given, str):
             sources = find_sources(Path(given).expanduser())[0]
             sheets = [sheet for source in sources for sheet in self._sheets(source)]
@@ -167,7 +167,7 @@ def _of_rdml(source: Source, stem: str) -> list[Curve]:
     return curves
 
 
-def _plate_and_dye(name: str) -> Entry:
+def _plate_and_dye(name: str) -> WellFacts:
     """Instruments that write a table for each channel end its name with the dye."""
     named = re.fullmatch(rf"(|.*[\W_])({DYES})", name, re.IGNORECASE)
     if not named:

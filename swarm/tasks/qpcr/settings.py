@@ -43,7 +43,7 @@ class QpcrSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation:
+class SimulatedPlate:
     seed: int = 0
     samples: int = 8
 
@@ -53,7 +53,7 @@ class PlateSettings:
     name: str | None = None
     path: str | None = None
     channels: dict[str, str] = field(default_factory=dict)
-    simulate: Simulation | None = None
+    simulate: SimulatedPlate | None = None
     skip: list[str] = field(default_factory=list)
     samples: str | list[dict[str, Any]] | None = None
     header: bool | None = None

@@ -15,7 +15,7 @@ from swarm.data.columns import read_cells
 from swarm.data.files import Grid
 from swarm.data.layout import UNNAMED, distinct_names, table_in
 from swarm.errors import InputError, require
-from swarm.tasks.qpcr.plate import FACTS, Curve, Entry, names_a_role
+from swarm.tasks.qpcr.plate import FACTS, Curve, WellFacts, names_a_role
 
 FEWEST_READINGS, _MOST_WELLS = 10, 5184
 DYES = r"fam|hex|vic|joe|tet|ned|tamra|rox|sybr(?: ?green)?|evagreen|cy ?[35](?:\.5)?|texas ?red"
@@ -94,13 +94,13 @@ class Sheet:
     def names_its_readings(self) -> bool:
         return "reading" in self.columns and "well" in self.columns
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[WellFacts]:
         """What each row says about its well."""
         if "well" not in self.columns:
             return []
         return self._entries(self.frame[self.frame[self.columns["well"]].notna()])
 
-    def _entries(self, rows: pd.DataFrame) -> list[Entry]:
+    def _entries(self, rows: pd.DataFrame) -> list[WellFacts]:
         kinds = [kind for kind in ("well", "number", "plate", *FACTS) if kind in self.columns]
         read = {kind: _quantities if kind == "quantity" else as_text for kind in kinds}
         facts = pd.DataFrame({kind: read[kind](rows[self.columns[kind]]) for kind in kinds})
@@ -194,7 +194,7 @@ class Sheet:
             for name, channel in channels.items():
                 yield Curve(about | channel, x, readings[name][own])
 
-    def _channel_columns(self) -> dict[str, Entry]:
+    def _channel_columns(self) -> dict[str, WellFacts]:
         """Without a column that says it holds the readings, each varying one is a channel."""
         others = [str(name) for name in self.frame if name not in self.columns.values()]
         names = [n for n in others if self._holds_readings(n) and not _NO_WELL.match(n)]

@@ -8,7 +8,7 @@ import pandas as pd
 from swarm.curves.fitting import CurveFit
 from swarm.tasks.qpcr import cq, quantities
 from swarm.tasks.qpcr.expression import expression
-from swarm.tasks.qpcr.fitting import Fitting
+from swarm.tasks.qpcr.fitting import PlateFitter
 from swarm.tasks.qpcr.plate import STANDARD
 from swarm.tasks.qpcr.quantities import flag
 
@@ -17,7 +17,7 @@ _FIRST = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_lo
 _FIRST += ["quantity", "quantity_low", "quantity_high", "r2", "reason"]
 
 
-def results(fitting: Fitting, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:
+def results(fitting: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:
     settings = fitting.settings
     wells = _wells(fitting, fits)
     if settings.internal_standard:
@@ -30,7 +30,7 @@ def results(fitting: Fitting, fits: Sequence[CurveFit]) -> dict[str, pd.DataFram
     return {"wells": wells[[*_FIRST, *wells.columns.drop(_FIRST)]], **tables}
 
 
-def _wells(fitting: Fitting, fits: Sequence[CurveFit]) -> pd.DataFrame:
+def _wells(fitting: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     plates, calls, method = fitting.plates, fitting.calls, fitting.settings.cq
     wells = plates.layout.join(calls[["amplified", "reason"]])
     wells["threshold"] = cq.thresholds(plates.layout, calls, fitting.settings)

@@ -16,8 +16,8 @@ from swarm.tasks import Case, Folders, load_model
 from swarm.tasks._tables import TableTask
 from swarm.tasks.boosting.boosters import LIBRARIES
 from swarm.tasks.rolling import evaluation
-from swarm.tasks.rolling.history import History, read_history
-from swarm.tasks.rolling.replay import WARM, Retunings, Scorer
+from swarm.tasks.rolling.history import SeriesHistory, read_history
+from swarm.tasks.rolling.replay import WARM, ForecastScorer, RetuningChain
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 from swarm.validation import validated
 from swarm.workers import Workers
@@ -44,19 +44,21 @@ class Rolling(TableTask):
         names = {*self.settings.searched, *self.settings.fixed} - {*OWN_PARAMS}
         LIBRARIES["lightgbm"](0, [], threads=1).check_names(sorted(names))
         history, notes = read_history(self.data, self.settings)
-        require(len(Scorer(history)), "no reading after the warm-up has another a horizon later")
+        require(
+            len(ForecastScorer(history)), "no reading after the warm-up has another a horizon later"
+        )
         return history.findings(notes)
 
-    def _history(self, folders: Folders) -> History:
+    def _history(self, folders: Folders) -> SeriesHistory:
         stored = Findings.load(folders.data)
-        return History.of(stored.facts, stored.tables["series"])
+        return SeriesHistory.of(stored.facts, stored.tables["series"])
 
     def cases(self, folders: Folders) -> list[Case]:
         history, measure = self._history(folders), f"validation {self.settings.metric}"
         plan, key = Plan(self.settings.searched), fingerprint([history.series, history.frame])
-        cases = [Case(WARM, Retunings(history, warm=True), plan, key, measure)]
+        cases = [Case(WARM, RetuningChain(history, warm=True), plan, key, measure)]
         for baseline, (name, effort) in _COLD.items():
-            cold = Retunings(history, warm=False, effort=effort)
+            cold = RetuningChain(history, warm=False, effort=effort)
             cases.append(Case(name, cold, plan, key, measure, has_baselines=False, serves=baseline))
         return cases
 
@@ -68,10 +70,10 @@ class Rolling(TableTask):
         workers: Workers,
     ) -> Findings:
         history = self._history(folders)
-        walker, findings = evaluation.evaluate(history, searches, baselines, workers)
+        walk_forward, findings = evaluation.evaluate(history, searches, baselines, workers)
         if not _was_updated(folders.model, history):
             search = _as_search(searches[0]) | {"space": self.settings.entries}
-            model = Forecaster(history.clock, history.encoder, walker, history.series, search)
+            model = Forecaster(history.clock, history.encoder, walk_forward, history.series, search)
             self.save_model(model, folders)
         return findings
 
@@ -80,7 +82,7 @@ class Rolling(TableTask):
         return Forecaster.load(stored)
 
 
-def _was_updated(folder: Path, history: History) -> bool:
+def _was_updated(folder: Path, history: SeriesHistory) -> bool:
     """Whether the saved model has since taken in rows, which running the study again must keep."""
     saved = load_model(folder) if (folder / "model.json").exists() else None
     return isinstance(saved, Forecaster) and saved.series.end > history.series.end

@@ -7,25 +7,25 @@ from typing import Any
 import pandas as pd
 
 from swarm.findings import Findings
-from swarm.forecasting.walking import Walker
+from swarm.forecasting.walk_forward import WalkForward
 from swarm.search.summary import Summary
-from swarm.tasks.rolling.history import History
-from swarm.tasks.rolling.replay import WARM, Scorer, Solutions, replay
+from swarm.tasks.rolling.history import SeriesHistory
+from swarm.tasks.rolling.replay import WARM, ForecastScorer, Solutions, replay
 from swarm.workers import Workers
 
 Labels = dict[str, Any]
 
 
 def evaluate(
-    history: History, searches: Sequence[Summary], baselines: Sequence[str], workers: Workers
-) -> tuple[Walker, Findings]:
+    history: SeriesHistory, searches: Sequence[Summary], baselines: Sequence[str], workers: Workers
+) -> tuple[WalkForward, Findings]:
     """The state in which the first search's replay ends, and the findings."""
-    scorer, entries = Scorer(history), _entries(searches, baselines)
+    scorer, entries = ForecastScorer(history), _entries(searches, baselines)
     replays = workers.map(partial(replay, history), [(solutions,) for _, solutions in entries])
     methods = [(labels, own.forecasts) for (labels, _), own in zip(entries, replays, strict=True)]
     if "persistence" in baselines:
         methods.append(({"method": "persistence"}, scorer.now))
-    forecasts, decisions, walker = replays[0]
+    forecasts, decisions, walk_forward = replays[0]
     table = pd.DataFrame({"time": history.stamps, "prediction": forecasts, "actual": scorer.truth})
     turns = _retunings(history, decisions)
     scores = pd.DataFrame(labels | scorer.overall(made) for labels, made in methods)
@@ -40,7 +40,7 @@ def evaluate(
     headline = f"{metric} {test[metric]:.4g}, with a skill of {test['skill']:.1%} over persistence"
     facts = {
         "metrics": {
-            "best_params": walker.params,
+            "best_params": walk_forward.params,
             "test": test,
             "retunings": len(turns),
             "changes": int(turns["changed"][1:].sum()),
@@ -50,7 +50,7 @@ def evaluate(
         "space": searches[0].space,
         "exports": ["forecasts", "retunings"],
     }
-    return walker, Findings(facts, tables)
+    return walk_forward, Findings(facts, tables)
 
 
 def _entries(
@@ -71,7 +71,7 @@ def _entries(
     return entries
 
 
-def _retunings(history: History, decisions: list[dict[str, Any]]) -> pd.DataFrame:
+def _retunings(history: SeriesHistory, decisions: list[dict[str, Any]]) -> pd.DataFrame:
     turns = pd.DataFrame(decisions)
     origins = [history.schedule.origin(turn) for turn in turns["turn"]]
     turns.insert(1, "time", history.stamps.bfill()[origins].to_numpy())

@@ -24,7 +24,7 @@ _WEEK, _INTERVALS, _LEAST_WARM_UP = 7 * 86_400, (30, 1008), 100
 
 
 @dataclass(frozen=True)
-class History:
+class SeriesHistory:
     """`stamps` has each step's time as the file spells it."""
 
     clock: Clock
@@ -41,7 +41,7 @@ class History:
         return Findings({"notes": notes, "encoder": self.encoder, **facts}, {"series": table})
 
     @classmethod
-    def of(cls, facts: Mapping[str, Any], table: pd.DataFrame) -> "History":
+    def of(cls, facts: Mapping[str, Any], table: pd.DataFrame) -> "SeriesHistory":
         values = np.ascontiguousarray(table.drop(columns=["time", "stamp"]))
         return cls(
             Clock(**facts["clock"]),
@@ -53,7 +53,9 @@ class History:
         )
 
 
-def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[History, list[str]]:
+def read_history(
+    data: SeriesSettings, settings: RollingSettings
+) -> tuple[SeriesHistory, list[str]]:
     table = table_at(data.location, data)
     names = cells.Names(table.frame)
     target = names.find(data.target or "", "column in data.target")
@@ -106,7 +108,7 @@ def read_history(data: SeriesSettings, settings: RollingSettings) -> tuple[Histo
         f" {' and '.join(clock.columns)}. Gaps: {series.end - filled:,} steps. Rows left out for"
         f" repeating a time or having none: {len(times) - filled:,}."
     )
-    history = History(clock, encoder, frame, schedule, series, spelt)
+    history = SeriesHistory(clock, encoder, frame, schedule, series, spelt)
     return history, [summary, *table.notes, *notes, *cell_notes]
 
 

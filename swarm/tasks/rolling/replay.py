@@ -9,19 +9,19 @@ import pandas as pd
 
 from swarm.arrays import Floats, Params
 from swarm.forecasting.learning import Lagged
-from swarm.forecasting.schedule import Review
-from swarm.forecasting.walking import Walker
+from swarm.forecasting.schedule import Retuning
+from swarm.forecasting.walk_forward import WalkForward
 from swarm.search.chain import Chain
 from swarm.search.evaluation import Objective
-from swarm.tasks.rolling.history import History
+from swarm.tasks.rolling.history import SeriesHistory
 
 WARM = "warm starts"
 Solutions = Sequence[dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
-class Retunings(Chain):
-    history: History
+class RetuningChain(Chain):
+    history: SeriesHistory
     warm: bool
     effort: int = 1
 
@@ -29,8 +29,8 @@ class Retunings(Chain):
         return self.history.schedule.turns(self.history.series.end)
 
     def link(self, turn: int) -> tuple[Objective, str]:
-        review = self.history.schedule.review(self.history.series, self.history.frame, turn)
-        return review, review.key
+        retuning = self.history.schedule.retuning(self.history.series, self.history.frame, turn)
+        return retuning, retuning.key
 
 
 class Replay(NamedTuple):
@@ -38,24 +38,24 @@ class Replay(NamedTuple):
 
     forecasts: Floats
     decisions: list[dict[str, Any]]
-    walker: Walker
+    walk_forward: WalkForward
 
 
-def replay(history: History, solutions: Solutions) -> Replay:
+def replay(history: SeriesHistory, solutions: Solutions) -> Replay:
     """Where a turn has no solution, the model stays as it is."""
 
-    def stored(_: Review, turn: int, __: list[Params]) -> dict[str, Any] | None:
+    def stored(_: Retuning, turn: int, __: list[Params]) -> dict[str, Any] | None:
         return solutions[turn] if turn < len(solutions) else None
 
-    walker = Walker(history.frame, history.schedule)
-    return Replay(*walker.walk(history.series, 0, stored), walker)
+    walk_forward = WalkForward(history.frame, history.schedule)
+    return Replay(*walk_forward.advance(history.series, 0, stored), walk_forward)
 
 
-class Scorer:
+class ForecastScorer:
     """Every method is scored on the same steps: those after the warm-up with a reading then, and
     a horizon later."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: SeriesHistory) -> None:
         self._history, lagged = history, Lagged(history.series, history.frame)
         self.now, self.truth = lagged.now, lagged.truth
         self._rows = lagged.examples(history.schedule.warm_up, history.series.end)

@@ -13,20 +13,20 @@ from swarm.errors import SearchError, require
 from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.formats import read_arrays
-from swarm.images.collection import TRAINING, VALIDATION, Collection
-from swarm.images.ensemble import Ensemble, Member, Segmenter
+from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
+from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
 from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, Segmentation, by_algorithm
+from swarm.tasks._torch import device_for, require_torch, thread_map
 from swarm.tasks.unet.settings import UnetSettings
 from swarm.tasks.unet.shelf import Shelf
-from swarm.torch_devices import device_for, require_torch, threads
 from swarm.validation import validated
 
 if TYPE_CHECKING:
-    from swarm.tasks.unet.training import School
+    from swarm.tasks.unet.training import UNetTrainer
 
 _log = logging.getLogger(__name__)
 
@@ -51,68 +51,70 @@ class Unet(Segmentation):
         )
         return super().prepare(folders)
 
-    def _school(self, folders: Folders) -> tuple["School", Shelf]:
-        from swarm.tasks.unet.training import School
+    def _trainer(self, folders: Folders) -> tuple["UNetTrainer", Shelf]:
+        from swarm.tasks.unet.training import UNetTrainer
 
-        settings, collection = self.settings, Collection(folders.data)
-        school = School(
-            training=collection.part(TRAINING),
-            validation=collection.part(VALIDATION),
+        settings, collection = self.settings, ImageCollection(folders.data)
+        trainer = UNetTrainer(
+            training=collection.subset(TRAINING),
+            validation=collection.subset(VALIDATION),
             size=self.size,
             channels=settings.channels,
             batch=settings.batch,
             epochs=settings.epochs,
             device=device_for(settings.device),
         )
-        return school, Shelf(folders.root / "weights", collection.key)
+        return trainer, Shelf(folders.root / "weights", collection.key)
 
     def cases(self, folders: Folders) -> list[Case]:
         from swarm.tasks.unet.objective import ShortTraining
 
-        school, shelf = self._school(folders)
+        trainer, shelf = self._trainer(folders)
         short, space = self.settings.search, self.settings.domain
-        school = replace(
-            school,
-            training=school.training.first(short.images),
-            validation=school.validation.first(short.images),
+        trainer = replace(
+            trainer,
+            training=trainer.training.first(short.images),
+            validation=trainer.validation.first(short.images),
             size=Size.working(short.width),
             epochs=short.epochs,
         )
-        objective = ShortTraining(school, shelf, space, short.radius, short.inherited_epochs)
+        objective = ShortTraining(trainer, shelf, space, short.radius, short.inherited_epochs)
         plan = Plan(space.parameters, vectorized=True)
         return [Case("network", objective, plan, fingerprint(objective), "1 - validation Dice")]
 
-    def _trained(self, folders: Folders, choices: Sequence[tuple[Params, int]]) -> list[Member]:
+    def _trained(
+        self, folders: Folders, choices: Sequence[tuple[Params, int]]
+    ) -> list[EnsembleMember]:
         """A network trained in full, from scratch, for each choice of settings and seed."""
         from swarm.tasks.unet.network import NetworkMember
-        from swarm.tasks.unet.training import Lesson
+        from swarm.tasks.unet.training import Hyperparameters
 
-        school, shelf = self._school(folders)
+        trainer, shelf = self._trainer(folders)
         patience = self.settings.patience
 
-        def member(choice: tuple[Params, int]) -> Member:
-            lesson = Lesson(**choice[0], seed=choice[1])
-            if not (weights := shelf.get(label := [school, lesson, patience])):
-                about = f"rate {lesson.learning_rate:.2g}, decay {lesson.weight_decay:.2g}"
+        def member(choice: tuple[Params, int]) -> EnsembleMember:
+            hyperparameters = Hyperparameters(**choice[0], seed=choice[1])
+            if not (weights := shelf.get(label := [trainer, hyperparameters, patience])):
+                about = "rate {:.2g}, decay {:.2g}".format(*hyperparameters)
                 _log.info("  Training a network in full: %s", about)
-                best, curve = school.best(lesson, patience)
+                best, curve = trainer.best(hyperparameters, patience)
                 if not best:
                     raise SearchError(f"the training diverged at {about}")
                 _log.info("  %s: Dice %.4f in %d epochs", about, np.nanmax(curve), len(curve))
                 shelf.put(label, weights := dict(best))
-            return NetworkMember(school.channels, weights, school.device)
+            return NetworkMember(trainer.channels, weights, trainer.device)
 
-        with threads(school.device, spare=1) as spread:
-            return spread(member, choices)
+        with thread_map(trainer.device, spare=1) as parallel_map:
+            return parallel_map(member, choices)
 
-    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, Member]:
+    def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
         """The winner of each seed. With too few seeds, their next best follow."""
         own = by_algorithm(searches)[searches[0].algorithm]
         ranked = [s.top[place] for place in range(5) for s in own if place < len(s.top)]
         choices = [(ranked[n % len(ranked)], n) for n in range(self.settings.members)]
         return {f"network {n}": m for n, m in enumerate(self._trained(folders, choices), 1)}
 
-    def rivals(
+    def baseline_segmenters(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
     ) -> dict[str, list[Segmenter]]:
         """One network each: a baseline's is the best that any of its seeds found."""

@@ -26,7 +26,7 @@ def _layer(
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class UNet(nn.Module):
+class DilatedUNet(nn.Module):
     """Three halvings, a dilated middle that sees the whole image, and skips on the way back up."""
 
     def __init__(self, channels: int) -> None:
@@ -67,10 +67,10 @@ def _with_context(images: Tensor) -> Tensor:
     return torch.cat(layers, 1).contiguous(memory_format=torch.channels_last)
 
 
-def built(channels: int, device: torch.device, start: Weights | int) -> UNet:
+def build_network(channels: int, device: torch.device, start: Weights | int) -> DilatedUNet:
     """From these weights, or from He's with this seed. PyTorch's global generator is untouched."""
     with torch.device("meta"):
-        network = UNet(channels)
+        network = DilatedUNet(channels)
     network.to_empty(device="cpu")
     if isinstance(start, int):
         generator = torch.Generator().manual_seed(start)
@@ -86,7 +86,7 @@ def built(channels: int, device: torch.device, start: Weights | int) -> UNet:
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def weights_of(network: UNet) -> Weights:
+def weights_of(network: DilatedUNet) -> Weights:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
@@ -103,8 +103,8 @@ class NetworkMember:
     device: torch.device
 
     @cached_property
-    def _network(self) -> UNet:
-        return built(self.channels, self.device, self.weights).eval()
+    def _network(self) -> DilatedUNet:
+        return build_network(self.channels, self.device, self.weights).eval()
 
     @torch.inference_mode()
     def __call__(self, images: Array) -> Array:

@@ -11,10 +11,10 @@ from swarm.arrays import Array, Params, rows_of
 from swarm.candidates.outcome import Score
 from swarm.search.racing import Heat, Past
 from swarm.space import Space
+from swarm.tasks._torch import thread_map
 from swarm.tasks.unet.network import Weights, weights_of
 from swarm.tasks.unet.shelf import Shelf
-from swarm.tasks.unet.training import Lesson, School
-from swarm.torch_devices import threads
+from swarm.tasks.unet.training import Hyperparameters, UNetTrainer
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class ShortTraining(Heat):
     """A candidate within `radius` of an earlier one takes that one's weights as they were after
     `shared` epochs. It trains only the rest, so that every candidate has had the same in all."""
 
-    school: School
+    trainer: UNetTrainer
     shelf: Shelf
     space: Space
     radius: float
@@ -30,7 +30,7 @@ class ShortTraining(Heat):
 
     @property
     def swarm_key(self) -> list[Any]:
-        return [self.shelf.key, self.school, self.radius, self.shared]
+        return [self.shelf.key, self.trainer, self.radius, self.shared]
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
         candidates = rows_of(params)
@@ -38,10 +38,12 @@ class ShortTraining(Heat):
             p for p, notes in zip(past.params, past.notes, strict=True) if not notes["inherited"]
         ]
         parents = [self._parent(candidate, founders) for candidate in candidates]
-        with threads(self.school.device) as spread:
-            dice = spread(lambda pair: self._trained(*pair), zip(candidates, parents, strict=True))
+        with thread_map(self.trainer.device) as parallel_map:
+            dice = parallel_map(
+                lambda pair: self._trained(*pair), zip(candidates, parents, strict=True)
+            )
         inherited = np.array([parent is not None for parent in parents])
-        notes = {"inherited": inherited, "epochs": self.school.epochs - self.shared * inherited}
+        notes = {"inherited": inherited, "epochs": self.trainer.epochs - self.shared * inherited}
         return Score(1 - np.array(dice), notes=notes)
 
     def _parent(self, candidate: Params, founders: list[Params]) -> Params | None:
@@ -54,15 +56,15 @@ class ShortTraining(Heat):
         return founders[distances.argmin()] if distances.min() <= self.radius else None
 
     def _trained(self, candidate: Params, parent: Params | None) -> float:
-        lesson, done = Lesson(**candidate), self.shared if parent else 0
-        start = self._bequest(Lesson(**parent)) if parent else None
-        for epoch, network in enumerate(self.school.course(lesson, start, done), done + 1):
+        hyperparameters, done = Hyperparameters(**candidate), self.shared if parent else 0
+        start = self._bequest(Hyperparameters(**parent)) if parent else None
+        for epoch, network in enumerate(self.trainer.train(hyperparameters, start, done), done + 1):
             if epoch == self.shared:
-                self.shelf.put([self.school, lesson, epoch], weights_of(network))
-        return self.school.dice(network)
+                self.shelf.put([self.trainer, hyperparameters, epoch], weights_of(network))
+        return self.trainer.dice(network)
 
-    def _bequest(self, lesson: Lesson) -> Weights:
+    def _bequest(self, hyperparameters: Hyperparameters) -> Weights:
         """A journal may outlive the shelf. Training again gives the same weights."""
-        label = [self.school, lesson, self.shared]
-        course = itertools.islice(self.school.course(lesson), self.shared - 1, None)
-        return self.shelf.get(label) or weights_of(next(course))
+        label = [self.trainer, hyperparameters, self.shared]
+        train = itertools.islice(self.trainer.train(hyperparameters), self.shared - 1, None)
+        return self.shelf.get(label) or weights_of(next(train))

@@ -8,13 +8,13 @@ from swarm.errors import require, unknown
 from swarm.parameters import Float
 from swarm.space import Space, free_entries
 from swarm.tasks._segmentation.settings import SegmentationSettings
-from swarm.torch_devices import Device
+from swarm.tasks._torch import Device
 
 _TUNABLE = ("learning_rate", "weight_decay")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShortRun:
+class ShortTrainingSettings:
     width: int = 64
     images: int = 400
     epochs: int = 6
@@ -25,7 +25,7 @@ class ShortRun:
 @dataclass(frozen=True, kw_only=True)
 class UnetSettings(SegmentationSettings):
     space: dict[str, Any]
-    search: ShortRun = field(default_factory=ShortRun)
+    search: ShortTrainingSettings = field(default_factory=ShortTrainingSettings)
     channels: int = 16
     batch: int = 16
     members: int = 3

@@ -10,25 +10,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from swarm.images.collection import Part
+from swarm.images.collection import ImageSubset
 from swarm.images.pixels import Size
-from swarm.tasks.unet.network import UNet, Weights, as_tensor, built, weights_of
+from swarm.tasks.unet.network import DilatedUNet, Weights, as_tensor, build_network, weights_of
 
 _WARM_UP, _COOL_DOWN, _BATCHES_A_READ = 0.05, 0.4, 16
 
 
-class Lesson(NamedTuple):
+class Hyperparameters(NamedTuple):
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
     seed: int = 0
 
 
 @dataclass(frozen=True)
-class School:
+class UNetTrainer:
     """Where and for how long networks train."""
 
-    training: Part
-    validation: Part
+    training: ImageSubset
+    validation: ImageSubset
     size: Size
     channels: int
     batch: int
@@ -41,14 +41,16 @@ class School:
         parts = [len(self.training), len(self.validation)]
         return [*parts, self.size, self.channels, self.batch, self.epochs]
 
-    def course(self, lesson: Lesson, start: Weights | None = None, done: int = 0) -> Iterator[UNet]:
+    def train(
+        self, hyperparameters: Hyperparameters, start: Weights | None = None, done: int = 0
+    ) -> Iterator[DilatedUNet]:
         """The network after each epoch. With `start`, so many are `done` already."""
-        network = built(self.channels, self.device, start or lesson.seed)
-        rate, decay = lesson.learning_rate, lesson.weight_decay
+        network = build_network(self.channels, self.device, start or hyperparameters.seed)
+        rate, decay = hyperparameters.learning_rate, hyperparameters.weight_decay
         optimiser = torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
         steps = math.ceil(len(self.training) / self.batch)
         for epoch in range(done, self.epochs):
-            rng = np.random.default_rng([lesson.seed, epoch])
+            rng = np.random.default_rng([hyperparameters.seed, epoch])
             network.train()
             for step, (images, masks) in enumerate(self._batches(self.training, rng), 1):
                 progress = (epoch + (step - 0.5) / steps) / self.epochs
@@ -63,7 +65,7 @@ class School:
             yield network.eval()
 
     @torch.inference_mode()
-    def dice(self, network: UNet) -> float:
+    def dice(self, network: DilatedUNet) -> float:
         """The mean over the validation images. NaN if the network has diverged."""
         total = 0.0
         for images, masks in self._batches(self.validation, None):
@@ -78,10 +80,12 @@ class School:
             total += float(torch.where(sizes > 0, 2 * both / sizes, 1).sum() + nan_if_diverged)
         return total / len(self.validation)
 
-    def best(self, lesson: Lesson, patience: int | None) -> tuple[Weights | None, list[float]]:
+    def best(
+        self, hyperparameters: Hyperparameters, patience: int | None
+    ) -> tuple[Weights | None, list[float]]:
         """The weights that validate best, and each epoch's Dice."""
         best, curve = None, []
-        for network in self.course(lesson):
+        for network in self.train(hyperparameters):
             curve.append(self.dice(network))
             if math.isnan(curve[-1]):
                 break
@@ -92,7 +96,7 @@ class School:
         return best, curve
 
     def _batches(
-        self, part: Part, rng: np.random.Generator | None
+        self, part: ImageSubset, rng: np.random.Generator | None
     ) -> Iterator[tuple[Tensor, Tensor]]:
         order = rng.permutation(len(part)) if rng else np.arange(len(part))
         for start in range(0, len(order), self.batch * _BATCHES_A_READ):

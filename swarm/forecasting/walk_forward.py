@@ -8,15 +8,15 @@ import numpy as np
 
 from swarm.arrays import Floats, Params
 from swarm.forecasting.learning import Frame, Lagged, Trees
-from swarm.forecasting.schedule import Review, Schedule
+from swarm.forecasting.schedule import Retuning, Schedule
 from swarm.forecasting.series import Series
 
 # From a review, its turn and the points to start from, to a chain's solution. None: no re-tuning.
-Tuner = Callable[[Review, int, list[Params]], Mapping[str, Any] | None]
+Tuner = Callable[[Retuning, int, list[Params]], Mapping[str, Any] | None]
 
 
 @dataclass
-class Walker:
+class WalkForward:
     """The state between two rows. `turn` counts the origins that have been passed."""
 
     frame: Frame
@@ -26,7 +26,9 @@ class Walker:
     top: list[Params] = field(default_factory=list)
     trees: Trees | None = None
 
-    def walk(self, series: Series, start: int, tune: Tuner) -> tuple[Floats, list[dict[str, Any]]]:
+    def advance(
+        self, series: Series, start: int, tune: Tuner
+    ) -> tuple[Floats, list[dict[str, Any]]]:
         """The forecast made at each step from `start` on, and what each re-tuning decided."""
         forecasts, decisions, at = [], [], start
         while at < series.end:
@@ -46,14 +48,14 @@ class Walker:
         )
 
     def _retune(self, series: Series, tune: Tuner) -> dict[str, Any]:
-        review, changed = self.schedule.review(series, self.frame, self.turn), False
-        if solution := tune(review, self.turn, self.top):
+        retuning, changed = self.schedule.retuning(series, self.frame, self.turn), False
+        if solution := tune(retuning, self.turn, self.top):
             challenger, self.top = solution["params"], solution["top"]
-            changed = not self.params or review.has_earned(
+            changed = not self.params or retuning.should_replace(
                 challenger, self.params, self.schedule.margin
             )
             self.params = challenger if changed else self.params
-            refitted = review.lagged.fit(self.params or {}, review.origin)
+            refitted = retuning.lagged.fit(self.params or {}, retuning.origin)
             # After a long gap, the last model is better than none.
             self.trees = refitted if refitted.booster or not self.trees else self.trees
         self.turn += 1

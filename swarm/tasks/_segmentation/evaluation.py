@@ -11,7 +11,7 @@ from swarm.arrays import Array, Flags
 from swarm.findings import Findings
 from swarm.images import pixels, scores
 from swarm.images.cleanup import VOTES, voted
-from swarm.images.collection import TEST, Collection
+from swarm.images.collection import TEST, ImageCollection
 from swarm.images.ensemble import Ensemble, Segmenter, write_result
 from swarm.tasks import Folders, headline_of
 
@@ -19,21 +19,24 @@ FINAL = "with clean-up"
 _AT_ONCE, _SHOWN, _OVERLAY_SIDE = 32, 4, 512
 
 
-def examine(
-    collection: Collection,
+def evaluate_ensemble(
+    collection: ImageCollection,
     model: Ensemble,
     own: str,
-    rivals: Mapping[str, Sequence[Segmenter]],
+    baseline_segmenters: Mapping[str, Sequence[Segmenter]],
     folders: Folders,
 ) -> Findings:
-    test, output = collection.part(TEST), folders.root / "masks"
-    rivals = rivals if collection.file(test.rows[0], "mask") else {}
+    test, output = collection.subset(TEST), folders.root / "masks"
+    baseline_segmenters = baseline_segmenters if collection.file(test.rows[0], "mask") else {}
     shutil.rmtree(output, ignore_errors=True)
     rows: list[dict[str, Any]] = []
     for start in range(0, len(test), _AT_ONCE):
         which = slice(start, start + _AT_ONCE)
         images = test.images(which)
-        maps = {label: [member(images) for member in members] for label, members in rivals.items()}
+        maps = {
+            label: [member(images) for member in members]
+            for label, members in baseline_segmenters.items()
+        }
         ours = [member(images) for member in model.members]
         for place, row in enumerate(test.rows[which].tolist()):
             singles = {
@@ -55,7 +58,7 @@ def examine(
 
 
 def _of_image(
-    collection: Collection,
+    collection: ImageCollection,
     row: int,
     singles: Mapping[str, Sequence[Array]],
     own: str,

@@ -9,8 +9,8 @@ import numpy as np
 from swarm.arrays import Array, Flags, Params
 from swarm.candidates.outcome import Score
 from swarm.images.cleanup import VOTES, Cleanup, voted
-from swarm.images.collection import Part
-from swarm.images.ensemble import Member
+from swarm.images.collection import ImageSubset
+from swarm.images.ensemble import EnsembleMember
 from swarm.images.scores import overlap
 
 _MOST_IMAGES = 300
@@ -21,7 +21,7 @@ def mean_dice(masks: Iterable[Flags], truths: Flags) -> float:
 
 
 @dataclass(frozen=True)
-class Ballots:
+class CleanupObjective:
     """The validation images' masks under each vote, before any clean-up. Masks are packed bits."""
 
     masks: Mapping[str, Array]
@@ -30,7 +30,9 @@ class Ballots:
     usual: Mapping[str, Any]
 
     @classmethod
-    def of(cls, members: Sequence[Member], validation: Part, usual: Mapping[str, Any]) -> "Ballots":
+    def of(
+        cls, members: Sequence[EnsembleMember], validation: ImageSubset, usual: Mapping[str, Any]
+    ) -> "CleanupObjective":
         validation = validation.first(_MOST_IMAGES)
         images, truths = validation.images(), validation.masks()
         each = [member(images) for member in members]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import torch
 
 Device = Literal["auto", "cpu", "cuda"]
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+ThreadMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 def require_torch(task: str) -> None:
@@ -39,7 +39,7 @@ def cores() -> int:
 
 
 @contextmanager
-def threads(device: "torch.device", spare: int = 0) -> Iterator[Spread]:
+def thread_map(device: "torch.device", spare: int = 0) -> Iterator[ThreadMap]:
     """A map over the cores. Each call keeps to one thread, so their number changes no result.
 
     `spare` further calls run at once, which lets a few long ones end together.

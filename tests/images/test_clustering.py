@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skfuzzy import cmeans
 
 import swarm
-from swarm import clustering
+from swarm.images import clustering
 from swarm.images.simulation import simulate_lesion
 
 

@@ -15,7 +15,7 @@ _NEAR = 1e-290  # Added to squared distances, so that a point on a centre belong
 _kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
 
-class Cloud(NamedTuple):
+class WeightedPoints(NamedTuple):
     """Weighted points, with a column for each."""
 
     points: Floats
@@ -83,24 +83,24 @@ def fuzzy_cmeans(
         or (weights.shape == (len(points),) and weights.min() >= 0 and 0 < weights.sum() < np.inf),
         "weights need one number from zero up for each point, and not all zero",
     )
-    cloud = None
+    weighted = None
     if merge and len(points) >= _FEWEST_TO_MERGE and points.shape[1] <= _MOST_MERGED_AXES:
         pixels, is_whole = (points, True) if points.dtype == np.uint8 else _as_bytes(points)
-        points, cloud = (pixels, histogram(pixels, weights)) if is_whole else (points, None)
-    if cloud is None:
+        points, weighted = (pixels, histogram(pixels, weights)) if is_whole else (points, None)
+    if weighted is None:
         require(np.isfinite(points).all(), "points hold a value that is missing or infinite")
         columns = np.ascontiguousarray(points.T, float)
-        cloud = Cloud(columns, weights if weights.size else np.ones(len(points)))
-    centres, done = centres_of(cloud, int(clusters), m, seed, tolerance, iterations)
+        weighted = WeightedPoints(columns, weights if weights.size else np.ones(len(points)))
+    centres, done = centres_of(weighted, int(clusters), m, seed, tolerance, iterations)
     if clusters > 2:  # From the mean, two centres may end in one cluster and none in another.
-        spread_out = centres_of(cloud, int(clusters), m, seed, tolerance, iterations, apart=True)
-        gain = _objective(cloud, centres, m) / (_objective(cloud, spread_out[0], m) + _NEAR)
+        spread_out = centres_of(weighted, int(clusters), m, seed, tolerance, iterations, apart=True)
+        gain = _objective(weighted, centres, m) / (_objective(weighted, spread_out[0], m) + _NEAR)
         centres, done = spread_out if gain > 1 + tolerance else (centres, done)
     return Clusters(centres, _nearest(points, centres), done, float(m), points)
 
 
 def centres_of(
-    cloud: Cloud,
+    weighted: WeightedPoints,
     clusters: int,
     m: float,
     seed: int,
@@ -113,9 +113,9 @@ def centres_of(
 
     Also gives the iterations.
     """
-    shares = cloud.weights / cloud.weights.sum()
-    mean = cloud.points @ shares
-    centred = cloud.points - mean[:, None]
+    shares = weighted.weights / weighted.weights.sum()
+    mean = weighted.points @ shares
+    centred = weighted.points - mean[:, None]
     spread = np.sqrt((centred * centred) @ shares)
     unit = float(spread.max()) or 1.0
     centres = 0.01 * spread / unit * np.random.default_rng(seed).normal(size=(clusters, len(mean)))
@@ -130,18 +130,23 @@ def centres_of(
     return mean + unit * centres[np.lexsort(centres.T[::-1])], done
 
 
-def _objective(cloud: Cloud, centres: Floats, m: float) -> float:
-    squares = np.array([((cloud.points - centre[:, None]) ** 2).sum(axis=0) for centre in centres])
+def _objective(weighted: WeightedPoints, centres: Floats, m: float) -> float:
+    squares = np.array(
+        [((weighted.points - centre[:, None]) ** 2).sum(axis=0) for centre in centres]
+    )
     return float(
-        (memberships(cloud.points, centres, float(m)) ** m * squares).sum(axis=0) @ cloud.weights
+        (memberships(weighted.points, centres, float(m)) ** m * squares).sum(axis=0)
+        @ weighted.weights
     )
 
 
-def histogram(pixels: Array, weights: Floats | None = None, bins: int = _MOST_BINS) -> Cloud:
+def histogram(
+    pixels: Array, weights: Floats | None = None, bins: int = _MOST_BINS
+) -> WeightedPoints:
     """Of 8-bit rows: a point for each colour, unless their range would need more than `bins`."""
     sums = _binned(pixels, np.empty(0) if weights is None else weights, bins)
     sums = np.ascontiguousarray(sums[sums[:, -1] > 0].T)
-    return Cloud(sums[:-1] / sums[-1], sums[-1])
+    return WeightedPoints(sums[:-1] / sums[-1], sums[-1])
 
 
 @numba.njit(cache=True, nogil=True)
