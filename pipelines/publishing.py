@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from swarm.errors import TrackingError
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
+from swarm.reporting.findings import DataFindings, StoredFindings, StudyInfo
 from swarm.search.summary import Run
 from swarm.tasks import Folders
 from swarm.tracking.searches import SearchRun
@@ -15,7 +15,7 @@ from .searching import load_runs
 from .study import Study
 
 
-def put_on_record(study: Study, folders: Folders, findings: Findings) -> None:
+def put_on_record(study: Study, folders: Folders, findings: StoredFindings) -> None:
     """Safe to repeat: what the store already holds is left alone."""
     tracking, runs = study.tracking(), load_runs(folders)
     try:
@@ -27,22 +27,25 @@ def put_on_record(study: Study, folders: Folders, findings: Findings) -> None:
 
 
 def _publish(
-    store: Store, study: Study, folders: Folders, findings: Findings, runs: Sequence[Run]
+    store: Store, study: Study, folders: Folders, findings: StoredFindings, runs: Sequence[Run]
 ) -> None:
     for run in runs:
         assert run.summary.identity
         SearchRun(store, run.summary, run.summary.identity).finish(run.summary, run.table)
-    searches = [run.summary.identity for run in runs]
+    searches = [str(run.summary.identity) for run in runs]
     # Runs that differ only in these settings are reported together.
     pool = study.key("algorithm", "baselines", "repeats", "seed")
-    findings |= Findings({"searches": searches, "pool": pool})
-    algorithm, metrics = runs[0].summary.algorithm if runs else "untuned", findings.facts["metrics"]
+    findings |= StudyInfo(title=study.title, searches=searches, pool=pool).stored()
+    algorithm, metrics = (
+        runs[0].summary.algorithm if runs else "untuned",
+        findings.values["metrics"],
+    )
     run_id = store.start(
         f"{algorithm}, seed {study.seeds[0]}, study of {study.title}",
         "study",
         fingerprint([study.key(), searches, metrics]),
         {"algorithm": algorithm, "best_params": metrics.get("best_params")},
-        findings.facts.get("data_fingerprint", study.source_key),
+        findings.read(DataFindings).data_fingerprint or study.source_key,
     )
     if not run_id:
         return

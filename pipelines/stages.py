@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from swarm import pyfunc
-from swarm.findings import Findings
 from swarm.formats import write_json
+from swarm.reporting.findings import DataFindings, StoredFindings, StudyInfo, StudyResult
+from swarm.serving.pyfunc import write_mlmodel
 from swarm.tasks import Folders, ImageModel, load_model
 from swarm.workers import Workers
 
@@ -35,7 +35,7 @@ def prepare(stage: Stage) -> None:
     findings = stage.study.task.prepare(stage.folders)
     findings.save(stage.folders.data)
     _log.info(stage.study.title)
-    for note in findings.facts.get("notes", []):
+    for note in findings.notes:
         _log.info("  %s", note)
 
 
@@ -54,11 +54,11 @@ def evaluate(stage: Stage) -> None:
     searches = searching.load_summaries(folders)
     findings = study.task.evaluate(folders, searches, study.own_baselines, stage.workers)
     findings.save(folders.results)
-    for name in findings.facts.get("exports", []):
-        write_csv(findings.tables[name], folders.root / f"{name}.csv")
+    for name in findings.exports:
+        write_csv(getattr(findings, name), folders.root / f"{name}.csv")
     if folders.model.is_dir() and not isinstance(load_model(folders.model), ImageModel):
-        pyfunc.describe(folders.model)
-    write_json(folders.root / "metrics.json", findings.facts["metrics"])
+        write_mlmodel(folders.model)
+    write_json(folders.root / "metrics.json", findings.metrics.values())
 
 
 def report(stage: Stage) -> None:
@@ -78,7 +78,8 @@ def publish(stage: Stage) -> None:
 
     study, folders = stage.study, stage.folders
     findings = all_findings(study, folders)
-    print(f"{study.title}: {findings.facts['headline']}\n  {folders.root / 'report.html'}")
+    verdict = [findings.read(StudyResult).headline, *findings.read(DataFindings).warnings]
+    print(f"{study.title}: {'. '.join(verdict)}\n  {folders.root / 'report.html'}")
     put_on_record(study, folders, findings)
 
 
@@ -93,9 +94,8 @@ def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> 
             STAGES[name](Stage(study, folders, workers, journal))
 
 
-def all_findings(study: Study, folders: Folders) -> Findings:
-    findings = Findings({"task": study.task_name, "title": study.title})
+def all_findings(study: Study, folders: Folders) -> StoredFindings:
+    findings = StudyInfo(task=study.task_name, title=study.title).stored()
     for folder in folders.data, folders.selection, folders.results:
-        findings |= Findings.load(folder)
-    headline = ". ".join([findings.facts["headline"], *findings.facts.get("warnings", [])])
-    return findings | Findings({"headline": headline})
+        findings |= StoredFindings.load(folder)
+    return findings

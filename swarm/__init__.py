@@ -4,6 +4,7 @@ Names load on first use, so that importing the package costs nothing.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
@@ -92,3 +93,14 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _load_pyfunc(path: str) -> Any:
+    """Open a table model for `mlflow.pyfunc`, which calls this in the module that MLmodel names."""
+    from swarm.serving.pyfunc import ServedModel
+
+    return ServedModel(path)
+
+
+# The MLmodel files of stored models, up to release 0.3.0, name this module as their loader.
+sys.modules["swarm.pyfunc"] = sys.modules[__name__]

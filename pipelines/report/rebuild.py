@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.formats import OUTPUT_MARKER, mark_as_output
 from swarm.reporting.blocks import shown
+from swarm.reporting.findings import StoredFindings, StudyInfo
 from swarm.search.summary import Run
 from swarm.tracking import Tracking
 from swarm.tracking.searches import load_search
@@ -50,14 +50,16 @@ def _chapters(store: Store, only: str) -> Iterator[Chapter]:
     """One for each pool of studies, then one for each problem searched outside any study."""
     finished = {kind: store.finished(kind) for kind in ("study", "search")}
     searches = {run.data.tags[IDENTITY] or run.info.run_id: run for run in finished["search"]}
-    pools: dict[str, list[Findings]] = defaultdict(list)
+    pools: dict[str | None, list[StoredFindings]] = defaultdict(list)
     for study in finished["study"]:
         if only in study.data.tags["swarm.title"]:
             with store.downloaded(study, "findings") as folder:
-                findings = Findings.load(folder)
-            pools[findings.facts["pool"]].append(findings)
+                findings = StoredFindings.load(folder)
+            pools[findings.read(StudyInfo).pool].append(findings)
     for pool in pools.values():
-        identities = dict.fromkeys(i for findings in pool for i in findings.facts["searches"])
+        identities = dict.fromkeys(
+            i for findings in pool for i in findings.read(StudyInfo).searches or ()
+        )
         runs = [Run(*load_search(store, searches[i])) for i in identities if i in searches]
         yield _pooled(pool, _told_apart(runs))
     loose: dict[tuple[object, ...], list[Run]] = defaultdict(list)
@@ -67,22 +69,20 @@ def _chapters(store: Store, only: str) -> Iterator[Chapter]:
             about = run.summary
             loose[about.case, about.case_key, about.budget, str(about.space)].append(run)
     for (case, *_), runs in loose.items():
-        yield chapter_of(Findings({"title": case}), _latest(_told_apart(runs)))
+        yield chapter_of(StudyInfo(title=str(case)).stored(), _latest(_told_apart(runs)))
 
 
-def _pooled(pool: Sequence[Findings], runs: Sequence[Run]) -> Chapter:
+def _pooled(pool: Sequence[StoredFindings], runs: Sequence[Run]) -> Chapter:
     """The scores and searches of all the studies, with the final model of the first."""
     labels = {run.summary.identity: run.summary.algorithm for run in runs}
-    findings = pool[0]
-    if "search" in findings.tables.get("scores", ()):
-        scores = pd.concat((member.tables["scores"] for member in pool), ignore_index=True)
+    values = dict(pool[0].values)
+    if "search" in values.get("scores", ()):
+        scores = pd.concat((member.values["scores"] for member in pool), ignore_index=True)
         scores["method"] = scores["search"].map(labels).fillna(scores["method"])
-        scores = scores.drop_duplicates(["method", "case", "seed"], keep="last")
-        findings |= Findings(tables={"scores": scores})
-    if "final" in findings.facts and runs:
-        final = findings.facts["final"] | {"method": runs[0].summary.algorithm}
-        findings |= Findings({"final": final})
-    return chapter_of(findings, _latest(runs))
+        values["scores"] = scores.drop_duplicates(["method", "case", "seed"], keep="last")
+    if "final" in values and runs:
+        values["final"] = values["final"] | {"method": runs[0].summary.algorithm}
+    return chapter_of(StoredFindings(values), _latest(runs))
 
 
 def _latest(runs: Sequence[Run]) -> list[Run]:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from swarm.findings import Findings
 from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
+from swarm.reporting.data import warnings_section
 from swarm.reporting.drawing import house_style
+from swarm.reporting.findings import StoredFindings, StudyInfo
 from swarm.reporting.searches import search_sections
 from swarm.search.summary import Run
 from swarm.tasks import task_named
@@ -33,15 +34,15 @@ class Written(NamedTuple):
     page: dict[str, Any]
 
 
-def chapter_of(findings: Findings, runs: Sequence[Run]) -> Chapter:
+def chapter_of(findings: StoredFindings, runs: Sequence[Run]) -> Chapter:
+    study = findings.read(StudyInfo)
+
     def draw() -> list[Section]:
-        task = findings.facts.get("task")
-        own = task_named(task).sections(findings) if task else []
-        if warnings := findings.facts.get("warnings"):
-            own.append(Section("Read this first", [Points(warnings)], place=0))
+        own = task_named(study.task).sections(findings) if study.task else []
+        own.append(warnings_section(findings))
         return own + (search_sections(runs) if runs else [])
 
-    return Chapter(findings.facts["title"], draw)
+    return Chapter(study.title, draw)
 
 
 def write_report(title: str, chapters: Mapping[Path, Chapter], page: Path) -> None:
@@ -57,6 +58,8 @@ def _write_chapter(folder: Path, chapter: Chapter) -> dict[str, Any]:
     markdown, sections = [f"# {markdown_text(chapter.title)}"], []
     for section in sorted(chapter.draw(), key=lambda section: section.place):
         blocks = [_write_block(folder, block) for block in section.blocks]
+        if not blocks:
+            continue
         markdown += [f"## {markdown_text(section.title)}", *(block.markdown for block in blocks)]
         sections.append({"title": section.title, "blocks": [block.page for block in blocks]})
     (folder / "README.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")

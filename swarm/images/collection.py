@@ -15,7 +15,6 @@ from numpy.lib.format import open_memmap
 from swarm.arrays import Array, Ints
 from swarm.data.table import some
 from swarm.errors import InputError, require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.images import pixels
 from swarm.images.files import ImageEntry, find_images
@@ -106,9 +105,8 @@ class ImageCollection:
     """`table` has each image's name, files, size and part."""
 
     def __init__(self, folder: Path) -> None:
-        findings = Findings.load(folder)
-        self.folder, self.table = folder, findings.tables["images"]
-        self.key: str = findings.facts["tuning_key"]
+        self.folder, self.table = folder, pd.read_parquet(folder / "collection.parquet")
+        self.key: str = self.table.attrs["tuning_key"]
 
     def subset(self, *names: str) -> ImageSubset:
         """In a random order, so that the first few are a fair sample."""
@@ -121,7 +119,8 @@ class ImageCollection:
         return self.folder / name if name else None  # Only simulated files are relative.
 
 
-def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Findings:
+def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> list[str]:
+    """Split the images and write them into `folder` as a `Collection`. Return notes on them."""
     folder.mkdir(parents=True, exist_ok=True)
     own, test = settings.items()
     if simulated := settings.simulate:
@@ -162,8 +161,9 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> Finding
     notes += [f"Copies, kept on one side of each split: {some(twins)}."] * bool(twins)
     notes += ["There are no masks, so nothing is tuned."] * (not is_labelled)
     tuning = table.loc[table["part"].isin([TRAINING, VALIDATION]), ["digest", "part", "turn"]]
-    facts = {"notes": notes, "tuning_key": fingerprint([size, tuning])}
-    return Findings(facts, {"images": table})
+    table.attrs["tuning_key"] = fingerprint([size, tuning])
+    table.to_parquet(folder / "collection.parquet", index=False)
+    return notes
 
 
 def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.DataFrame, Array]:

@@ -1,7 +1,7 @@
 """The parts that a report is made of. A table's or a figure's `name` is its file's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -36,14 +36,19 @@ class Points:
 
 
 Block = str | Points | Table | Picture
+Blocks = Iterator[Block]
 
 
 @dataclass(frozen=True)
 class Section:
-    """Of a report's sections, those with a lower `place` come first."""
+    """A titled part of a report. Those with a lower `place` come first, and empty ones never.
+
+    Give the blocks as a generator, with those that need no private finding first: a report from a
+    tracking server ends the section at the first finding that was withheld, and says so.
+    """
 
     title: str
-    blocks: Sequence[Block]
+    blocks: Iterable[Block]
     place: int = 50
 
 

@@ -3,38 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from swarm.findings import Findings
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Block, Picture, Points, Section, Table
+from swarm.reporting.blocks import Blocks, Picture, Points, Section, Table
+from swarm.reporting.findings import DataFindings, StoredFindings, TableFindings
 
 
-def data_section(findings: Findings) -> Section:
-    """Any study's notes on its data. A table that was cleaned has more to show."""
-    notes = Points(findings.facts["notes"])
-    blocks = _cleaned_table(findings, notes) if "cleaning" in findings.tables else [notes]
-    return Section("Data", blocks, place=70)
+def data_section(findings: StoredFindings) -> Section:
+    """Return the section with any study's notes on its data."""
+    return Section("Data", _notes(findings.read(DataFindings)), place=70)
 
 
-def _cleaned_table(findings: Findings, notes: Points) -> list[Block]:
-    tables = findings.tables
-    blocks: list[Block] = [
-        Table("cleaning", "Rows removed by each step, in order.", tables["cleaning"]),
-        notes,
-    ]
+def table_section(findings: StoredFindings) -> Section:
+    """Return the section on a table that was split and cleaned."""
+    return Section("Data", _cleaned_table(findings.read(TableFindings)), place=70)
+
+
+def warnings_section(findings: StoredFindings) -> Section:
+    """Return the section that opens a report whose data makes its score doubtful."""
+    return Section("Read this first", _warnings(findings.read(DataFindings)), place=0)
+
+
+def _warnings(data: DataFindings) -> Blocks:
+    if data.warnings:
+        yield Points(data.warnings)
+
+
+def _notes(data: DataFindings) -> Blocks:
+    yield Points(data.notes)
+
+
+def _cleaned_table(data: TableFindings) -> Blocks:
+    yield Table("cleaning", "Rows removed by each step, in order.", data.cleaning)
+    yield from _notes(data)
     classes = None
-    if "classes" in tables:
-        classes = list(tables["classes"]["class"])
-        blocks += [
-            _class_counts(tables["classes"]),
-            Table("class_counts", "Rows of each class.", tables["classes"]),
-        ]
-    if "sensor_traces" in tables:
-        file = tables["sensor_traces"]["file"].iloc[0]
-        caption = f"Sensor readings in {file}, without the test rows."
-        blocks.append(_traces("sensor_traces", caption, tables["sensor_traces"], 1.3))
-    caption = f"{findings.facts['target']} through the longest files, without the test rows."
-    blocks.append(_traces("label_traces", caption, tables["label_traces"], 1.9, classes))
-    return blocks
+    if data.classes is not None:
+        classes = list(data.classes["class"])
+        yield _class_counts(data.classes)
+        yield Table("class_counts", "Rows of each class.", data.classes)
+    if data.sensor_traces is not None:
+        caption = f"Sensor readings in {data.sensor_traces['file'].iloc[0]}, without the test rows."
+        yield _traces("sensor_traces", caption, data.sensor_traces, 1.3)
+    caption = f"{data.target} through the longest files, without the test rows."
+    yield _traces("label_traces", caption, data.label_traces, 1.9, classes)
 
 
 def _class_counts(counts: pd.DataFrame) -> Picture:

@@ -1,35 +1,27 @@
 """Figures and tables of test scores, which several studies show."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from swarm.models.metrics import Metric
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Table, shown
+from swarm.reporting.blocks import Block, Blocks, Picture, Table, shown
+from swarm.reporting.findings import ModelResult
 
 
-def final_scores(facts: Mapping[str, Any]) -> list[Block]:
+def final_scores(result: ModelResult) -> Blocks:
     """The final model's test scores and parameters. After a random split, both kinds of score."""
-    metrics, metric = facts["metrics"], facts["metric"]
-    scores = pd.DataFrame({"metric": list(metrics["test"]), "test": list(metrics["test"].values())})
-    blocks: list[Block] = []
-    if grouped := metrics.get("test_on_unseen_groups"):
-        scores[f"test, on unseen {facts['group_unit']}"] = list(grouped.values())
-        blocks.append(
+    metrics, unit = result.metrics, result.group_unit
+    scores = pd.DataFrame({"metric": list(metrics.test), "test": list(metrics.test.values())})
+    if grouped := metrics.test_on_unseen_groups:
+        scores[f"test, on unseen {unit}"] = list(grouped.values())
+        yield (
             "The split is random, so a test row may have near copies among the training rows."
-            f" When whole {facts['group_unit']} are left out of training, the same settings score"
-            f" {shown(grouped[metric])} on the same test rows."
+            f" When whole {unit} are left out of training, the same settings score"
+            f" {shown(grouped[result.metric])} on the same test rows."
         )
-    params = pd.DataFrame(
-        metrics["best_params"].items(), columns=["parameter", "value"], dtype=object
-    )
-    return [
-        *blocks,
-        Table("test_scores", "Scores of the final model.", scores),
-        Table("best_params", "Its tuned parameters.", params),
-    ]
+    params = pd.DataFrame(metrics.best_params.items(), columns=["parameter", "value"], dtype=object)
+    yield Table("test_scores", "Scores of the final model.", scores)
+    yield Table("best_params", "Its tuned parameters.", params)
 
 
 def against_baselines(scores: pd.DataFrame, metric: Metric, method: str) -> list[Block]:

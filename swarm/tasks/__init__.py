@@ -12,9 +12,9 @@ import pandas as pd
 
 from swarm.arrays import Flags
 from swarm.errors import InputError
-from swarm.findings import Findings
 from swarm.formats import read_json
 from swarm.plugins import load_plugin
+from swarm.reporting.findings import DataFindings, Findings, StoredFindings, StudyResult
 from swarm.search.chain import Chain
 from swarm.search.evaluation import Objective
 from swarm.search.plan import Plan
@@ -109,8 +109,8 @@ class Task(ABC):
     def source_key(self) -> str:
         """A digest of the files that the study reads."""
 
-    def prepare(self, folders: Folders) -> Findings:
-        return Findings()
+    def prepare(self, folders: Folders) -> DataFindings:
+        return DataFindings()
 
     def select(self, folders: Folders, workers: Workers) -> Findings:
         return Findings()
@@ -132,14 +132,11 @@ class Task(ABC):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
-        """Give the facts `metrics` and `headline`. The study's algorithm and seed come first.
-
-        The tables named in the fact `exports` also go into the run's folder as CSV files.
-        """
+    ) -> StudyResult:
+        """Score the searches and baselines. The study's own algorithm and seed come first."""
 
     @classmethod
-    def sections(cls, findings: Findings) -> list["Section"]:
+    def sections(cls, findings: StoredFindings) -> list["Section"]:
         """The task's part of a report, from stored findings alone.
 
         By default the `report` module of its package draws it, and is not loaded before.

@@ -8,8 +8,8 @@ from typing import Any
 from swarm.data import sources
 from swarm.data.dataset import Training
 from swarm.data.settings import DataSettings
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
+from swarm.reporting.findings import TableFindings
 from swarm.tasks import Folders, Task
 from swarm.validation import validated
 
@@ -39,19 +39,19 @@ class SplitTableTask(TableTask):
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(DataSettings, data, "data")
 
-    def prepare(self, folders: Folders) -> Findings:
+    def prepare(self, folders: Folders) -> TableFindings:
         from swarm.data.preparation import prepare
 
         dataset, account = prepare(self.data, hold_out=self.holds_out)
         self.check_against(dataset.training)
         dataset.save(folders.data)
-        facts = {
-            "notes": account.notes,
-            "warnings": account.warnings,
-            "target": dataset.training.target.name,
-            "data_fingerprint": fingerprint(dataset),
-        }
-        return Findings(facts, account.tables)
+        return TableFindings(
+            notes=account.notes,
+            warnings=account.warnings,
+            target=dataset.training.target.name,
+            data_fingerprint=fingerprint(dataset),
+            **account.tables,
+        )
 
     @abstractmethod
     def check_against(self, training: Training) -> None:

@@ -5,7 +5,7 @@ from PIL import Image, ImageOps
 
 from swarm.errors import InputError
 from swarm.images import pixels
-from swarm.images.collection import ImageSettings, prepare_images
+from swarm.images.collection import ImageCollection, ImageSettings, prepare_images
 from swarm.images.files import find_images
 from swarm.images.pixels import Size
 from swarm.images.simulation import simulate_lesion, write_simulated
@@ -124,9 +124,8 @@ def test_a_mask_comes_back_from_the_canvas(mask):
 
 def prepared(folder, **settings):
     data = ImageSettings(path=str(folder / "set"), **settings)
-    return (
-        prepare_images(data, Size.working(64), folder / "data").tables["images"].set_index("name")
-    )
+    prepare_images(data, Size.working(64), folder / "data")
+    return ImageCollection(folder / "data").table.set_index("name")
 
 
 def test_copies_never_land_on_both_sides(tmp_path):

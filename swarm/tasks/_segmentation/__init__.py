@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from swarm.arrays import Params
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.images.cleanup import VOTES, Cleanup
 from swarm.images.collection import VALIDATION, ImageCollection, ImageSettings, prepare_images
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
+from swarm.reporting.findings import DataFindings, StoredFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
-from swarm.tasks import Case, Folders, Task
+from swarm.tasks import Case, Folders, Task, headline_of
+from swarm.tasks._segmentation.findings import (
+    ImageFindings,
+    SegmentationMetrics,
+    SegmentationResult,
+)
 from swarm.tasks._segmentation.objective import CleanupObjective
 from swarm.tasks._segmentation.settings import SegmentationSettings
 from swarm.validation import validated
@@ -69,8 +74,9 @@ class Segmentation(Task):
     def source_key(self) -> str:
         return self.data.source_key()
 
-    def prepare(self, folders: Folders) -> Findings:
-        return prepare_images(self.data, self.size, folders.data)
+    def prepare(self, folders: Folders) -> DataFindings:
+        notes = prepare_images(self.data, self.size, folders.data)
+        return ImageFindings(notes=notes, images=ImageCollection(folders.data).table)
 
     @abstractmethod
     def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
@@ -105,7 +111,7 @@ class Segmentation(Task):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> SegmentationResult:
         from swarm.tasks._segmentation.evaluation import evaluate_ensemble
 
         tuned = [search for search in searches if search.case != CLEAN_UP]
@@ -121,18 +127,32 @@ class Segmentation(Task):
         model.save(folders.model, self.name)
         own = tuned[0].algorithm if tuned else UNTUNED
         baseline_segmenters = self.baseline_segmenters(folders, tuned, baselines)
-        findings = evaluate_ensemble(
+        scores, gallery, ablation = evaluate_ensemble(
             ImageCollection(folders.data), model, own, baseline_segmenters, folders
         )
-        best = first_winners(tuned) | {CLEAN_UP: steps | {"vote": vote}}
-        metrics = {"best_params": best, **findings.facts["metrics"]}
-        if cleanup_search and cleanup_search.best_value is not None:
-            metrics["validation"] = {"dice": 1 - cleanup_search.best_value}
-        facts = {"metrics": metrics, "own": own, "claims": self.claims}
-        return findings | Findings(facts | {"members": dict(zip(members, weights, strict=True))})
+        test = {name: scores[name].mean() for name in scores.columns.drop("image")}
+        loss = cleanup_search.best_value if cleanup_search else None
+        return SegmentationResult(
+            metrics=SegmentationMetrics(
+                best_params=first_winners(tuned) | {CLEAN_UP: steps | {"vote": vote}},
+                test=test or None,
+                validation=None if loss is None else {"dice": 1 - loss},
+                images=None if test else len(scores),
+            ),
+            headline=headline_of({name: test[name] for name in ("dice", "jaccard")})
+            if test
+            else f"{len(scores)} images segmented; see masks/",
+            exports=["image_scores"] if test else [],
+            own=own,
+            members=dict(zip(members, weights, strict=True)),
+            claims=self.claims,
+            ablation=ablation,
+            image_scores=scores,
+            gallery=gallery,
+        )
 
     @classmethod
-    def sections(cls, findings: Findings) -> list["Section"]:
+    def sections(cls, findings: StoredFindings) -> list["Section"]:
         from swarm.tasks._segmentation.report import sections
 
         return sections(findings)

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Flags
-from swarm.findings import Findings
 from swarm.images import pixels, scores
 from swarm.images.cleanup import VOTES, voted
 from swarm.images.collection import TEST, ImageCollection
 from swarm.images.ensemble import Ensemble, Segmenter, write_result
-from swarm.tasks import Folders, headline_of
+from swarm.tasks import Folders
 
 FINAL = "with clean-up"
 _AT_ONCE, _SHOWN, _OVERLAY_SIDE = 32, 4, 512
@@ -25,7 +24,9 @@ def evaluate_ensemble(
     own: str,
     baseline_segmenters: Mapping[str, Sequence[Segmenter]],
     folders: Folders,
-) -> Findings:
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | None]:
+    """Write the test images' masks. Return the final scores by image, a gallery of overlays, and
+    every method's scores by image number, or None if there are no true masks."""
     test, output = collection.subset(TEST), folders.root / "masks"
     baseline_segmenters = baseline_segmenters if collection.file(test.rows[0], "mask") else {}
     shutil.rmtree(output, ignore_errors=True)
@@ -47,14 +48,8 @@ def evaluate_ensemble(
     final = table[table["method"] == FINAL].drop(columns="method").reset_index(drop=True)
     shown = _gallery(final)
     shown["jpeg"] = [(output / f"overlays/{name}.jpg").read_bytes() for name in shown["image"]]
-    tables = {"gallery": shown, "image_scores": final}
-    if "dice" not in final:
-        headline = f"{len(final)} images segmented; see masks/"
-        return Findings({"metrics": {"images": len(final)}, "headline": headline}, tables)
-    means = final.drop(columns="image").mean().to_dict()
-    headline = headline_of({name: means[name] for name in ("dice", "jaccard")})
-    facts = {"metrics": {"test": means}, "headline": headline, "exports": ["image_scores"]}
-    return Findings(facts, tables | {"ablation": table.dropna(axis=1)})
+    ablation = table.dropna(axis=1).assign(image=pd.factorize(table["image"])[0])
+    return final, shown, ablation if "dice" in final else None
 
 
 def _of_image(

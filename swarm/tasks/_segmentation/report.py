@@ -1,57 +1,60 @@
 """The sections of a segmentation study."""
 
 import io
+from collections.abc import Sequence
 
 import pandas as pd
 from PIL import Image
 
-from swarm.findings import Findings
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
+from swarm.reporting.blocks import Blocks, Picture, Points, Section, Table, shown
 from swarm.reporting.data import data_section
+from swarm.reporting.findings import StoredFindings
 from swarm.tasks._segmentation import CLEAN_UP, PLAIN, REFINED, UNTUNED
 from swarm.tasks._segmentation.evaluation import FINAL
+from swarm.tasks._segmentation.findings import SegmentationResult
 
 _CAUTION = "This is a research tool, not a medical device."
 _CLAIMED_FOR = "cascade"  # The source's algorithm.
 
 
-def sections(findings: Findings) -> list[Section]:
-    facts, tables = findings.facts, findings.tables
-    params = pd.DataFrame(
-        [
-            (part, name, value)
-            for part, own in facts["metrics"]["best_params"].items()
-            for name, value in own.items()
-        ],
-        columns=["part", "parameter", "value"],
-        dtype=object,
-    )
-    model: list[Block] = [Table("best_params", "The settings that were chosen.", params)]
-    found = [
-        Section("Result", [*_result(findings), _gallery(tables["gallery"])], place=10),
-        Section("The final model", model, place=60),
+def sections(findings: StoredFindings) -> list[Section]:
+    """Return the sections of a report that are this task's own."""
+    result = findings.read(SegmentationResult)
+    return [
+        Section("Result", _result(result), place=10),
+        Section("Ablation", _ablation(result), place=15),
+        Section("The final model", _final_model(result), place=60),
         data_section(findings),
     ]
-    if "validation" in facts["metrics"]:
-        members = pd.DataFrame(facts["members"].items(), columns=["member", "validation Dice"])
-        model.append(Table("members", "Each member alone.", members))
-    if "ablation" in tables:
-        found.append(Section("Ablation", _ablation(findings), place=15))
-    return found
 
 
-def _result(findings: Findings) -> list[Block]:
-    scores = findings.tables["image_scores"]
-    if "dice" not in scores:
-        return [f"{len(scores)} images were segmented, with no masks to score against. {_CAUTION}"]
-    spread = scores.drop(columns="image").agg(["mean", "median", "std"]).T
-    table = spread.rename(columns={"std": "deviation"}).rename_axis("score").reset_index()
-    return [
-        f"Over {len(scores)} test images, the ensemble's mean Dice is {scores['dice'].mean():.3f}"
-        f" and its mean Jaccard {scores['jaccard'].mean():.3f}. {_CAUTION}",
-        Table("test_scores", "Scores at each image's full size; distances in pixels.", table),
+def _result(result: SegmentationResult) -> Blocks:
+    if result.ablation is None or not (test := result.metrics.test):
+        count = result.metrics.images
+        yield f"{count} images were segmented, with no masks to score against. {_CAUTION}"
+    else:
+        yield (
+            f"Over {result.ablation['image'].nunique()} test images, the ensemble's mean Dice is"
+            f" {test['dice']:.3f} and its mean Jaccard {test['jaccard']:.3f}. {_CAUTION}"
+        )
+        spread = result.image_scores.drop(columns="image").agg(["mean", "median", "std"]).T
+        table = spread.rename(columns={"std": "deviation"}).rename_axis("score").reset_index()
+        yield Table("test_scores", "Scores at each image's full size; distances in pixels.", table)
+    yield _gallery(result.gallery)
+
+
+def _final_model(result: SegmentationResult) -> Blocks:
+    rows = [
+        (part, name, value)
+        for part, own in result.metrics.best_params.items()
+        for name, value in own.items()
     ]
+    params = pd.DataFrame(rows, columns=["part", "parameter", "value"], dtype=object)
+    yield Table("best_params", "The settings that were chosen.", params)
+    if result.metrics.validation:
+        members = pd.DataFrame(result.members.items(), columns=["member", "validation Dice"])
+        yield Table("members", "Each member alone.", members)
 
 
 def _gallery(cases: pd.DataFrame) -> Picture:
@@ -71,19 +74,20 @@ def _gallery(cases: pd.DataFrame) -> Picture:
     return Picture("gallery", caption, figure)
 
 
-def _ablation(findings: Findings) -> list[Block]:
-    scores, facts = findings.tables["ablation"], findings.facts
+def _ablation(result: SegmentationResult) -> Blocks:
+    if (scores := result.ablation) is None:
+        return
     means = scores.drop(columns="image").groupby("method", sort=False).mean().reset_index()
     losses = scores.assign(case="test", seed=scores["image"], loss=1 - scores["dice"])
     caption = "Means over the test images. An algorithm's row is the mean of its single members."
-    vote = f"{facts['metrics']['best_params'][CLEAN_UP]['vote']} vote"
-    methods, (of_swarm, of_vote, of_cleanup) = set(means["method"]), facts["claims"]
+    vote = f"{result.metrics.best_params[CLEAN_UP]['vote']} vote"
+    methods, (of_swarm, of_vote, of_cleanup) = set(means["method"]), result.claims
     untuned = UNTUNED if UNTUNED in methods else PLAIN
-    swarm = _CLAIMED_FOR if _CLAIMED_FOR in methods else facts["own"]
+    swarm = _CLAIMED_FOR if _CLAIMED_FOR in methods else result.own
     steps = [
         ("refining the centres", (PLAIN, REFINED), of_swarm),
         ("tuning by the swarm", (untuned, swarm), of_swarm),
-        ("voting", (facts["own"], vote), of_vote),
+        ("voting", (result.own, vote), of_vote),
         ("clean-up", (vote, FINAL), of_cleanup),
     ]
     sentences = [
@@ -91,15 +95,15 @@ def _ablation(findings: Findings) -> list[Block]:
         for name, pair, claim in steps
         if len(methods.intersection(pair)) == 2 and pair != (PLAIN, UNTUNED)
     ]
-    return [
-        Table("ablation", caption, means),
-        "The source study's claims:",
-        Points(sentences),
-        *statistics.comparison(losses, FINAL, "test Dice", "ablation_tests", "image"),
-    ]
+    yield Table("ablation", caption, means)
+    yield "The source study's claims:"
+    yield Points(sentences)
+    yield from statistics.comparison(losses, FINAL, "test Dice", "ablation_tests", "image")
 
 
-def _verdict(name: str, losses: pd.DataFrame, before: str, after: str, claim: list[float]) -> str:
+def _verdict(
+    name: str, losses: pd.DataFrame, before: str, after: str, claim: Sequence[float]
+) -> str:
     dice = losses.groupby("method")["dice"].mean()
     gain, p = 100 * (dice[after] - dice[before]), statistics.paired_tests(losses, after)["p"][0]
     if gain <= 0 or p >= statistics.LEVEL:

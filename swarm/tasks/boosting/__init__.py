@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from swarm.data.dataset import Dataset, Training, load_training
-from swarm.findings import Findings
 from swarm.models.metrics import metric_for
 from swarm.models.priors import TREES, fit_cost, good_starts
 from swarm.search.plan import Plan
@@ -14,6 +13,7 @@ from swarm.space import Space
 from swarm.tasks import Case, Folders
 from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.boosting import evaluation
+from swarm.tasks.boosting.findings import BoostingResult, FeatureSelection
 from swarm.tasks.boosting.fitting import BASELINES
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import CrossValidation, library_for
@@ -35,7 +35,7 @@ class Boosting(SplitTableTask):
         names = [*self.settings.searched, *self.settings.fixed]
         library_for(training, self.settings.library).check_names([n for n in names if n != TREES])
 
-    def select(self, folders: Folders, workers: Workers) -> Findings:
+    def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
         from swarm.tasks.boosting.selection import select
 
         training = load_training(folders.data)
@@ -52,7 +52,7 @@ class Boosting(SplitTableTask):
             cost=fit_cost,
         )
         cases = []
-        for name, columns in Findings.load(folders.selection).facts["subsets"].items():
+        for name, columns in FeatureSelection.load(folders.selection).subsets.items():
             objective = CrossValidation(training.columns(columns), self.settings)
             measure = f"validation {objective.metric.loss_name}"
             cases.append(Case(name, objective, plan, objective.key, measure))
@@ -64,10 +64,10 @@ class Boosting(SplitTableTask):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> BoostingResult:
         model, findings = evaluation.evaluate(
             evaluation.Examiner(Dataset.load(folders.data), self.settings),
-            Findings.load(folders.selection).facts["subsets"],
+            FeatureSelection.load(folders.selection).subsets,
             searches,
             baselines,
             workers,

@@ -10,10 +10,11 @@ import pandas as pd
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Dataset, Predictor, Training
-from swarm.findings import Findings
 from swarm.models import metrics
+from swarm.reporting.findings import FinalModel
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
+from swarm.tasks.boosting.findings import BoostingMetrics, BoostingResult
 from swarm.tasks.boosting.fitting import BASELINES, fit_baseline, fit_booster
 from swarm.tasks.boosting.model import BoostedModel
 from swarm.tasks.boosting.objective import library_for
@@ -80,7 +81,7 @@ def evaluate(
     workers: Workers,
     *,
     random_split: bool,
-) -> tuple[BoostedModel, Findings]:
+) -> tuple[BoostedModel, BoostingResult]:
     """The final model, chosen on validation among the study's own searches, and the findings."""
     dataset, first = examiner.dataset, searches[0]
     metric = metrics.metric_for(examiner.settings.metric, dataset.training.target)
@@ -108,30 +109,28 @@ def evaluate(
     table = pd.DataFrame(rows)
     table["features"] = [len(subsets[case]) for case in table["case"]]
     test = {name: score for name, score in final.items() if name != LATENCY}
-    summary = {
-        "best_params": _tuned(chosen),
-        "model_params": model.params,
-        "test": test,
-        "validation": {metric.name: validation(chosen)},
-        "features": len(columns),
-    }
-    if random_split:
-        summary["test_on_unseen_groups"] = examiner.score_unseen_groups(columns, _tuned(chosen))
-    facts = {
-        "metrics": summary,
-        "headline": headline_of(test),
-        "metric": metric.name,
-        "library": model.library.name,
-        "final": {"method": chosen.algorithm, "seed": chosen.seed, "features": model.encoder.names},
-        "trees": examiner.settings.trees,
-        "group_unit": dataset.group_unit,
-    }
-    return model, Findings(facts, {"scores": table, **_details(model, dataset, columns)})
+    unseen = examiner.score_unseen_groups(columns, _tuned(chosen)) if random_split else None
+    return model, BoostingResult(
+        metrics=BoostingMetrics(
+            best_params=_tuned(chosen),
+            model_params=model.params,
+            test=test,
+            validation={metric.name: validation(chosen)},
+            test_on_unseen_groups=unseen,
+            features=len(columns),
+        ),
+        headline=headline_of(test),
+        metric=metric.name,
+        library=model.library.name,
+        final=FinalModel(method=chosen.algorithm, seed=chosen.seed, features=model.encoder.names),
+        trees=examiner.settings.trees,
+        group_unit=dataset.group_unit,
+        scores=table,
+        **_details(model, dataset, columns),
+    )
 
 
-def _details(
-    model: BoostedModel, dataset: Dataset, columns: Sequence[int]
-) -> dict[str, pd.DataFrame]:
+def _details(model: BoostedModel, dataset: Dataset, columns: Sequence[int]) -> dict[str, Any]:
     test = dataset.test.columns(columns)
     predicted = model.predict_encoded(test.features)
     sample = test.features[:: 1 + len(test) // _SHAP_ROWS]

@@ -3,52 +3,54 @@
 import numpy as np
 import pandas as pd
 
-from swarm.findings import Findings
 from swarm.models.metrics import METRICS
 from swarm.models.priors import TREES
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
-from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by
-from swarm.reporting.data import data_section
+from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by
+from swarm.reporting.data import table_section
+from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import (
     against_baselines,
     final_scores,
     predicted_against_true,
 )
 from swarm.tasks.boosting.evaluation import LATENCY
+from swarm.tasks.boosting.findings import BoostingResult, FeatureSelection
 
 _MOST_BARS = 25
 _MOST_CLASSES_WITH_COUNTS = 20
 
 
-def sections(findings: Findings) -> list[Section]:
+def sections(findings: StoredFindings) -> list[Section]:
+    """Return the sections of a report that are this task's own."""
+    result, selection = findings.read(BoostingResult), findings.read(FeatureSelection)
     return [
-        Section("Result", _result(findings), place=10),
-        Section("Against the baselines", _baselines(findings), place=30),
-        Section("The final model on the test rows", _final_model(findings), place=60),
-        data_section(findings),
-        Section("Feature selection", _selection(findings), place=80),
+        Section("Result", _result(result), place=10),
+        Section("Against the baselines", _baselines(result), place=30),
+        Section("The final model on the test rows", _final_model(result), place=60),
+        table_section(findings),
+        Section("Feature selection", _selection(selection, result), place=80),
     ]
 
 
-def _result(findings: Findings) -> list[Block]:
-    facts = findings.facts
-    metrics, final, metric = facts["metrics"], facts["final"], facts["metric"]
-    blocks: list[Block] = [
-        f"The final model is {facts['library']} on {metrics['features']} features, tuned by"
-        f" {final['method']} (seed {final['seed']}) and chosen on validation, where its {metric} is"
-        f" {shown(metrics['validation'][metric])}. On the test rows it is"
-        f" {shown(metrics['test'][metric])}."
-    ]
-    fewest, most = facts["trees"]
-    if fewest < most == metrics["best_params"][TREES]:
-        blocks.append(f"It has the most trees allowed ({most}), and more might do better.")
-    return blocks + final_scores(facts)
+def _result(result: BoostingResult) -> Blocks:
+    metrics, final, metric = result.metrics, result.final, result.metric
+    assert metrics.validation
+    yield (
+        f"The final model is {result.library} on {metrics.features} features, tuned by"
+        f" {final.method} (seed {final.seed}) and chosen on validation, where its {metric} is"
+        f" {shown(metrics.validation[metric])}. On the test rows it is"
+        f" {shown(metrics.test[metric])}."
+    )
+    fewest, most = result.trees
+    if fewest < most == metrics.best_params[TREES]:
+        yield f"It has the most trees allowed ({most}), and more might do better."
+    yield from final_scores(result)
 
 
-def _baselines(findings: Findings) -> list[Block]:
-    scores, metric = findings.tables["scores"], METRICS[findings.facts["metric"]]
-    scores = scores.sort_values("features", kind="stable")
+def _baselines(result: BoostingResult) -> Blocks:
+    scores, metric = result.scores.sort_values("features", kind="stable"), METRICS[result.metric]
     others = [n for n in METRICS if n in scores and n not in (metric.name, "balanced_accuracy")]
     table = spread_by(scores, ["features", "method"], [metric.name, *others])
     latency = scores.groupby(["features", "method"], sort=False)[LATENCY].median()
@@ -57,34 +59,25 @@ def _baselines(findings: Findings) -> list[Block]:
         "Test scores, and the time to predict one sample, at each feature count. Each count has its"
         " own searches; ± is the standard deviation over their seeds."
     )
-    return [
-        Table("baselines", caption, scores.drop(columns=["case", "search"]), table),
-        *against_baselines(scores, metric, findings.facts["final"]["method"]),
-    ]
+    yield Table("baselines", caption, scores.drop(columns=["case", "search"]), table)
+    yield from against_baselines(scores, metric, result.final.method)
 
 
-def _final_model(findings: Findings) -> list[Block]:
-    tables = findings.tables
-    blocks: list[Block] = []
-    if "confusion" in tables:
-        blocks += [
-            _confusion(tables["confusion"]),
-            Table("confusion", "Test rows by true and predicted class.", tables["confusion"]),
-            Table("per_class", "Scores of each class.", tables["per_class"]),
-        ]
-    else:
-        blocks.append(predicted_against_true(tables["predictions"]))
-    sizes = tables["contributions"].sort_values("mean |SHAP|", ascending=False)
+def _final_model(result: BoostingResult) -> Blocks:
+    if result.confusion is not None and result.per_class is not None:
+        yield _confusion(result.confusion)
+        yield Table("confusion", "Test rows by true and predicted class.", result.confusion)
+        yield Table("per_class", "Scores of each class.", result.per_class)
+    if result.predictions is not None:
+        yield predicted_against_true(result.predictions)
+    sizes = result.contributions.sort_values("mean |SHAP|", ascending=False)
     top = sizes.iloc[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.22 * len(top))
     named_bars(axes, top["feature"], top["mean |SHAP|"])
     axes.set(xlabel="mean |SHAP value|")
     caption = "Each feature's contribution: the booster's own SHAP values, on up to 500 test rows."
-    return [
-        *blocks,
-        Picture("contributions", caption, figure),
-        Table("contributions", caption, sizes),
-    ]
+    yield Picture("contributions", caption, figure)
+    yield Table("contributions", caption, sizes)
 
 
 def _confusion(table: pd.DataFrame) -> Picture:
@@ -102,19 +95,15 @@ def _confusion(table: pd.DataFrame) -> Picture:
     return Picture("confusion", "The confusion matrix.", figure)
 
 
-def _selection(findings: Findings) -> list[Block]:
-    tables, final = findings.tables, findings.facts["final"]["features"]
-    ranking = tables["ranking"].copy()
+def _selection(found: FeatureSelection, result: BoostingResult) -> Blocks:
+    ranking, final = found.ranking.copy(), result.final.features or []
     ranking["in the final model"] = np.where(ranking["feature"].isin(final), "yes", "")
     how = (
         "a ridge, which the swarm's searches set out from"
-        if findings.facts.get("selection") == "swarm"
+        if found.selection == "swarm"
         else "a linear SVM"
     )
-    blocks: list[Block] = [
-        Table("ranking", f"Features ranked by recursive elimination with {how}.", ranking)
-    ]
-    if "screen" in tables:
+    yield Table("ranking", f"Features ranked by recursive elimination with {how}.", ranking)
+    if found.screen is not None:
         caption = "An untuned booster at each count. The best with no worse fold was searched."
-        blocks.append(Table("screen", caption, tables["screen"]))
-    return blocks
+        yield Table("screen", caption, found.screen)

@@ -11,12 +11,12 @@ from swarm.data.dataset import Training
 from swarm.data.selection import rank_features
 from swarm.data.settings import DataSettings
 from swarm.errors import InputError, one_line
-from swarm.findings import Findings
 from swarm.models.metrics import metric_for
 from swarm.optimize import execute
 from swarm.subsets.problem import Design
 from swarm.subsets.rankings import by_ridge
 from swarm.subsets.search import Rules, SubsetSearch
+from swarm.tasks.boosting.findings import FeatureSelection
 from swarm.tasks.boosting.objective import CrossValidation
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.workers import Workers
@@ -28,7 +28,7 @@ _SWARM_BUDGET = 1200
 
 def select(
     training: Training, data: DataSettings, settings: BoostingSettings, workers: Workers
-) -> Findings:
+) -> FeatureSelection:
     names = training.encoder.names
     _log.info("Ranking %d features", len(names))
     screened = data.feature_counts == "auto"
@@ -51,7 +51,7 @@ def select(
         best, tables["screen"] = _screen(training, subsets, settings, workers)
         subsets = {best: subsets[best]}
     named = {f"{n} feature{'s' * (n > 1)}": subset for n, subset in subsets.items()}
-    return Findings({"subsets": named, "selection": data.selection}, tables)
+    return FeatureSelection(subsets=named, selection=data.selection, **tables)
 
 
 def _searched(design: Design, count: int | None, seed: int) -> list[int]:

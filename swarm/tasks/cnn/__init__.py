@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Model
 from swarm.tasks._tables import SplitTableTask
 from swarm.tasks._torch import device_for, require_torch
+from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.settings import SCORES, CnnSettings
 from swarm.validation import validated
@@ -63,7 +63,7 @@ class Cnn(SplitTableTask):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> CnnResult:
         from swarm.tasks.cnn.evaluation import CnnEvaluator
 
         dataset = Dataset.load(folders.data)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Dataset, Predictor, Training
-from swarm.findings import Findings
+from swarm.reporting.findings import FinalModel, ModelMetrics
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
 from swarm.tasks.cnn.final import TrainedModel, require_trained, train_finals
+from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.model import NetworkModel
 from swarm.tasks.cnn.network import TAPS
@@ -45,7 +46,7 @@ class CnnEvaluator:
         evaluations: pd.DataFrame,
         *,
         random_split: bool,
-    ) -> tuple[NetworkModel, Findings]:
+    ) -> tuple[NetworkModel, CnnResult]:
         """The final model is that of the study's own algorithm and first seed."""
         first, entries = searches[0], self._networks(searches, baselines, evaluations)
         choices = [entry.pop("params") for entry in entries]
@@ -63,36 +64,27 @@ class CnnEvaluator:
         ]
         sample = self.dataset.test[:: 1 + len(self.dataset.test) // _SCATTER_ROWS]
         pairs = {"true": sample.labels, "predicted": model.predict_encoded(sample.features)}
-        tables = {
-            "scores": pd.DataFrame(rows).assign(case=first.case),
-            "learning_curves": pd.concat(
+        test = self.scores(model.predict_encoded)
+        return model, CnnResult(
+            metrics=ModelMetrics(
+                best_params=first.best_params or {},
+                test=test,
+                validation={self.settings.metric: self._validation(curves)},
+                test_on_unseen_groups=self._on_unseen_groups(choices[0]) if random_split else None,
+            ),
+            headline=headline_of(test),
+            metric=self.settings.metric,
+            group_unit=self.dataset.group_unit,
+            final=FinalModel(method=first.algorithm, seed=first.seed, networks=len(model.networks)),
+            space=first.space,
+            scores=pd.DataFrame(rows).assign(case=first.case),
+            learning_curves=pd.concat(
                 final.curves.assign(method=entry["method"], seed=entry.get("seed"))
                 for entry, final in trained
             ).astype({"seed": float}),
-            "predictions": pd.DataFrame(pairs),
-            "paths": _paths(searches, evaluations),
-        }
-        test = self.scores(model.predict_encoded)
-        summary = {
-            "best_params": first.best_params,
-            "test": test,
-            "validation": {self.settings.metric: self._validation(curves)},
-        }
-        if random_split:
-            summary["test_on_unseen_groups"] = self._on_unseen_groups(choices[0])
-        facts = {
-            "metrics": summary,
-            "metric": self.settings.metric,
-            "group_unit": self.dataset.group_unit,
-            "final": {
-                "method": first.algorithm,
-                "seed": first.seed,
-                "networks": len(model.networks),
-            },
-            "headline": headline_of(test),
-            "space": first.space,
-        }
-        return model, Findings(facts, tables)
+            predictions=pd.DataFrame(pairs),
+            paths=_paths(searches, evaluations),
+        )
 
     def _validation(self, curves: pd.DataFrame) -> float:
         """The mean score of the networks at the epochs that were kept."""

@@ -1,73 +1,75 @@
 """The CNN study's sections."""
 
 import numpy as np
-import pandas as pd
 
-from swarm.findings import Findings
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Block, Picture, Section, Table, shown, spread_by, with_spread
-from swarm.reporting.data import data_section
+from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by, with_spread
+from swarm.reporting.data import table_section
+from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import (
     against_baselines,
     final_scores,
     predicted_against_true,
 )
+from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.settings import SCORES
 
 _SHOWN_SCORES = ["mse", "mae", "r2"]
-_WIDE_GAP, _NEAR_TARGET = 1.5, 1.02
+_WIDE_GAP = 1.5  # The ratio of validation to training loss above which overfitting is suggested.
+_NEAR_TARGET = 1.02  # A loss within 2% of the target has reached it.
 
 
-def sections(findings: Findings) -> list[Section]:
-    facts, final = findings.facts, findings.facts["final"]
-    metric, metrics = facts["metric"], facts["metrics"]
-    text = (
-        f"The final model is the mean of {final['networks']} networks, tuned by {final['method']}"
-        f" (seed {final['seed']}). Their validation {metric} is"
-        f" {shown(metrics['validation'][metric])}, and its test {metric} is"
-        f" {shown(metrics['test'][metric])}."
-    )
-    model = [predicted_against_true(findings.tables["predictions"]), *_gap(findings)]
-    found = [
-        Section("Result", [text, *final_scores(facts)], place=10),
-        Section("Against the baselines", _baselines(findings), place=30),
-        Section("The swarm", _swarm(findings), place=42),
-        Section("The final model", model, place=60),
-        data_section(findings),
+def sections(findings: StoredFindings) -> list[Section]:
+    """Return the sections of a report that are this task's own."""
+    result = findings.read(CnnResult)
+    return [
+        Section("Result", _result(result), place=10),
+        Section("Initial weights", _initial_weights(result), place=25),
+        Section("Against the baselines", _baselines(result), place=30),
+        Section("The swarm", _swarm(result), place=42),
+        Section("The final model", _final_model(result), place=60),
+        table_section(findings),
     ]
-    if "kernel" in facts["space"]:
-        found.append(Section("Initial weights", _initial_weights(findings), place=25))
-    return found
 
 
-def _baselines(findings: Findings) -> list[Block]:
-    scores, facts = findings.tables["scores"], findings.facts
+def _result(result: CnnResult) -> Blocks:
+    final, metric, metrics = result.final, result.metric, result.metrics
+    assert metrics.validation
+    yield (
+        f"The final model is the mean of {final.networks} networks, tuned by {final.method}"
+        f" (seed {final.seed}). Their validation {metric} is {shown(metrics.validation[metric])},"
+        f" and its test {metric} is {shown(metrics.test[metric])}."
+    )
+    yield from final_scores(result)
+
+
+def _baselines(result: CnnResult) -> Blocks:
+    scores = result.scores
     table = spread_by(scores, "method", _SHOWN_SCORES)
     caption = "Test scores after the same final training; ± is the deviation over search seeds."
-    return [
-        Table("baselines", caption, scores.drop(columns=["case", "search"]), table),
-        *against_baselines(scores, SCORES[facts["metric"]], facts["final"]["method"]),
-    ]
+    yield Table("baselines", caption, scores.drop(columns=["case", "search"]), table)
+    yield from against_baselines(scores, SCORES[result.metric], result.final.method)
 
 
-def _swarm(findings: Findings) -> list[Block]:
-    paths, space = findings.tables["paths"], findings.facts["space"]
+def _swarm(result: CnnResult) -> Blocks:
+    paths, space = result.paths, result.space
     best = paths.groupby(["generation", "seed"])["value"].min().unstack().cummin().ffill()
     marks = sorted({0, *(np.ceil(np.linspace(0.25, 1, 4) * len(best)).astype(int) - 1)})
     progress = best.iloc[marks].rename(columns=lambda seed: f"seed {seed:.0f}")
     progress = progress.set_axis(progress.index + 1).rename_axis("iteration").reset_index()
-    blocks: list[Block] = [Table("iterations", "The best validation loss so far.", progress)]
+    yield Table("iterations", "The best validation loss so far.", progress)
     names = [name for name in space if name in paths]
     if names:
-        scores = findings.tables["scores"].dropna(subset=names)
+        scores = result.scores.dropna(subset=names)
         optima = spread_by(scores, "method", names)
         caption = "The optimum: mean ± standard deviation over seeds."
-        blocks.append(Table("optima", caption, scores[["method", "seed", *names]], optima))
-    return blocks + ([_paths(paths, names[:2], findings)] if len(names) > 1 else [])
+        yield Table("optima", caption, scores[["method", "seed", *names]], optima)
+    if len(names) > 1:
+        yield _paths(result, names[:2])
 
 
-def _paths(paths: pd.DataFrame, names: list[str], findings: Findings) -> Picture:
-    seeds = dict(list(paths.groupby("seed"))[:3])
+def _paths(result: CnnResult, names: list[str]) -> Picture:
+    seeds = dict(list(result.paths.groupby("seed"))[:3])
     figure, grid = drawing.panels(
         [f"seed {rows['seed'].iloc[0]:.0f}" for rows in seeds.values()], sharex=True, sharey=True
     )
@@ -79,15 +81,15 @@ def _paths(paths: pd.DataFrame, names: list[str], findings: Findings) -> Picture
         axes.plot(*winner, "*", ms=13, color=drawing.colour(1), mec="white")
         for axis, name in zip("xy", names, strict=True):
             axes.set(**{f"{axis}label": name})
-            if findings.facts["space"][name].get("log"):
+            if result.space[name].get("log"):
                 drawing.log_scale(axes, axis)
     figure.colorbar(dots, ax=grid, label="iteration")
     return Picture("paths", "Each particle's path over the plane. A star marks the best.", figure)
 
 
-def _gap(findings: Findings) -> list[Block]:
-    curves, final = findings.tables["learning_curves"], findings.facts["final"]
-    own = curves[(curves["method"] == curves["method"].iloc[0]) & (curves["seed"] == final["seed"])]
+def _final_model(result: CnnResult) -> Blocks:
+    curves, final = result.learning_curves, result.final
+    own = curves[(curves["method"] == curves["method"].iloc[0]) & (curves["seed"] == final.seed)]
     figure, axes = drawing.single()
     for network, rows in own.groupby("network"):
         for place, name in enumerate(["training", "validation"]):
@@ -105,13 +107,16 @@ def _gap(findings: Findings) -> list[Block]:
     )
     if validation > _WIDE_GAP * training:
         text += " That gap suggests overfitting: add dropout or weight_decay to the search."
-    return [text, Picture("learning_curves", "The final training of each network.", figure)]
+    yield text
+    yield Picture("learning_curves", "The final training of each network.", figure)
+    yield predicted_against_true(result.predictions)
 
 
-def _initial_weights(findings: Findings) -> list[Block]:
+def _initial_weights(result: CnnResult) -> Blocks:
     """The target is the worst of the runs' best losses, so that every run reaches it."""
-    curves, scores = findings.tables["learning_curves"], findings.tables["scores"]
-    curves = curves.dropna(subset="seed")
+    if "kernel" not in result.space:
+        return
+    curves, scores = result.learning_curves.dropna(subset="seed"), result.scores
     target = _NEAR_TARGET * curves.groupby(["method", "seed", "network"])["validation"].min().max()
     reached = curves[curves["validation"] <= target].groupby(["method", "seed", "network"])["epoch"]
     epochs = reached.min().groupby(["method", "seed"]).mean().rename("epochs to the target")
@@ -119,10 +124,10 @@ def _initial_weights(findings: Findings) -> list[Block]:
     table = table.rename(columns={"search_epochs": "epochs of search"})
     table["in all"] = table["epochs of search"] + table["epochs to the target"]
     means = table.drop(columns="seed").groupby("method", sort=False)
-    text = (
+    yield (
         f"{means['epochs to the target'].mean().idxmin()} reaches a validation loss of"
         f" {shown(target)} in the fewest epochs. With the search's own cost counted,"
         f" {means['in all'].mean().idxmin()} does."
     )
     caption = "Epochs over all the fitted rows. random is the best of as many He draws."
-    return [text, Table("initial_weights", caption, table, means.agg(with_spread).reset_index())]
+    yield Table("initial_weights", caption, table, means.agg(with_spread).reset_index())

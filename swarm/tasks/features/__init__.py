@@ -8,7 +8,6 @@ import pandas as pd
 
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.subsets.rankings import by_ridge
@@ -16,6 +15,7 @@ from swarm.tasks import Case, Folders
 from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.features import evaluation
 from swarm.tasks.features.evaluation import BASELINES
+from swarm.tasks.features.findings import FeatureRankings, SubsetResult
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.nesting import FINAL, Nesting
 from swarm.tasks.features.settings import FeatureSettings
@@ -41,14 +41,14 @@ class Features(SplitTableTask):
     def check_against(self, training: Training) -> None:
         Nesting(training, self.settings, self.data.seed).search(FINAL, training).check()
 
-    def select(self, folders: Folders, workers: Workers) -> Findings:
+    def select(self, folders: Folders, workers: Workers) -> FeatureRankings:
         nesting = Nesting(load_training(folders.data), self.settings, self.data.seed)
         designs = {name: search.design for name, search in nesting.searches()}
         rankings = workers.map(by_ridge, [(design,) for design in designs.values()])
-        return Findings({}, {"rankings": pd.DataFrame(dict(zip(designs, rankings, strict=True)))})
+        return FeatureRankings(rankings=pd.DataFrame(dict(zip(designs, rankings, strict=True))))
 
     def _nesting(self, folders: Folders, training: Training) -> Nesting:
-        table = Findings.load(folders.selection).tables["rankings"]
+        table = FeatureRankings.load(folders.selection).rankings
         rankings = {name: table[name].to_numpy() for name in table.columns}
         return Nesting(training, self.settings, self.data.seed, rankings)
 
@@ -67,7 +67,7 @@ class Features(SplitTableTask):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> SubsetResult:
         dataset = Dataset.load(folders.data)
         nesting = self._nesting(folders, dataset.training)
         model, findings = evaluation.evaluate(nesting, dataset.test, searches, baselines, workers)

@@ -11,11 +11,12 @@ import pandas as pd
 from swarm.arrays import Ints
 from swarm.data.dataset import Rows
 from swarm.data.selection import rank_features
-from swarm.findings import Findings
 from swarm.models.metrics import METRICS
+from swarm.reporting.findings import FinalModel
 from swarm.search.summary import Summary
 from swarm.subsets import rankings
 from swarm.subsets.search import SubsetSearch
+from swarm.tasks.features.findings import SubsetMetrics, SubsetResult
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.nesting import FINAL, Nesting
 from swarm.workers import Workers
@@ -38,7 +39,7 @@ def evaluate(
     searches: Sequence[Summary],
     baselines: Sequence[str],
     workers: Workers,
-) -> tuple[LinearModel, Findings]:
+) -> tuple[LinearModel, SubsetResult]:
     """The model of the subset that was chosen on all the rows, and the findings."""
     whole, settings, first = nesting.whole, nesting.settings, searches[0]
     jobs = [(place, searches, baselines) for place in range(len(nesting.names()))]
@@ -49,15 +50,14 @@ def evaluate(
     model = LinearModel.fit(whole.columns(subset.tolist()))
     own = table[table["method"] == first.algorithm]
     of_first_seed = own[own["seed"] == first.seed]
-    scores = of_first_seed.filter(items=list(METRICS)).mean().to_dict()
-    metrics = {
-        "best_params": {"features": model.encoder.names},
-        "test": scores,
-        "features": len(subset),
-        "features_in_outer_folds": own["features"].mean(),
-    }
-    if len(test):
-        metrics["test_file"] = nesting.scores(whole, subset, test)
+    scores = {name: of_first_seed[name].mean() for name in METRICS if name in table}
+    metrics = SubsetMetrics(
+        best_params={"features": model.encoder.names},
+        test=scores,
+        features=len(subset),
+        features_in_outer_folds=own["features"].mean(),
+        test_file=nesting.scores(whole, subset, test) if len(test) else None,
+    )
     metric = settings.reported_metric(whole.target)
     headline = f"{len(subset)} features; outer {metric} {scores[metric]:.4g}"
     if undefined := int(of_first_seed[metric].isna().sum()):
@@ -65,12 +65,18 @@ def evaluate(
     if settings.estimator:
         saved = table.loc[table["method"] == _SAVED, metric].mean()
         headline += f"; the saved model is linear, and scores {saved:.4g}"
-    facts = {"metrics": metrics, "headline": headline, "metric": metric, "exports": ["chosen"]}
-    facts["final"] = {"method": first.algorithm, "seed": first.seed}
     chosen = _how_often(whole.encoder.names, own["subset"].tolist(), subset)
     table, is_front = table.drop(columns="subset"), table["method"] == _FRONT
-    tables = {"scores": table[~is_front], "front": table[is_front], "chosen": chosen}
-    return model, Findings(facts, tables)
+    return model, SubsetResult(
+        metrics=metrics,
+        headline=headline,
+        metric=metric,
+        exports=["chosen"],
+        final=FinalModel(method=first.algorithm, seed=first.seed),
+        scores=table[~is_front],
+        front=table[is_front],
+        chosen=chosen,
+    )
 
 
 def _how_often(names: Sequence[str], subsets: Sequence[Ints], final: Ints) -> pd.DataFrame:

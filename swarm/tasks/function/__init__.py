@@ -7,9 +7,9 @@ import pandas as pd
 
 from swarm.candidates import pareto
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
+from swarm.tasks.function.findings import FunctionMetrics, FunctionResult
 from swarm.tasks.function.problem import Problem
 from swarm.workers import Workers
 
@@ -50,7 +50,7 @@ class Function(Task):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> FunctionResult:
         """The best that the study's own algorithm found, over its seeds."""
         first = searches[0]
         own = [s for s in searches if s.settings["algorithm"] == first.settings["algorithm"]]
@@ -59,33 +59,36 @@ class Function(Task):
         solved = [search for search in own if search.feasible]
         if not solved:
             closest = min(own, key=lambda search: search.least_violation or 0)
-            metrics = {
-                "feasible": False,
-                "best_params": None,
-                "least_violation": closest.least_violation,
-            }
-            return Findings(
-                {"metrics": metrics, "headline": closest.outcome, "closest": closest.closest_params}
+            metrics = FunctionMetrics(
+                feasible=False, best_params=None, least_violation=closest.least_violation
+            )
+            return FunctionResult(
+                metrics=metrics, headline=closest.outcome, closest=closest.closest_params
             )
         return _joint_front(solved) if len(first.value_names) > 1 else _best_point(solved)
 
 
-def _best_point(searches: Sequence[Summary]) -> Findings:
+def _best_point(searches: Sequence[Summary]) -> FunctionResult:
     best = min(searches, key=lambda search: search.best_value or 0)
-    metrics = {"feasible": True, "best_params": best.best_params, "best_value": best.best_value}
+    metrics = FunctionMetrics(
+        feasible=True,
+        best_params=best.best_params,
+        best_value=best.best_value,
+        standard_error=best.standard_error or None,
+    )
     headline = f"best value {best.best_value:.6g}"
     if best.standard_error:
-        metrics["standard_error"] = best.standard_error
         headline += f" ± {best.standard_error:.2g}, from draws made after it was chosen"
-    facts = {"metrics": metrics, "headline": headline, "notes_on_best": best.best_notes}
     optima = [
         {"value": value} | {best.space[name]["column"]: params[name] for name in params}
         for params, value in zip(best.top, best.top_values, strict=True)
     ]
-    return Findings(facts | {"optima": optima})
+    return FunctionResult(
+        metrics=metrics, headline=headline, optima=optima, notes_on_best=best.best_notes
+    )
 
 
-def _joint_front(searches: Sequence[Summary]) -> Findings:
+def _joint_front(searches: Sequence[Summary]) -> FunctionResult:
     names = searches[0].value_names
     points = [point for search in searches for point in search.front]
     kept = pareto.non_dominated(pd.DataFrame(points)[names].to_numpy(float))
@@ -94,7 +97,5 @@ def _joint_front(searches: Sequence[Summary]) -> Findings:
         ({name: p[name] for name in names} | p for p in front), key=lambda p: p[names[0]]
     )
     lowest = {name: min(point[name] for point in front) for name in names}
-    metrics = {"feasible": True, "best_params": None, "front_size": len(front), "lowest": lowest}
-    return Findings(
-        {"metrics": metrics, "headline": f"a front of {len(front)} points", "front": front}
-    )
+    metrics = FunctionMetrics(feasible=True, best_params=None, front_size=len(front), lowest=lowest)
+    return FunctionResult(metrics=metrics, headline=f"a front of {len(front)} points", front=front)

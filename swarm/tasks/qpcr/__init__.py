@@ -10,11 +10,11 @@ import pandas as pd
 from swarm.curves.objective import MEASURES
 from swarm.data.settings import listed
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.qpcr import calling, cq, quantities, reading, simulation, wells
+from swarm.tasks.qpcr.findings import PlateFindings, QpcrMetrics, QpcrResult
 from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, PlateFitter
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
@@ -40,7 +40,7 @@ class Qpcr(Task):
     def source_key(self) -> str:
         return reading.source_key(self.data)
 
-    def prepare(self, folders: Folders) -> Findings:
+    def prepare(self, folders: Folders) -> PlateFindings:
         notes: list[str] = []
         if simulated := self.data.simulate:
             plates = simulation.simulate_plate(simulated.samples, simulated.seed)
@@ -59,7 +59,9 @@ class Qpcr(Task):
             f" {layout['plate'].nunique()}; targets: {layout['target'].nunique()};"
             f" amplified: {calls['amplified'].sum()}."
         )
-        return Findings({"notes": [counts, *notes]}, plates.tables | {"calls": calls})
+        return PlateFindings(
+            notes=[counts, *notes], layout=layout, readings=plates.tables["readings"], calls=calls
+        )
 
     def _calls(self, plates: Plates) -> pd.DataFrame:
         """Settings that do not suit these plates are refused here, before any search."""
@@ -75,8 +77,8 @@ class Qpcr(Task):
         return calls
 
     def _fitting(self, folders: Folders) -> PlateFitter:
-        tables = Findings.load(folders.data).tables
-        return PlateFitter(Plates.from_tables(tables), tables["calls"], self.settings)
+        found = PlateFindings.load(folders.data)
+        return PlateFitter(found.plates, found.calls, self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
         fitting, cases = self._fitting(folders), []
@@ -96,26 +98,33 @@ class Qpcr(Task):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> QpcrResult:
         fitting = self._fitting(folders)
         fits, tables = fitting.compare(searches, baselines)
         results = wells.results(fitting, fits)
         table, curves = results["wells"], results["standard_curves"]
         amplified = table[table["amplified"]]
-        metrics: dict[str, Any] = {
-            "best_params": None,
-            "curves": len(table),
-            "amplified": len(amplified),
-            "with_cq": int(table["cq"].count()),
-            "median_r2": amplified["r2"].median(),
-            "standard_curves": {
-                f"{row.pop('plate')}, {row.pop('target')}": row for row in curves.to_dict("records")
-            },
-        }
+        cq_error = None
         if self.data.simulate:
             table["true_cq"] = simulation.true_cq(table, table["threshold"])
-            metrics["mean_cq_error"] = (table["cq_threshold"] - table["true_cq"]).abs().mean()
-        headline = f"{len(amplified)} of {len(table)} curves amplified; see wells.csv"
-        facts = {"metrics": metrics, "headline": headline, "model": fitting.model}
-        facts |= {"cq": self.settings.cq, "exports": list(results)}
-        return Findings(facts, tables | results)
+            cq_error = (table["cq_threshold"] - table["true_cq"]).abs().mean()
+        metrics = QpcrMetrics(
+            best_params=None,
+            curves=len(table),
+            amplified=len(amplified),
+            with_cq=int(table["cq"].count()),
+            median_r2=amplified["r2"].median(),
+            standard_curves={
+                f"{row.pop('plate')}, {row.pop('target')}": row for row in curves.to_dict("records")
+            },
+            mean_cq_error=cq_error,
+        )
+        return QpcrResult(
+            metrics=metrics,
+            headline=f"{len(amplified)} of {len(table)} curves amplified; see wells.csv",
+            exports=list(results),
+            model=fitting.model,
+            cq=self.settings.cq,
+            **tables,
+            **results,
+        )

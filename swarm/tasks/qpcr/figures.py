@@ -10,24 +10,25 @@ from matplotlib.collections import LineCollection
 
 from swarm.arrays import Floats
 from swarm.curves.models import MODELS
-from swarm.findings import Findings
 from swarm.reporting import drawing
 from swarm.reporting.blocks import Picture
 from swarm.tasks.qpcr.baseline import lines
-from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, STANDARD, UNKNOWN, Plates
+from swarm.tasks.qpcr.findings import PlateFindings, QpcrResult
+from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, STANDARD, UNKNOWN
 
 _MOST_PANELS, _FITS_A_SHEET, _MOST_SHEETS = 12, 384, 4
 _ROLES = dict(zip([UNKNOWN, STANDARD, POSITIVE, NEGATIVE], [0, 2, 3, 1], strict=True))
 
 
-class Figures:
-    def __init__(self, findings: Findings) -> None:
-        self.wells, self.tables = findings.tables["wells"], findings.tables
-        plates = Plates.from_tables(findings.tables)
+class PlateFigures:
+    """The figures of a study's wells, drawn from their readings and results."""
+
+    def __init__(self, data: PlateFindings, result: QpcrResult) -> None:
+        self.wells, plates = result.wells, data.plates
         baselines = self.wells.rename(columns=lambda name: name.removeprefix("baseline_"))
         self.cycles, self.readings = plates.cycles, plates.readings
         self.corrected = plates.readings - lines(baselines, plates.cycles)
-        self.model = MODELS[findings.facts["model"]].function
+        self.model = MODELS[result.model].function
         self.fitted = self._drawn(self.wells.filter(regex="^fit_").to_numpy(float))
         several = self.wells["plate"].nunique() > 1
         runs = list(self.wells.groupby(["plate", "target"], sort=False))[:_MOST_PANELS]
@@ -104,8 +105,8 @@ class Figures:
         )
         return Picture(f"fits_{first // _FITS_A_SHEET + 1}", caption, figure)
 
-    def standard_curves(self) -> Picture:
-        curves = self.tables["standard_curves"][:_MOST_PANELS].to_dict("records")
+    def standard_curves(self, table: pd.DataFrame) -> Picture:
+        curves = table[:_MOST_PANELS].to_dict("records")
         titles = [f"{curve['target']}, {curve['plate']}" for curve in curves]
         figure, grid = drawing.panels(titles, across=2, height=3.4)
         for axes, curve in zip(grid, curves, strict=True):
@@ -122,8 +123,8 @@ class Figures:
         drawing.shared_legend(figure, grid)
         return Picture("standard_curves", "Cq against the quantity.", figure)
 
-    def failures_alone(self) -> Picture:
-        alone = self.tables["alone"].set_axis(self.wells.index[self.wells["sse"].notna()])
+    def failures_alone(self, fits: pd.DataFrame) -> Picture:
+        alone = fits.set_axis(self.wells.index[self.wells["sse"].notna()])
         worst = alone[self.wells["amplified"].reindex(alone.index)].nsmallest(3, "r2")
         worst = worst if len(worst) else alone[:3]
         method, drawn = alone["method"].iloc[0], self._drawn(worst.iloc[:, :-2].to_numpy(float))

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from swarm.data.table import some
-from swarm.findings import Findings
-from swarm.reporting.blocks import Block, Points, Section, Table, shown, with_spread
+from swarm.reporting.blocks import Blocks, Points, Section, Table, shown, with_spread
 from swarm.reporting.data import data_section
-from swarm.tasks.qpcr.figures import Figures
+from swarm.reporting.findings import StoredFindings
+from swarm.tasks.qpcr.figures import PlateFigures
+from swarm.tasks.qpcr.findings import PlateFindings, QpcrResult
 
 _METHODS = {
     "threshold": "where the fitted curve crosses the threshold",
@@ -15,76 +16,77 @@ _METHODS = {
 }
 
 
-def sections(findings: Findings) -> list[Section]:
-    figures, tables = Figures(findings), findings.tables
-    found = [
-        Section("Result", [*_result(findings), figures.curves(), *figures.plate()], place=5),
-        Section("Quantities", _quantities(findings, figures), place=10),
-        Section("Wells", [_wells(tables["wells"]), *figures.fits(), _params(findings)], place=15),
+def sections(findings: StoredFindings) -> list[Section]:
+    """Return the sections of a report that are this task's own."""
+    data, result = findings.read(PlateFindings), findings.read(QpcrResult)
+    return [
+        Section("Result", _result(data, result), place=5),
+        Section("Quantities", _quantities(data, result), place=10),
+        Section("Wells", _wells(data, result), place=15),
+        Section("Against the baselines", _baselines(data, result), place=30),
         data_section(findings),
     ]
-    if len(tables["scores"]) > 1:
-        blocks: list[Block] = [_methods(tables["scores"])]
-        blocks += [figures.failures_alone()] if "alone" in tables else []
-        found.append(Section("Against the baselines", blocks, place=30))
-    return found
 
 
-def _result(findings: Findings) -> list[Block]:
-    facts, wells = findings.facts, findings.tables["wells"]
-    metrics = facts["metrics"]
+def _result(data: PlateFindings, result: QpcrResult) -> Blocks:
+    metrics = result.metrics
     text = (
-        f"{metrics['amplified']} of {metrics['curves']} curves amplified, and {metrics['with_cq']}"
-        f" have a Cq: {_METHODS[facts['cq']]}. The model is {facts['model']}."
+        f"{metrics.amplified} of {metrics.curves} curves amplified, and {metrics.with_cq}"
+        f" have a Cq: {_METHODS[result.cq]}. The model is {result.model}."
     )
-    if metrics["amplified"]:
-        text += f" Its median R² on the amplified curves is {metrics['median_r2']:.5f}."
-    if "mean_cq_error" in metrics:
-        text += (
-            f" The simulated Cq is known, and the mean error is {shown(metrics['mean_cq_error'])}."
-        )
+    if metrics.amplified:
+        text += f" Its median R² on the amplified curves is {metrics.median_r2:.5f}."
+    if metrics.mean_cq_error is not None:
+        text += f" The simulated Cq is known, and the mean error is {shown(metrics.mean_cq_error)}."
+    yield text
+    if flags := _flags(result.wells):
+        yield Points(flags)
+    figures = PlateFigures(data, result)
+    yield figures.curves()
+    yield from figures.plate()
+
+
+def _flags(wells: pd.DataFrame) -> list[str]:
+    """A sentence for each reason for doubt, which names its wells."""
     labels = wells["well"]
     for name in "target", "plate":
         labels = labels + " " + wells[name] if wells[name].nunique() > 1 else labels
     reasons = wells["reason"].str.split("; ").explode().str.replace(r": \d+$", "", regex=True)
     reasons = reasons[reasons != ""]
-    flags = [
+    return [
         f"{reason[0].upper()}{reason[1:]} ({len(rows)}): {some(labels[rows])}."
         for reason in reasons.unique()
         if len(rows := reasons.index[reasons == reason])
     ]
-    return [text, *([Points(flags)] if flags else [])]
 
 
-def _quantities(findings: Findings, figures: Figures) -> list[Block]:
-    tables = findings.tables
-    blocks: list[Block] = []
-    if len(curves := tables["standard_curves"]):
+def _quantities(data: PlateFindings, result: QpcrResult) -> Blocks:
+    if len(curves := result.standard_curves):
         caption = "Cq regressed on log10 quantity. Efficiency is 10^(-1/slope) - 1."
-        blocks += [figures.standard_curves(), Table("standard_curves", caption, curves)]
-    if "expression" in tables:
+        yield PlateFigures(data, result).standard_curves(curves)
+        yield Table("standard_curves", caption, curves)
+    if result.expression is not None:
         caption = "Expression against the references and the calibrator, ± one standard error."
-        blocks.append(
-            Table("expression", caption, tables["expression"], _telling(tables["expression"]))
-        )
+        yield Table("expression", caption, result.expression, _telling(result.expression))
     caption = "Replicates: the mean Cq, and the geometric mean quantity."
-    return [
-        *blocks,
-        Table("replicates", caption, tables["replicates"], _telling(tables["replicates"])),
-    ]
+    yield Table("replicates", caption, result.replicates, _telling(result.replicates))
 
 
-def _wells(wells: pd.DataFrame) -> Table:
-    caption = "Each well and target, with 95% intervals."
-    return Table("wells", caption, wells, _telling(wells.loc[:, :"reason"]))
+def _baselines(data: PlateFindings, result: QpcrResult) -> Blocks:
+    if len(result.scores) > 1:
+        yield _methods(result.scores)
+    if result.alone is not None:
+        yield PlateFigures(data, result).failures_alone(result.alone)
 
 
-def _params(findings: Findings) -> Table:
-    wells = findings.tables["wells"]
+def _wells(data: PlateFindings, result: QpcrResult) -> Blocks:
+    wells, caption = result.wells, "Each well and target, with 95% intervals."
+    yield Table("wells", caption, wells, _telling(wells.loc[:, :"reason"]))
+    yield from PlateFigures(data, result).fits()
     params = wells.filter(regex="^fit_").rename(columns=lambda name: name.removeprefix("fit_"))
     table = wells[["well", "plate", "target"]].join([params, wells["r2"]])
     caption = "The fitted parameters, for the readings less their baseline."
-    return Table("parameters", caption, table, _telling(table))
+    yield Table("parameters", caption, table, _telling(table))
 
 
 def _telling(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.forecasting.forecaster import Forecaster
 from swarm.forecasting.learning import OWN_PARAMS
@@ -16,6 +15,7 @@ from swarm.tasks import Case, Folders, load_model
 from swarm.tasks._tables import TableTask
 from swarm.tasks.boosting.boosters import LIBRARIES
 from swarm.tasks.rolling import evaluation
+from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
 from swarm.tasks.rolling.history import SeriesHistory, read_history
 from swarm.tasks.rolling.replay import WARM, ForecastScorer, RetuningChain
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
@@ -40,7 +40,7 @@ class Rolling(TableTask):
         )
         require(not self.data.group, "task=rolling takes one series; drop data.group")
 
-    def prepare(self, folders: Folders) -> Findings:
+    def prepare(self, folders: Folders) -> SeriesFindings:
         names = {*self.settings.searched, *self.settings.fixed} - {*OWN_PARAMS}
         LIBRARIES["lightgbm"](0, [], threads=1).check_names(sorted(names))
         history, notes = read_history(self.data, self.settings)
@@ -50,8 +50,7 @@ class Rolling(TableTask):
         return history.findings(notes)
 
     def _history(self, folders: Folders) -> SeriesHistory:
-        stored = Findings.load(folders.data)
-        return SeriesHistory.of(stored.facts, stored.tables["series"])
+        return SeriesHistory.of(SeriesFindings.load(folders.data))
 
     def cases(self, folders: Folders) -> list[Case]:
         history, measure = self._history(folders), f"validation {self.settings.metric}"
@@ -68,7 +67,7 @@ class Rolling(TableTask):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> Findings:
+    ) -> RollingResult:
         history = self._history(folders)
         walk_forward, findings = evaluation.evaluate(history, searches, baselines, workers)
         if not _was_updated(folders.model, history):

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from swarm.findings import Findings
 from swarm.forecasting.walk_forward import WalkForward
 from swarm.search.summary import Summary
+from swarm.tasks.rolling.findings import RollingMetrics, RollingResult
 from swarm.tasks.rolling.history import SeriesHistory
 from swarm.tasks.rolling.replay import WARM, ForecastScorer, Solutions, replay
 from swarm.workers import Workers
@@ -18,7 +18,7 @@ Labels = dict[str, Any]
 
 def evaluate(
     history: SeriesHistory, searches: Sequence[Summary], baselines: Sequence[str], workers: Workers
-) -> tuple[WalkForward, Findings]:
+) -> tuple[WalkForward, RollingResult]:
     """The state in which the first search's replay ends, and the findings."""
     scorer, entries = ForecastScorer(history), _entries(searches, baselines)
     replays = workers.map(partial(replay, history), [(solutions,) for _, solutions in entries])
@@ -30,27 +30,22 @@ def evaluate(
     turns = _retunings(history, decisions)
     scores = pd.DataFrame(labels | scorer.overall(made) for labels, made in methods)
     errors = (scorer.by_turn(made).assign(method=labels["method"]) for labels, made in methods)
-    tables = {
-        "forecasts": table[history.schedule.warm_up :].dropna(subset="time"),
-        "retunings": turns,
-        "scores": scores.assign(case="all"),
-        "errors": pd.concat(errors),
-    }
     test, metric = scorer.overall(forecasts), history.frame.metric
     headline = f"{metric} {test[metric]:.4g}, with a skill of {test['skill']:.1%} over persistence"
-    facts = {
-        "metrics": {
-            "best_params": walk_forward.params,
-            "test": test,
-            "retunings": len(turns),
-            "changes": int(turns["changed"][1:].sum()),
-        },
-        "headline": headline,
-        "metric": metric,
-        "space": searches[0].space,
-        "exports": ["forecasts", "retunings"],
-    }
-    return walk_forward, Findings(facts, tables)
+    changes = int(turns["changed"][1:].sum())
+    return walk_forward, RollingResult(
+        metrics=RollingMetrics(
+            best_params=walk_forward.params or {}, test=test, retunings=len(turns), changes=changes
+        ),
+        headline=headline,
+        metric=metric,
+        space=searches[0].space,
+        exports=["forecasts", "retunings"],
+        forecasts=table[history.schedule.warm_up :].dropna(subset="time"),
+        retunings=turns,
+        scores=scores.assign(case="all"),
+        errors=pd.concat(errors),
+    )
 
 
 def _entries(

@@ -1,6 +1,5 @@
 """From files to a series and a schedule. Only the warm-up's rows decide anything."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,10 @@ from swarm.data.sources import table_at
 from swarm.data.table import Table, some
 from swarm.data.times import spells_times
 from swarm.errors import require
-from swarm.findings import Findings
 from swarm.forecasting.learning import Frame
 from swarm.forecasting.schedule import Schedule
 from swarm.forecasting.series import Clock, Series, up_to_last_reading, usual_step
+from swarm.tasks.rolling.findings import SeriesFindings
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 
 _WEEK, _INTERVALS, _LEAST_WARM_UP = 7 * 86_400, (30, 1008), 100
@@ -34,20 +33,21 @@ class SeriesHistory:
     series: Series
     stamps: pd.Series
 
-    def findings(self, notes: list[str]) -> Findings:
+    def findings(self, notes: list[str]) -> SeriesFindings:
         facts = {name: vars(getattr(self, name)) for name in ("clock", "frame", "schedule")}
         values = pd.DataFrame(self.series.values).rename(columns=str)
         table = values.assign(time=self.series.times, stamp=self.stamps)
-        return Findings({"notes": notes, "encoder": self.encoder, **facts}, {"series": table})
+        return SeriesFindings(notes=notes, encoder=self.encoder, series=table, **facts)
 
     @classmethod
-    def of(cls, facts: Mapping[str, Any], table: pd.DataFrame) -> "SeriesHistory":
+    def of(cls, found: SeriesFindings) -> "SeriesHistory":
+        table = found.series
         values = np.ascontiguousarray(table.drop(columns=["time", "stamp"]))
         return cls(
-            Clock(**facts["clock"]),
-            Encoder.from_json(facts["encoder"]),
-            Frame(**facts["frame"]),
-            Schedule(**facts["schedule"]),
+            Clock(**found.clock),
+            Encoder.from_json(found.encoder),
+            Frame(**found.frame),
+            Schedule(**found.schedule),
             Series(0, table["time"].to_numpy(), values),
             table["stamp"],
         )

@@ -4,34 +4,40 @@ from typing import Any
 
 import pandas as pd
 
-from swarm.findings import Findings
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Block, Picture, Section, Table, spread_by
+from swarm.reporting.blocks import Blocks, Picture, Section, Table, spread_by
 from swarm.reporting.data import data_section
+from swarm.reporting.findings import StoredFindings
+from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
 from swarm.tasks.rolling.replay import WARM
 
 _SHOWN_STEPS = 400
 
 
-def sections(findings: Findings) -> list[Section]:
-    facts, tables = findings.facts, findings.tables
-    metrics, horizon = facts["metrics"], facts["frame"]["horizon"]
-    text = (
-        f"Forecasts {horizon} step{'s' * (horizon > 1)} ahead have {facts['headline']}. The model"
-        f" was tuned {metrics['retunings']} times, every {facts['schedule']['interval']} steps, and"
-        f" {metrics['changes']} of the later winners earned their place."
-    )
-    turns = tables["retunings"]
-    over_time: list[Block] = [
-        _parameters(turns, facts["space"]),
-        Table("retunings", "The settings in use after each re-tuning.", turns),
-    ]
+def sections(findings: StoredFindings) -> list[Section]:
+    """Return the sections of a report that are this task's own."""
+    result = findings.read(RollingResult)
     return [
-        Section("Result", [text, _latest(tables["forecasts"])], place=10),
-        Section("Against the baselines", _baselines(findings), place=15),
-        Section("Settings over time", over_time, place=30),
+        Section("Result", _result(result, findings.read(SeriesFindings)), place=10),
+        Section("Against the baselines", _baselines(result), place=15),
+        Section("Settings over time", _over_time(result), place=30),
         data_section(findings),
     ]
+
+
+def _result(result: RollingResult, data: SeriesFindings) -> Blocks:
+    metrics, horizon = result.metrics, data.frame["horizon"]
+    yield (
+        f"Forecasts {horizon} step{'s' * (horizon > 1)} ahead have {result.headline}. The model"
+        f" was tuned {metrics.retunings} times, every {data.schedule['interval']} steps, and"
+        f" {metrics.changes} of the later winners earned their place."
+    )
+    yield _latest(result.forecasts)
+
+
+def _over_time(result: RollingResult) -> Blocks:
+    yield _parameters(result.retunings, result.space)
+    yield Table("retunings", "The settings in use after each re-tuning.", result.retunings)
 
 
 def _latest(forecasts: pd.DataFrame) -> Picture:
@@ -44,11 +50,12 @@ def _latest(forecasts: pd.DataFrame) -> Picture:
     return Picture("forecasts", "The latest forecasts.", figure)
 
 
-def _baselines(findings: Findings) -> list[Block]:
-    scores, errors = findings.tables["scores"], findings.tables["errors"]
-    metric = findings.facts["metric"]
+def _baselines(result: RollingResult) -> Blocks:
+    scores, metric = result.scores, result.metric
     table = spread_by(scores, "method", ["rmse", "mae", "r2", "skill"])
-    errors = errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
+    caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
+    yield Table("baselines", caption, scores.drop(columns="case"), table)
+    errors = result.errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
     wide = errors.pivot(index="turn", columns="method", values="error")[errors["method"].unique()]
     figure, grid = drawing.panels(
         [f"{metric} in each interval", f"summed {metric}, less that of {WARM}"], across=2
@@ -59,13 +66,9 @@ def _baselines(findings: Findings) -> list[Block]:
     for axes in grid:
         axes.set(xlabel="interval")
     drawing.shared_legend(figure, grid)
-    caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
+    yield Picture("errors", "Errors over time. On the right, a rising line is losing.", figure)
     paired = errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
-    return [
-        Table("baselines", caption, scores.drop(columns="case"), table),
-        Picture("errors", "Errors over time. On the right, a rising line is losing.", figure),
-        *statistics.comparison(paired, WARM, metric, "baseline_tests", "interval"),
-    ]
+    yield from statistics.comparison(paired, WARM, metric, "baseline_tests", "interval")
 
 
 def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> Picture:

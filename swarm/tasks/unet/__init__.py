@@ -10,12 +10,12 @@ import numpy as np
 
 from swarm.arrays import Params
 from swarm.errors import SearchError, require
-from swarm.findings import Findings
 from swarm.fingerprint import fingerprint
 from swarm.formats import read_arrays
 from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
+from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
@@ -43,7 +43,7 @@ class Unet(Segmentation):
         self.settings = validated(UnetSettings, settings, "task")
         super().__init__(data)
 
-    def prepare(self, folders: Folders) -> Findings:
+    def prepare(self, folders: Folders) -> DataFindings:
         device_for(self.settings.device)
         own, _ = self.data.items()
         require(

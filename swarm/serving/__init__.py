@@ -1,0 +1,1 @@
+"""Stored models behind other tools' interfaces."""

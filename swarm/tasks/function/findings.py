@@ -1,0 +1,31 @@
+"""What the function study's evaluation finds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from swarm.reporting.findings import Shared, StudyMetrics, StudyResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionMetrics(StudyMetrics):
+    """The best value; or a front's size and `lowest` values; or how near it came to feasible."""
+
+    feasible: Shared[bool]
+    best_value: Shared[float | None] = None
+    standard_error: Shared[float | None] = None
+    front_size: Shared[int | None] = None
+    lowest: Shared[dict[str, float] | None] = None
+    least_violation: Shared[float | None] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionResult(StudyResult):
+    """The `optima` with the objective's notes on the best; or the `front`; or, where nothing is
+    feasible, the `closest` point."""
+
+    metrics: FunctionMetrics
+    headline: Shared[str]
+    optima: Shared[list[dict[str, Any]] | None] = None
+    notes_on_best: dict[str, Any] | None = None
+    front: Shared[list[dict[str, Any]] | None] = None
+    closest: Shared[dict[str, Any] | None] = None
