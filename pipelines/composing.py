@@ -1,31 +1,37 @@
 """Composing settings with Hydra, from the packaged conf/ or from a project's own."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import hydra
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError
 
+from swarm.errors import InputError, unknown
+
 from .choices import CONF, GROUPS
-from .overrides import explained, for_hydra, with_own_data
+from .overrides import escaped, for_hydra, with_names_decoded, with_own_data
 
 PROJECT = Path("conf/swarm.yaml")
 
 
 class Request(NamedTuple):
-    """A primary config, and overrides in Hydra's grammar."""
+    """A request for settings: a primary config file, and overrides in Hydra's grammar."""
 
     primary: Path
     overrides: Sequence[str] = ()
 
     @classmethod
     def typed(cls, words: Sequence[str], *, multirun: bool = False) -> "Request":
-        """In a project of `swarm init`, words vary its study, unless they name another."""
+        """The request that these command-line words make.
+
+        In a project of `swarm init` they vary its study, unless they name another.
+        """
         overrides = for_hydra(words, multirun=multirun)
         is_another = any(word.startswith(("task=", "experiment=", "data=")) for word in words)
         if PROJECT.is_file() and not is_another:
@@ -34,10 +40,12 @@ class Request(NamedTuple):
 
     @property
     def groups_alone(self) -> "Request":
+        """The same choice of config groups, with each setting at its default."""
         named = [o for o in self.overrides if o.partition("=")[0] in GROUPS and "," not in o]
         return self._replace(overrides=named)
 
     def settings(self) -> dict[str, Any]:
+        """The composed settings as plain values. Raises `InputError` if they do not compose."""
         with self.explaining():
             return resolved(self._composed())
 
@@ -53,12 +61,46 @@ class Request(NamedTuple):
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        """Turn Hydra's errors, which run to several lines, into an `InputError` of one."""
         try:
             yield
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
-            raise explained(error, lambda: resolved(self.groups_alone._composed())) from error
+            if isinstance(error, MissingConfigException) and error.options:
+                group, _, name = str(error.missing_cfg_file).rpartition("/")
+                raise unknown(group, name, error.options) from error
+            if isinstance(cause := error.__cause__, ConfigAttributeError | ConfigKeyError):
+                raise self._unknown_setting(str(cause.full_key)) from error
+            raise InputError(str(error).strip().splitlines()[0]) from error
+
+    def _unknown_setting(self, key: str) -> InputError:
+        advice = unknown("setting", key, _keys(resolved(self.groups_alone._composed())))
+        if "did you mean" not in str(advice):
+            return InputError(f"unknown setting {key!r}; add --help to list them")
+        is_new_entry = re.search(r"\.(space|fixed|arguments)\.[^.]+$", key)
+        return InputError(f"{advice} To add it, write +{key}=") if is_new_entry else advice
 
 
 def resolved(config: DictConfig) -> dict[str, Any]:
-    container: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return dict(container)
+    """A composed config as plain values, with its interpolations filled in."""
+    return with_names_decoded(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def as_config_text(settings: Mapping[str, Any]) -> str:
+    """YAML from which Hydra composes exactly these plain values."""
+
+    def literal(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: literal(entry) for key, entry in value.items()}
+        if isinstance(value, list):
+            return list(map(literal, value))
+        return escaped(value) if isinstance(value, str) else value
+
+    # PyYAML would leave the text 1e3 unquoted, which OmegaConf reads as a number.
+    return OmegaConf.to_yaml(literal(settings))
+
+
+def _keys(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in settings.items():
+        yield f"{prefix}{name}"
+        if isinstance(value, Mapping):
+            yield from _keys(value, f"{prefix}{name}.")

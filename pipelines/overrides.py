@@ -1,82 +1,157 @@
-"""Between what a user types and Hydra: quoting what its grammar rejects, and its errors."""
+"""Translating the `name=value` words that a user types into Hydra's override grammar.
+
+That grammar reads 2024_01 as a number, takes a backslash for an escape, and allows only ASCII
+outside quotes. So values are quoted where it would change or reject them. It cannot quote a key,
+so such a key travels in hexadecimal, and `with_names_decoded` restores it in the composed settings.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException, MissingConfigException
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
 
-from swarm.errors import InputError, require, unknown
+from swarm.errors import require
 
-# Hydra would read the folder 2024_01 as the number 202401.
-_ALWAYS_TEXT = {
-    "data.path",
-    "data.test_path",
-    "data.mask_path",
-    "data.test_mask_path",
-    "data.target",
-    "data.group",
-    "data.decimal",
-    "out",
-    "scheduler",
-    "warm_start",
-    "task.calibrator",
-    "task.problem",
-    "task.objective",
-}
+# Settings that hold one name or path, whatever it looks like.
+_TEXT = re.compile(
+    r"out|scheduler|warm_start|tracking\.(uri|experiment)"
+    r"|data\.(\w*path|name|target|group|decimal|encoding|timezone|channels\..+)"
+    r"|data\.samples\.(?!quantity$).+"
+    r"|task\.(calibrator|internal_standard|problem|objective|constraints|repair|estimator)"
+)
+# Settings that hold one such text, or a list of them.
+_TEXTS = re.compile(
+    r"data\.(drop|keep|order|time|skip|samples|dedup\.(key|passes))|task\.(references|inputs)"
+)
+# Settings that map the user's names to plain values, so that a dot belongs to the name: Cy5.5.
+_NAME_MAPS = re.compile(r"(data\.dedup\.tolerance|data\.channels|task\.threshold)\.(.+)")
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*|0|[1-9][0-9]*")
+_ENCODED_NAME = re.compile(r"_hex_((?:[0-9a-f]{2})+)")
+_QUOTED = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*\""""
+# A quote counts only where a value begins, so that the apostrophe in `it's` opens nothing.
+_PUNCTUATION = re.compile(rf"(?:^|(?<=[\[{{(,:]))\s*(?:{_QUOTED})|[\[\]{{}}(),]")
 
 
-def for_hydra(overrides: Sequence[str], *, multirun: bool) -> list[str]:
-    return [_quoted(override, multirun) for override in overrides]
+def for_hydra(words: Sequence[str], *, multirun: bool) -> list[str]:
+    """Turn typed settings into overrides that keep the user's text as it is.
+
+    Args:
+        words: Settings such as `data.drop=[2024_01]`.
+        multirun: Whether commas and functions such as `range(3)` make a sweep.
+
+    Raises:
+        InputError: A word is not of the form `name=value`.
+    """
+    return [_override(word, multirun) for word in words]
 
 
 def with_own_data(overrides: list[str]) -> list[str]:
-    """A user's file starts from neutral settings, never from those of the built-in data."""
+    """Add the neutral data config if a user's file is named, in place of the built-in data's."""
     keys = {override.partition("=")[0] for override in overrides}
     is_own = any(re.match(r"\+*data\.(path$|channels)", key) for key in keys)
     return ["data=own/${task}", *overrides] if is_own and "data" not in keys else overrides
 
 
-def _quoted(override: str, multirun: bool) -> str:
-    key, equals, value = override.partition("=")
-    require(equals or key.startswith("~"), f"{override!r} is no setting: write it as name=value")
-    if value[:1] in ("'", '"', "") or value == "null":
-        return override
+def with_names_decoded(settings: Any) -> Any:
+    """Restore the keys that `for_hydra` encoded, over any of that name from a config file."""
+    if isinstance(settings, list):
+        return list(map(with_names_decoded, settings))
+    if not isinstance(settings, Mapping):
+        return settings
+    decoded: dict[Any, Any] = {}
+    for key, value in settings.items():
+        if encoded := _ENCODED_NAME.fullmatch(str(key)):
+            key = bytes.fromhex(encoded[1]).decode(errors="surrogateescape")
+        earlier, value = decoded.get(key), with_names_decoded(value)
+        is_merged = isinstance(earlier, dict) and isinstance(value, dict)
+        decoded[key] = {**decoded[key], **value} if is_merged else value
+    return decoded
+
+
+def quoted(text: str) -> str:
+    """Write text as a value in Hydra's grammar. `${...}` in it is still interpolated."""
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def escaped(text: str) -> str:
+    """Write text so that OmegaConf finds no interpolation in it."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
+def _override(word: str, multirun: bool) -> str:
+    if word.startswith("~"):
+        require(_parsed(word), f"cannot remove {word[1:]!r}; set it to null instead")
+        return word
+    typed_key, equals, value = word.partition("=")
+    require(equals, f"{word!r} is no setting: write it as name=value")
+    setting = typed_key.lstrip("+")
+    key = _key(setting)
+    value = _sweep(value, setting) if multirun else _value(value, setting)
+    # Hydra cannot tell whether an encoded name exists, and neither can it add one to a number.
+    is_forced = _ENCODED_NAME.search(f"{key}={value}") or _NAME_MAPS.fullmatch(setting)
+    return f"{'++' if is_forced else typed_key.removesuffix(setting)}{key}={value}"
+
+
+def _key(setting: str) -> str:
+    if entry := _NAME_MAPS.fullmatch(setting):
+        return f"{entry[1]}.{_name(entry[2])}"
+    return setting if _parsed(f"{setting}=") else ".".join(map(_name, setting.split(".")))
+
+
+def _name(name: str) -> str:
+    is_plain = _PLAIN_NAME.fullmatch(name)
+    return name if is_plain else f"_hex_{name.encode(errors='surrogateescape').hex()}"
+
+
+def _sweep(text: str, setting: str) -> str:
+    options = list(_items(call[1] if (call := re.fullmatch(r"choice\((.*)\)", text)) else text))
+    if len(options) > 1 and all(options):
+        return ",".join(_value(option, setting) for option in options)
+    parsed = _parsed(f"key={text}")
+    return text if parsed and parsed.is_sweep_override() else _value(text, setting)
+
+
+def _value(text: str, setting: str, *, in_list: bool = False) -> str:
+    text = text.strip()
+    if re.fullmatch(_QUOTED, text) or (text in ("", "null") and not in_list):
+        return text
+    if _TEXT.fullmatch(setting):
+        return quoted(text)
+    brackets, items = text[:1] + text[-1:], filter(None, _items(text[1:-1]))
+    if brackets == "[]":
+        return f"[{','.join(_value(item, setting, in_list=True) for item in items)}]"
+    if brackets == "{}" and (":" in text or text == "{}"):
+        return f"{{{','.join(_entry(item, setting) for item in items)}}}"
+    parsed = None if _TEXTS.fullmatch(setting) or "\\" in text else _parsed(f"key={text}")
+    return text if parsed and not parsed.is_sweep_override() else quoted(text)
+
+
+def _entry(text: str, setting: str) -> str:
+    """Translate one `name:value` of a dictionary."""
+    entry = re.fullmatch(rf"(?:({_QUOTED})|([^:]*?))\s*:(.*)", text, re.DOTALL)
+    require(entry, f"{setting}: write {text!r} as name:value")
+    assert entry
+    name = entry[1][1:-1] if entry[1] else entry[2]
+    return f"{_name(name)}:{_value(entry[3], f'{setting}.{name}')}"
+
+
+def _items(text: str) -> Iterator[str]:
+    """Split at the commas that lie outside all brackets and quotes."""
+    start = depth = 0
+    for mark in _PUNCTUATION.finditer(text):
+        depth = max(depth + (mark[0] in ("[", "{", "(")) - (mark[0] in ("]", "}", ")")), 0)
+        if mark[0] == "," and not depth:
+            yield text[start : mark.start()].strip()
+            start = mark.end()
+    yield text[start:].strip()
+
+
+def _parsed(override: str) -> Override | None:
+    """What Hydra makes of an override, or None if its grammar rejects it."""
     try:
-        (parsed,) = OverridesParser.create().parse_overrides([override])
-        if multirun if parsed.is_sweep_override() else key not in _ALWAYS_TEXT:
-            return override
+        return OverridesParser.create().parse_overrides([override])[0]
     except HydraException:
-        pass
-
-    def quote(text: str) -> str:
-        return QuotedString(text.strip(), Quote.single).with_quotes()
-
-    if value[0] + value[-1] == "[]" and key not in _ALWAYS_TEXT:
-        return f"{key}=[{','.join(map(quote, value[1:-1].split(',')))}]"
-    return f"{key}={quote(value)}"
-
-
-def explained(error: Exception, defaults: Callable[[], Mapping[str, Any]]) -> InputError:
-    """One line in place of Hydra's several."""
-    message = str(error)
-    if isinstance(error, MissingConfigException) and error.options:
-        group, _, name = str(error.missing_cfg_file).rpartition("/")
-        return unknown(group, name, error.options)
-    if refused := re.search(r"Could not override '([^']+)'", message):
-        key = refused[1]
-        advice = unknown("setting", key, _keys(defaults()))
-        if "did you mean" not in str(advice):
-            return InputError(f"unknown setting {key!r}; add --help to list them")
-        is_new_entry = re.search(r"\.(space|fixed|tolerance)\.[^.]+$", key)
-        return InputError(f"{advice} To add it, write +{key}=") if is_new_entry else advice
-    return InputError(message.strip().splitlines()[0])
-
-
-def _keys(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, value in settings.items():
-        yield f"{prefix}{name}"
-        if isinstance(value, Mapping):
-            yield from _keys(value, f"{prefix}{name}.")
+        return None

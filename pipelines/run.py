@@ -17,13 +17,25 @@ from swarm.errors import SearchError, require
 
 from . import choices, sweep
 from .cli import one_line_errors
-from .composing import PROJECT, Request, resolved
+from .composing import PROJECT, Request, as_config_text, resolved
+from .overrides import escaped, quoted
 
 _log = logging.getLogger(__name__)
 
 
 def run_study(*settings: str) -> Path:
-    """Do what `swarm run` does with these settings, in this process, and give the run's folder."""
+    """Run a study in this process, as `swarm run` does.
+
+    Args:
+        settings: The words of the command line, such as `"task=qpcr"` and `"budget=30"`.
+
+    Returns:
+        The run's folder.
+
+    Raises:
+        InputError: A setting or a file cannot be used.
+        SearchError: No evaluation succeeded.
+    """
     return _carry_out(Request.typed(settings).settings(), in_sweep=False)
 
 
@@ -56,7 +68,13 @@ def _trial(config: DictConfig) -> None:
     print("\n".join(trial(Study(resolved(config)))))
 
 
+@one_line_errors()
+def _print_settings(config: DictConfig) -> None:
+    print(as_config_text(resolved(config)), end="")
+
+
 def main(arguments: argparse.Namespace) -> None:
+    """Carry out `swarm run` or `swarm trial` as a Hydra application."""
     request = Request.typed(arguments.overrides, multirun=arguments.multirun)
     if arguments.help:
         chosen = request.groups_alone.choices()
@@ -70,10 +88,10 @@ def main(arguments: argparse.Namespace) -> None:
         require(not arguments.cfg, "--cfg prints the settings of one run: leave -m out")
         job, words = _one_of_sweep, ["--multirun", *sweep.in_parallel(words)]
     flags = ["--config-dir", arguments.config_dir] if arguments.config_dir else []
-    flags += ["--cfg", arguments.cfg] if arguments.cfg else []
+    job = _print_settings if arguments.cfg else job
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and does not print them.
     with tempfile.TemporaryDirectory() as scratch, request.explaining():
-        sys.argv = ["swarm run", *flags, *words, f"hydra.sweep.dir='{scratch}'"]
+        sys.argv = ["swarm run", *flags, *words, f"hydra.sweep.dir={quoted(escaped(scratch))}"]
         try:
             hydra.main(str(request.primary.parent), request.primary.stem, version_base="1.3")(job)()
         except BrokenExecutor:

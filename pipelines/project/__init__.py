@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import yaml
 
 from swarm.errors import require
 
 from ..choices import CONF
-from ..composing import PROJECT, Request
+from ..composing import PROJECT, Request, as_config_text
 from ..dvc_stages import PARAMS, write_params
 from ..overrides import for_hydra, with_own_data
 from ..study import Study
@@ -32,6 +31,7 @@ _DVC_CONFIG = {
 
 
 def main(arguments: argparse.Namespace) -> None:
+    """Write a project's files. Raises `InputError`, before writing any, if one is in the way."""
     folder: Path = arguments.folder
     require("=" not in folder.name, "name the folder first: swarm init FOLDER setting=value")
     dvc_config = folder / ".dvc/config"
@@ -46,7 +46,7 @@ def main(arguments: argparse.Namespace) -> None:
     study = Study(settings)
     assert study.source_key  # Missing data is refused before anything is written.
     own = _seen_from(folder, _changed(settings, request.groups_alone.settings()))
-    own_text = yaml.safe_dump(own, sort_keys=False, allow_unicode=True) if own else ""
+    own_text = as_config_text(own) if own else ""
     (folder / PROJECT).parent.mkdir(parents=True, exist_ok=True)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."), trim_blocks=True, keep_trailing_newline=True
@@ -65,6 +65,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that differ from the usual ones, nested alike."""
     return {
         name: _changed(value, usual[name])
         if isinstance(value, Mapping) and isinstance(usual.get(name), Mapping)
@@ -75,7 +76,7 @@ def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str,
 
 
 def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
-    """Relative paths were typed from here, but the study runs in its folder."""
+    """Rebase relative paths, which were typed from here, on the folder where the study runs."""
     if isinstance(setting, Mapping):
         return {key: _seen_from(folder, own, f"{name}.{key}") for key, own in setting.items()}
     if isinstance(setting, list):
@@ -105,7 +106,7 @@ def _text(path: Path) -> str:
 
 
 def _append(path: Path, entries: list[str]) -> None:
-    """Those that the file lacks. What it holds stays as it is."""
+    """Append the entries that the file lacks. What it holds stays as it is."""
     text = _text(path)
     path.parent.mkdir(exist_ok=True)
     with path.open("a", encoding="utf-8") as file:

@@ -1,5 +1,6 @@
 """Fuzzy c-means (Bezdek), compiled. Inside, points have a row for each axis, which vectorises."""
 
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from swarm.arrays import Array, Floats, Ints
 from swarm.errors import InputError, require
 
 _FEWEST_TO_MERGE, _MOST_MERGED_AXES, _MOST_BINS = 5000, 4, 2**22
+# Two centres coincide if no point's membership of them differs by this much.
+_SAME_MEMBERSHIP = 1e-3
 _NEAR = 1e-290  # Added to squared distances, so that a point on a centre belongs to it.
 _kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
@@ -96,7 +99,24 @@ def fuzzy_cmeans(
         spread_out = centres_of(weighted, int(clusters), m, seed, tolerance, iterations, apart=True)
         gain = _objective(weighted, centres, m) / (_objective(weighted, spread_out[0], m) + _NEAR)
         centres, done = spread_out if gain > 1 + tolerance else (centres, done)
+    _warn_if_collapsed(weighted, centres, m)
     return Clusters(centres, _nearest(points, centres), done, float(m), points)
+
+
+def _warn_if_collapsed(weighted: WeightedPoints, centres: Floats, m: float) -> None:
+    """In many dimensions, the optimum of too fuzzy a clustering has centres that coincide."""
+    shares = memberships(weighted.points, centres, float(m))
+    repeated = 0
+    for k in range(1, len(centres)):
+        nearest = np.linalg.norm(centres[:k] - centres[k], axis=1).argmin()
+        repeated += np.abs(shares[k] - shares[nearest]).max() < _SAME_MEMBERSHIP
+    if repeated:
+        warnings.warn(
+            f"only {len(centres) - repeated} of the {len(centres)} centres are distinct at m={m:g}:"
+            " lower m towards 1, or ask for fewer clusters",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 def centres_of(

@@ -61,7 +61,8 @@ def test_the_unit_does_not_matter(unit):
 
 
 def test_points_that_are_all_alike():
-    found = swarm.fuzzy_cmeans(np.full((6000, 3), 7, np.uint8))
+    with pytest.warns(RuntimeWarning, match="only 1 of the 2"):
+        found = swarm.fuzzy_cmeans(np.full((6000, 3), 7, np.uint8))
     assert (found.centers == 7).all() and (found.memberships == 0.5).all()
 
 
@@ -85,3 +86,14 @@ def test_the_cost_is_the_objective_at_the_best_memberships():
 def test_bad_input(change, cause):
     with pytest.raises(swarm.InputError, match=cause):
         swarm.fuzzy_cmeans(**{"points": [[1], [2]]} | change)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("axes", "clusters"), [(20, 10), (50, 4), (200, 3)])
+def test_centres_that_coincide_get_a_warning_that_names_m(axes, clusters):
+    rng = np.random.default_rng(0)
+    means = rng.normal(size=(clusters, 1, axes)) * (20 / axes) ** 0.25 * 0.9
+    points = (means + rng.normal(size=(clusters, 60, axes))).reshape(-1, axes)
+    with pytest.warns(RuntimeWarning, match="distinct at m=2: lower m"):
+        swarm.fuzzy_cmeans(points, clusters, m=2)
+    assert len(set(swarm.fuzzy_cmeans(points, clusters, m=1.1).labels)) == clusters
