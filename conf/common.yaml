@@ -24,3 +24,4 @@ tracking:         # MLflow
   uri: null       # null is MLFLOW_TRACKING_URI, or else mlflow.db in this folder
   experiment: swarm
   patience: 120   # seconds to wait at the end for a server that is down
+  upload: scores  # what a server is sent: scores, model (adds it) or all (adds tables and report)

@@ -44,6 +44,9 @@ def select(stage: Stage) -> None:
 
 
 def search(stage: Stage) -> None:
+    from swarm.tracking.store import require_writable  # Slow to load; bad input is refused first.
+
+    require_writable(stage.study.tracking())
     _log.info("Searching")
     searching.search(stage.study, stage.folders, stage.workers, stage.journal)
 

@@ -12,7 +12,7 @@ from swarm.plugins import plugin_names
 from swarm.search.plan import MAX_BUDGET, Stop, check_pace
 from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
-from swarm.tracking import Tracking
+from swarm.tracking import Tracking, Upload
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -27,6 +27,7 @@ class TrackingSettings:
     uri: str | None = None
     experiment: str = "swarm"
     patience: float = Tracking.patience
+    upload: Upload = Tracking.upload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,4 +134,6 @@ class Study:
         tags = {"swarm.task": self.task_name, "swarm.title": self.title}
         # The address may hold a password, and the store has no need of it.
         config = {name: value for name, value in self.config.items() if name != "tracking"}
-        return Tracking(where.uri, where.experiment, config, tags, labels, where.patience)
+        return Tracking(
+            where.uri, where.experiment, config, tags, labels, where.patience, where.upload
+        )

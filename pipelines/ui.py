@@ -17,8 +17,9 @@ _RUNS_SAMPLED, _SCORE = 100, re.compile(r"best_value|evaluations|failures|test\.
 
 def main(arguments: argparse.Namespace) -> None:
     tracking = Tracking(arguments.tracking, arguments.experiment)
-    store = Store.existing(tracking)
-    pages = {kind: _view(store, kind) for kind in ("search", "study")}
+    store = Store(tracking, create=False)
+    with reaching(tracking):
+        pages = {kind: _view(store, kind) for kind in ("search", "study")}
     if tracking.address.startswith("http"):
         _print_links(tracking.shown.rstrip("/"), pages)
         return
@@ -48,9 +49,8 @@ def _view(store: Store, kind: str) -> str:
         "columnOrder": columns,
         "runsHiddenMode": "FIRST_20_RUNS",
     }
-    with reaching(store.tracking):
-        key = f"mlflow.sharedViewState.{kind}"
-        store.client.set_experiment_tag(store.experiment_id, key, json.dumps(view))
+    key = f"mlflow.sharedViewState.{kind}"
+    store.client.set_experiment_tag(store.experiment_id, key, json.dumps(view))
     runs = f"/#/experiments/{store.experiment_id}/runs"
     return f"{runs}?workflowType=machine_learning&viewStateShareKey={kind}"
 

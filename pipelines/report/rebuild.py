@@ -15,7 +15,7 @@ from swarm.reporting.findings import StoredFindings, StudyInfo
 from swarm.search.summary import Run
 from swarm.tracking import Tracking
 from swarm.tracking.searches import load_search
-from swarm.tracking.store import IDENTITY, Store, flattened
+from swarm.tracking.store import IDENTITY, Store, flattened, reaching
 
 from ..folder import slug
 from .writing import Chapter, chapter_of, write_report
@@ -24,7 +24,8 @@ from .writing import Chapter, chapter_of, write_report
 def main(arguments: argparse.Namespace) -> None:
     output: Path = arguments.output
     tracking = Tracking(arguments.tracking, arguments.experiment)
-    found = list(_chapters(Store.existing(tracking), arguments.only or ""))
+    with reaching(tracking):
+        found = list(_chapters(Store(tracking, create=False), arguments.only or ""))
     require(found, f"{tracking.shown} holds no finished run to report")
     chapters: dict[Path, Chapter] = {}
     for chapter in found:

@@ -1,6 +1,7 @@
 """Writing chapters: a folder of Markdown, tables and figures for each, and one HTML page."""
 
 import base64
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from swarm.reporting.blocks import Block, Picture, Points, Section, Table, shown
+from swarm.reporting.blocks import Block, Blocks, Picture, Points, Section, Table, shown
 from swarm.reporting.data import warnings_section
 from swarm.reporting.drawing import house_style
-from swarm.reporting.findings import StoredFindings, StudyInfo
+from swarm.reporting.findings import StoredFindings, StudyInfo, WithheldError
 from swarm.reporting.searches import search_sections
 from swarm.search.summary import Run
 from swarm.tasks import task_named
@@ -20,6 +21,11 @@ from .formats import latex_table, markdown_table, markdown_text, write_csv
 
 _MOST_ROWS_SHOWN = 60
 _DPI = 130
+_NOT_SENT = (
+    "This section is incomplete: the rest needs data that was not sent to the tracking server."
+    " The report in the run's own folder has it, and tracking.upload=all sends it."
+)
+_log = logging.getLogger(__name__)
 
 
 class Chapter(NamedTuple):
@@ -38,7 +44,10 @@ def chapter_of(findings: StoredFindings, runs: Sequence[Run]) -> Chapter:
     study = findings.read(StudyInfo)
 
     def draw() -> list[Section]:
-        own = task_named(study.task).sections(findings) if study.task else []
+        try:
+            own = task_named(study.task).sections(findings) if study.task else []
+        except WithheldError:  # The task gave its blocks as lists, so none can be saved.
+            own = [Section("The task's own sections", [_NOT_SENT], place=0)]
         own.append(warnings_section(findings))
         return own + (search_sections(runs) if runs else [])
 
@@ -55,15 +64,28 @@ def write_report(title: str, chapters: Mapping[Path, Chapter], page: Path) -> No
 
 def _write_chapter(folder: Path, chapter: Chapter) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
-    markdown, sections = [f"# {markdown_text(chapter.title)}"], []
+    markdown, sections, incomplete = [f"# {markdown_text(chapter.title)}"], [], []
     for section in sorted(chapter.draw(), key=lambda section: section.place):
-        blocks = [_write_block(folder, block) for block in section.blocks]
+        available = list(_available(section))
+        incomplete += [section.title] if _NOT_SENT in available else []
+        blocks = [_write_block(folder, block) for block in available]
         if not blocks:
             continue
         markdown += [f"## {markdown_text(section.title)}", *(block.markdown for block in blocks)]
         sections.append({"title": section.title, "blocks": [block.page for block in blocks]})
     (folder / "README.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")
+    if incomplete:
+        _log.warning(
+            "%s lacks data that was not sent, in: %s", chapter.title, "; ".join(incomplete)
+        )
     return {"title": chapter.title, "sections": sections}
+
+
+def _available(section: Section) -> Blocks:
+    try:
+        yield from section.blocks
+    except WithheldError:
+        yield _NOT_SENT
 
 
 def _write_block(folder: Path, block: Block) -> Written:

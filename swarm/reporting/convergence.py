@@ -44,19 +44,20 @@ class Contest:
         return {name: [r for r in self.runs if r.summary.algorithm == name] for name in names}
 
     @cached_property
-    def _yardstick(self) -> tuple[Floats, float]:
+    def _joint_front(self) -> tuple[Floats, Floats, float]:
+        """The reference point, the ideal point, and the hypervolume of all fronts together."""
         joint = np.concatenate([run.front for run in self.runs])
         if not len(joint):
-            return np.zeros(joint.shape[1]), 1.0
+            return np.zeros(joint.shape[1]), np.zeros(joint.shape[1]), 1.0
         joint = joint[pareto.non_dominated(joint)]
         spans = np.ptp(joint, axis=0)
         reference = joint.max(axis=0) + np.where(spans > 0, 0.1 * spans, 1.0)
-        return reference, pareto.hypervolume(joint, reference)
+        return reference, joint.min(axis=0), pareto.hypervolume(joint, reference)
 
     def _shortfall(self, values: Floats) -> float:
-        reference, whole = self._yardstick
+        reference, ideal, whole = self._joint_front
         values = values[np.isfinite(values[:, 0])]
-        return 1 - pareto.hypervolume(values, reference) / whole if len(values) else np.inf
+        return 1 - pareto.hypervolume(values, reference, ideal) / whole if len(values) else np.inf
 
     def final_loss(self, run: Run) -> float:
         if self.has_front:

@@ -43,7 +43,7 @@ class Findings:
 
     def stored(self) -> "StoredFindings":
         """Return the untyped form, in which the findings of several stages can be joined."""
-        return StoredFindings(self.values(), frozenset(self._shared_paths()))
+        return StoredFindings(self.values(), frozenset(self.shared_paths()))
 
     def save(self, folder: Path) -> None:
         """Write `findings.json`, and a Parquet file for each table, into `folder`."""
@@ -54,10 +54,11 @@ class Findings:
         """Read what `save` wrote. Raises `InputError` if it is missing or damaged."""
         return StoredFindings.load(folder).read(cls)
 
-    def _shared_paths(self) -> Iterator[str]:
+    def shared_paths(self) -> Iterator[str]:
+        """Yield the dotted name of each field that may go to a tracking server."""
         for name, hint in get_type_hints(type(self), include_extras=True).items():
             if isinstance(value := getattr(self, name), Findings):
-                yield from (f"{name}.{path}" for path in value._shared_paths())
+                yield from (f"{name}.{path}" for path in value.shared_paths())
             elif "shared" in get_args(hint):
                 yield name
 
@@ -124,6 +125,15 @@ class StoredFindings:
         tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in index["tables"]}
         # Version 1 marked nothing as shared.
         return cls(index["facts"] | tables, frozenset(index.get("shared", ())))
+
+
+def without_markers(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return nested `values` without those that stand for something withheld."""
+    return {
+        name: without_markers(value) if isinstance(value, Mapping) else value
+        for name, value in values.items()
+        if value != _WITHHELD
+    }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,7 +98,7 @@ def _curves(runs: Sequence[Run]) -> Floats:
         if not len(fronts):
             return float(values.min())
         reference = fronts.max(axis=0) + 0.1 * np.ptp(fronts, axis=0) + 1e-12
-        return -pareto.hypervolume(values[np.isfinite(values[:, 0])], reference)
+        return -pareto.hypervolume(values[np.isfinite(values[:, 0])], reference, fronts.min(axis=0))
 
     shares = np.arange(1, _CHECKS + 1) / _CHECKS
     return np.array(

@@ -5,9 +5,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
+
+from swarm.errors import unknown
 
 DATABASE = "mlflow.db"
+Upload = Literal["scores", "model", "all"]
+UPLOADS: tuple[Upload, ...] = get_args(Upload)  # Each includes those before it.
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,13 @@ class Tracking:
         tags: Further MLflow tags.
         labels: What reports call the search: its `case`, `measure`, `algorithm` and `suffix`.
         patience: Seconds to wait, once a search is over, for a server that is down.
+        upload: What a server is sent; a local store always gets everything. With `"scores"`,
+            nothing from which rows, readings or images can be recovered. `"model"` adds a
+            study's model. `"all"` adds its report and tables, the objective's notes and error
+            messages, and fitted curves.
+
+    Raises:
+        InputError: If `upload` is none of those.
     """
 
     uri: str | os.PathLike[str] | None = None
@@ -30,9 +41,15 @@ class Tracking:
     tags: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     patience: float = 120
+    upload: Upload = "scores"
+
+    def __post_init__(self) -> None:
+        if self.upload not in UPLOADS:
+            raise unknown("tracking upload", self.upload, UPLOADS)
 
     @classmethod
     def of(cls, given: "str | os.PathLike[str] | bool | Tracking") -> "Tracking":
+        """Return the settings that a `tracking=` argument stands for."""
         if isinstance(given, Tracking):
             return given
         return cls() if isinstance(given, bool) else cls(given)
@@ -53,13 +70,18 @@ class Tracking:
     @property
     def shown(self) -> str:
         """The address without any password in it."""
-        return re.sub(r"//[^/]*@", "//", self.address)
+        return without_password(self.address)
 
     @property
     def database(self) -> Path | None:
         """The SQLite file, unless the store is a server's."""
         address = self.address
         return Path(address.removeprefix("sqlite:///")) if address.startswith("sqlite:") else None
+
+
+def without_password(text: str) -> str:
+    """Return `text` without the user and password of any URI in it."""
+    return re.sub(r"//[^/]*@", "//", text)
 
 
 def keep_mlflow_offline() -> None:

@@ -1,37 +1,64 @@
-"""The SQLite file of a local MLflow store, kept usable across kills, deletion and moves."""
+"""The database of an MLflow store. A local one is kept usable across kills, deletion and moves."""
 
 import sqlite3
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from weakref import WeakSet
 
 from filelock import FileLock
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 
 ARTIFACTS = "mlartifacts"
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+_BUSY_SECONDS = 60  # How long to wait for another process's write.
+_engines: WeakSet[Engine] = WeakSet()
 
 
-def made_ready(database: Path, create: Callable[[str], object]) -> str:
-    """The URI to open it by. `create` makes an empty store at a URI."""
+def check_connection(address: str) -> None:
+    """Raise the driver's error at once if `address` is a database server that will not open.
+
+    MLflow would try again for 100 seconds, even with a wrong password.
+    """
+    if address.startswith(("postgresql", "mysql", "mssql")):
+        create_engine(address, poolclass=NullPool).connect().close()
+
+
+def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
+    """Make the file `database` ready for MLflow, and return the URI to open it by.
+
+    `create` makes an empty store at a URI.
+    """
+    _drop_connections(database)
     database.parent.mkdir(parents=True, exist_ok=True)
     # Processes that create the database at once crash its migrations.
     with FileLock(f"{database}.lock"):
         if not database.exists():
             for suffix in "-wal", "-shm":
                 Path(f"{database}{suffix}").unlink(missing_ok=True)
-        with closing(sqlite3.connect(database, timeout=60)) as connection:
+        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 _fill(connection, create)
             connection.execute("PRAGMA journal_mode=WAL")
             _follow_move(connection, database.parent / ARTIFACTS)
-    return uri_of(database)
+    return f"sqlite:///{database}?timeout={_BUSY_SECONDS}"
 
 
-def uri_of(database: Path) -> str:
-    # MLflow keeps its connections by URI, and would go on writing to a file that was deleted. The
-    # inode, as the decimals of a timeout, gives a new file a new URI.
-    return f"sqlite:///{database}?timeout=60.{database.stat().st_ino}"
+def _drop_connections(database: Path) -> None:
+    """MLflow pools its connections, and would go on writing to a file that was deleted.
+
+    It does not hand its engines out, so they are noted as they connect.
+    """
+    if not event.contains(Engine, "engine_connect", _note_engine):
+        event.listen(Engine, "engine_connect", _note_engine)
+    for engine in list(_engines):
+        if engine.url.database == str(database):
+            engine.dispose()
+
+
+def _note_engine(connection: Connection) -> None:
+    _engines.add(connection.engine)
 
 
 def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> None:
@@ -43,7 +70,10 @@ def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> No
 
 
 def _follow_move(connection: sqlite3.Connection, artifacts: Path) -> None:
-    """MLflow stores artifact paths in full. Point them at the folders beside the database."""
+    """Point a moved store's artifact paths, which MLflow holds in full, at their new place.
+
+    MLflow has no interface that changes them, and its UI and `runs:/` URIs read nothing else.
+    """
     for (stored,) in connection.execute("SELECT artifact_location FROM experiments").fetchall():
         _, separator, name = (stored or "").rpartition(f"/{ARTIFACTS}/")
         here = artifacts / name

@@ -18,6 +18,8 @@ from swarm.search.history import history_table
 from swarm.search.loop import Search
 from swarm.search.summary import Summary, summarise, table_of
 from swarm.tracking import Tracking
+from swarm.tracking.failures import OutageError
+from swarm.tracking.privacy import shared_evaluations, shared_summary
 from swarm.tracking.store import Store, patiently, reaching, safe_keys
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class SearchRun:
 
     def __init__(self, store: Store, summary: Summary, identity: str) -> None:
         self.store = store
+        summary = summary if store.upload == "all" else shared_summary(summary)
         params = {
             "case": summary.case,
             "algorithm": summary.algorithm,
@@ -63,6 +66,8 @@ class SearchRun:
     def finish(self, summary: Summary, table: pd.DataFrame, status: str = "FINISHED") -> None:
         if not self.run_id:
             return
+        if self.store.upload != "all":
+            summary, table = shared_summary(summary), shared_evaluations(summary, table)
         self._log_steps(table.iloc[self._logged_rows :])
         totals: dict[str, float] = {
             "evaluations": len(table),
@@ -133,6 +138,8 @@ class Recorder:
                 run.follow(self._search)
             self._due = time.monotonic() + _FLUSH_SECONDS
         except TrackingError as error:
+            if self._due == -math.inf and not isinstance(error, OutageError):
+                raise  # A refusal comes before the search, and no wait would end it.
             if not self._has_warned:
                 _log.warning("The search goes on, but %s", error)
             self._has_warned = True

@@ -3,7 +3,9 @@
 import itertools
 import json
 import logging
+import os
 import re
+import shlex
 import sqlite3
 import subprocess
 import tempfile
@@ -19,20 +21,25 @@ from urllib.request import url2pathname
 from sqlalchemy.exc import SQLAlchemyError
 
 import swarm
-from swarm.errors import TrackingError, one_line, require
+from swarm.errors import InputError, TrackingError, require
 from swarm.fingerprint import fingerprint, plain
 from swarm.formats import mark_as_output
-from swarm.tracking import Tracking, keep_mlflow_offline
-from swarm.tracking.database import ARTIFACTS, made_ready, uri_of
+from swarm.tracking import UPLOADS, Tracking, Upload, keep_mlflow_offline
+from swarm.tracking.database import ARTIFACTS, check_connection, prepare_sqlite
+from swarm.tracking.failures import OutageError, explained
 
 keep_mlflow_offline()
 
 from mlflow import MlflowClient  # noqa: E402
-from mlflow.entities import Metric, Param, Run  # noqa: E402
+from mlflow.entities import Experiment, Metric, Param, Run  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
 
-KIND, IDENTITY = "swarm.kind", "swarm.identity"
-_MAX_PARAM_LENGTH = 6000
+KIND = "swarm.kind"
+IDENTITY = "swarm.identity"
+_UPLOAD = "swarm.upload"
+_MAX_PARAM_LENGTH = 6000  # MLflow's limit.
+_MAX_KEY_LENGTH = 200  # MLflow's is 250, and a key may gain a prefix and a number.
+_MAX_KEYS_FLATTENED = 50  # A larger mapping is one param, since it would swamp the others.
 _SECONDS_BETWEEN_TRIES = 2
 _log = logging.getLogger(__name__)
 # It prints a traceback for each error that it then raises.
@@ -41,57 +48,98 @@ logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.e
 
 @contextmanager
 def reaching(tracking: Tracking) -> Iterator[None]:
-    """Turn whatever a store that is down, full or damaged raises into a `TrackingError`."""
+    """Turn whatever a store raises into an `OutageError`, or else a `TrackingError` with a cure."""
     try:
         yield
-    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
-        cause = one_line(error).replace(tracking.address, tracking.shown)[:160]
-        raise TrackingError(f"cannot use the MLflow store at {tracking.shown} ({cause})") from error
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError, ImportError) as error:
+        raise explained(error, tracking) from None
 
 
 def patiently(tracking: Tracking, record: Callable[[], object]) -> None:
-    """Repeat `record` while a server is down, for as long as the tracking's `patience` lasts."""
+    """Repeat `record` while a server is down, for as long as the tracking's `patience` lasts.
+
+    Raises:
+        TrackingError: At once if the store refuses, and otherwise when the time is up.
+    """
     deadline = time.monotonic() + (0 if tracking.database else tracking.patience)
-    for turn in itertools.count():
+    for attempt in itertools.count():
         try:
             with reaching(tracking):
                 record()
             return
-        except TrackingError:
+        except OutageError:
             if time.monotonic() >= deadline:
                 raise
-        if not turn:
+        if not attempt:
             _log.warning("Waiting up to %g s for %s", tracking.patience, tracking.shown)
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
+def require_writable(tracking: Tracking) -> None:
+    """Raise `TrackingError` unless the store takes a write, or is an HTTP server that is down."""
+    try:
+        store = Store(tracking)
+        with reaching(tracking):
+            store.client.set_experiment_tag(store.experiment_id, "swarm.version", swarm.__version__)
+    except OutageError:
+        # A database reports a wrong password or path in the same way as an outage.
+        if not tracking.address.startswith("http"):
+            raise
+
+
 class Store:
-    def __init__(self, tracking: Tracking) -> None:
+    """One experiment of an MLflow store, open for reading and writing runs.
+
+    Args:
+        tracking: Where the store is, and what is stored with each run.
+        create: Whether to make the store and the experiment if they are missing.
+
+    Attributes:
+        client: MLflow's own client.
+        upload: What this store is given: everything if it is local, else as `tracking` says.
+
+    Raises:
+        TrackingError: If the store cannot be opened, or the experiment was deleted.
+        InputError: If either is missing, and is not to be created.
+    """
+
+    def __init__(self, tracking: Tracking, *, create: bool = True) -> None:
         self.tracking = tracking
         database = tracking.database
+        require(
+            create or not database or database.exists(),
+            f"no MLflow store at {database}: run a study first",
+        )
         with reaching(tracking):
-            self._uri = made_ready(database, MlflowClient) if database else tracking.address
-            self.client = MlflowClient(self._uri)
-            self.experiment_id = self._experiment(database)
+            if database:
+                self.client = MlflowClient(prepare_sqlite(database, MlflowClient))
+            else:
+                check_connection(tracking.address)
+                self.client = MlflowClient(tracking.address)
+            self._file = database.stat() if database else None
+            experiment = self._experiment(create)
+        self.experiment_id = str(experiment.experiment_id)
+        # An experiment in a local database may still keep its artifacts in a bucket.
+        is_local = bool(database) or tracking.address.startswith("file:")
+        is_local &= not re.match(r"(?!file:)[\w+.-]{2,}:", experiment.artifact_location)
+        self.upload: Upload = "all" if is_local else tracking.upload
 
     @property
     def was_replaced(self) -> bool:
         """Whether its file was deleted since it was opened."""
         database = self.tracking.database
-        return bool(database and not (database.exists() and uri_of(database) == self._uri))
+        if not (database and self._file):
+            return False
+        return not (database.exists() and os.path.samestat(self._file, database.stat()))
 
-    @classmethod
-    def existing(cls, tracking: Tracking) -> "Store":
-        """Open a store to read it, without leaving an empty one where there was none."""
-        database = tracking.database
-        require(
-            not database or database.exists(), f"no MLflow store at {database}: run a study first"
+    def _experiment(self, create: bool) -> Experiment:
+        name, database, where = (
+            self.tracking.experiment,
+            self.tracking.database,
+            self.tracking.shown,
         )
-        return cls(tracking)
-
-    def _experiment(self, database: Path | None) -> str:
-        name = self.tracking.experiment
-        if not self.client.get_experiment_by_name(name):
+        experiment = self.client.get_experiment_by_name(name)
+        if create and not experiment:
             location = None
             if database:
                 mark_as_output(database.parent / ARTIFACTS)
@@ -101,11 +149,18 @@ class Store:
                     name, location, {"mlflow.experimentKind": "custom_model_development"}
                 )
             except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another process was first.
                     raise
-        experiment = self.client.get_experiment_by_name(name)
-        assert experiment
-        return str(experiment.experiment_id)
+            experiment = self.client.get_experiment_by_name(name)
+        if not experiment:
+            raise InputError(f"{where} holds no finished run in an experiment named {name!r}")
+        if experiment.lifecycle_stage == "deleted":
+            raise TrackingError(
+                f"the MLflow experiment {name!r} was deleted; choose another, or restore it:"
+                f" MLFLOW_TRACKING_URI={shlex.quote(where)} mlflow experiments restore"
+                f" -x {experiment.experiment_id}"
+            )
+        return experiment
 
     def runs(self, **tags: str) -> list[Run]:
         """The runs with these `swarm.` tags, oldest first."""
@@ -121,6 +176,7 @@ class Store:
                 return found
 
     def finished(self, kind: str) -> list[Run]:
+        """Return the finished runs of this `kind` whose artifacts are still there."""
         return list(filter(self._is_whole, self.runs(kind=kind)))
 
     def _is_whole(self, run: Run) -> bool:
@@ -135,16 +191,20 @@ class Store:
     def start(
         self, name: str, kind: str, identity: str, params: Mapping[str, Any], data_key: str
     ) -> str | None:
-        """A new run's id, or None if the store already holds this run whole.
+        """Create a run, and return its id, or None if the store already holds this run whole.
 
-        An unfinished run of the same identity is replaced, so each evaluation is held once.
+        A run of the same `identity` that is unfinished, or was sent less than is now asked for, is
+        replaced, so each evaluation is held once. `kind` is "search" or "study", and `data_key` is
+        a digest of the data.
         """
         earlier = self.runs(identity=identity)
-        if any(map(self._is_whole, earlier)):
+        enough = UPLOADS[UPLOADS.index(self.upload) :]
+        if any(self._is_whole(r) and r.data.tags.get(_UPLOAD, "all") in enough for r in earlier):
             return None
         for run in earlier:
             self.client.delete_run(run.info.run_id)
         tags = {KIND: kind, IDENTITY: identity, "swarm.data_fingerprint": data_key}
+        tags[_UPLOAD] = self.upload
         run = self.client.create_run(
             self.experiment_id,
             tags=tags | _code_version() | dict(self.tracking.tags),
@@ -158,6 +218,7 @@ class Store:
         return str(run.info.run_id)
 
     def log_metrics(self, run_id: str, rows: Iterable[tuple[str, float, int]]) -> None:
+        """Log `rows` of a key, a value and a step."""
         now = int(time.time() * 1000)
         self.client.log_batch(run_id, [Metric(key, value, now, step) for key, value, step in rows])
 
@@ -170,6 +231,7 @@ class Store:
 
     @contextmanager
     def downloaded(self, run: Run, path: str = "") -> Iterator[Path]:
+        """A temporary copy of the run's artifacts, or of those under `path`."""
         with tempfile.TemporaryDirectory() as folder:
             yield Path(self.client.download_artifacts(run.info.run_id, path, folder))
 
@@ -179,15 +241,16 @@ def safe_keys(names: Iterable[str]) -> dict[str, str]:
     keys: dict[str, str] = {}
     taken: set[str] = set()
     for name in names:
-        key = re.sub(r"[^\w\-. ]|^\.|\.(?=\.)", "_", name)[:200] or "_"
+        key = re.sub(r"[^\w\-. ]|^\.|\.(?=\.)", "_", name)[:_MAX_KEY_LENGTH] or "_"
         keys[name] = f"{key}_{len(keys)}" if key in taken else key
         taken.add(keys[name])
     return keys
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield nested `settings` as MLflow params: a dotted name, and the value as text."""
     for name, value in settings.items():
-        if isinstance(value, Mapping) and 0 < len(value) <= 50:
+        if isinstance(value, Mapping) and 0 < len(value) <= _MAX_KEYS_FLATTENED:
             yield from flattened(value, f"{prefix}{name}.")
         else:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

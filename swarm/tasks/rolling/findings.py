@@ -1,11 +1,15 @@
 """What the rolling study's stages find."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from swarm.reporting.findings import DataFindings, ModelMetrics, Shared, StudyResult
+
+# Over a single forecast, the error of persistence is the change in the reading itself.
+_MIN_FORECASTS_SUMMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +40,15 @@ class RollingResult(StudyResult):
     metric: Shared[str]
     space: Shared[dict[str, dict[str, Any]]]
     scores: Shared[pd.DataFrame]
-    errors: Shared[pd.DataFrame]
+    errors: pd.DataFrame
     forecasts: pd.DataFrame
     retunings: pd.DataFrame
+
+    def shared_paths(self) -> Iterator[str]:
+        """Also share the `errors`, if each of them sums up enough forecasts."""
+        yield from super().shared_paths()
+        if (
+            self.forecasts["actual"].count()
+            >= _MIN_FORECASTS_SUMMED * self.errors["turn"].nunique()
+        ):
+            yield "errors"
