@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pandas as pd
 from numpy.lib.format import open_memmap
@@ -17,15 +16,13 @@ from swarm.data.table import some
 from swarm.errors import InputError, require
 from swarm.fingerprint import fingerprint
 from swarm.images import pixels
+from swarm.images.copies import group_copies, thumbnail
 from swarm.images.files import ImageEntry, find_images
 from swarm.images.pixels import CANVAS, Size
 from swarm.images.simulation import write_simulated
 
 MAX_IMAGES = 100_000
 TRAINING, VALIDATION, TEST, LEFT_OUT = "training", "validation", "test", "a copy of a test image"
-_THUMBNAIL = Size(16, 12)
-# Thumbnails within this root mean square, in levels and as a share of their contrast, are copies.
-_SAME_LEVELS, _SAME_SHARE = 1.5, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +126,7 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> list[st
     own = own if own[0].mask or not test else []  # Without masks, they have nothing to teach.
     items, is_labelled = own + test, bool(own and own[0].mask)
     table, thumbnails = _copied(items, size, folder)
-    group, rng = _copies(thumbnails), np.random.default_rng(settings.seed)
+    group, rng = group_copies(thumbnails), np.random.default_rng(settings.seed)
     is_given = np.arange(len(items)) >= len(own)
     part = np.where(is_given, TEST, TRAINING).astype(object)
     if not is_labelled:  # With nothing to tune on, every image is just segmented.
@@ -171,7 +168,7 @@ def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.D
     shapes = {"images": (size.height, size.width, 3), "masks": (CANVAS.height, CANVAS.width // 8)}
     for kind, shape in shapes.items():
         open_memmap(folder / f"{kind}.npy", "w+", np.uint8, (len(items), *shape))
-    thumbnails = np.empty((len(items), _THUMBNAIL.height, _THUMBNAIL.width, 3), np.uint8)
+    thumbnails: dict[int, Array] = {}
 
     def copy(row: int, item: ImageEntry) -> dict[str, object] | str:
         try:
@@ -187,7 +184,7 @@ def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.D
         }
         for kind, content in copies.items():
             open_memmap(folder / f"{kind}.npy", "r+")[row] = content
-        thumbnails[row] = cv2.resize(copies["images"], _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        thumbnails[row] = thumbnail(copies["images"])
         files = {"image": _stored(item.image, folder), "mask": _stored(item.mask, folder)}
         cover = {"area": mask.mean(), "rim": np.append(mask[[0, -1]], mask[:, [0, -1]]).mean()}
         return {
@@ -202,28 +199,10 @@ def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.D
         rows = list(pool.map(copy, range(len(items)), items))
     faults = [row for row in rows if isinstance(row, str)]
     require(not faults, some(faults, 3))
-    return pd.DataFrame(rows), thumbnails.reshape(len(items), -1)
+    return pd.DataFrame(rows), np.array([thumbnails[row] for row in range(len(items))])
 
 
 def _stored(path: Path | None, folder: Path) -> str:
     if not path:
         return ""
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path.resolve())
-
-
-def _copies(thumbnails: Array) -> Ints:
-    """A group for each image, shared by those that were merely resized or saved again."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-    from scipy.spatial import KDTree
-
-    # Two thumbnails are at least as far apart as the means of their twelve strips.
-    strips = thumbnails.reshape(len(thumbnails), _THUMBNAIL.height, -1).mean(axis=2)
-    contrast = thumbnails.reshape(len(thumbnails), -1, 3).std(axis=1, dtype=np.float32).mean(axis=1)
-    near = KDTree(strips).query_pairs(_SAME_LEVELS * _THUMBNAIL.height**0.5, output_type="ndarray")
-    same = []
-    for first, second in near.tolist():
-        gap = np.sqrt(np.mean((thumbnails[first].astype(float) - thumbnails[second]) ** 2))
-        same.append(gap <= min(_SAME_LEVELS, _SAME_SHARE * contrast[first]))
-    links = coo_array((np.ones(sum(same)), near[np.array(same, bool)].T), (len(thumbnails),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1], np.int64)

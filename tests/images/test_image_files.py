@@ -140,6 +140,29 @@ def test_copies_never_land_on_both_sides(tmp_path):
     assert part["lesion1"].tolist() == ["a copy of a test image", "test"]
 
 
+def test_a_faint_image_saved_again_is_a_copy(tmp_path):
+    write_simulated(tmp_path / "set", 8, 0)
+    for file in list((tmp_path / "set").glob("*/*")):
+        picture = Image.open(file).point(lambda v, f=file: v // 4 + 120 * (f.suffix == ".jpg"))
+        picture.save(file, quality=100)
+        picture.save(file.with_stem(f"{file.stem} again"), quality=50)
+    for seed in range(3):
+        part = prepared(tmp_path, seed=seed)["part"]
+        assert part.groupby(part.index.str[:7]).nunique().tolist() == [1] * 8
+
+
+@pytest.mark.parametrize("size", [(256, 192), (200, 200)])
+def test_flipped_and_turned_copies_stay_together(tmp_path, size):
+    write_simulated(tmp_path / "set", 8, 0)
+    for file in list((tmp_path / "set").glob("*/*")):
+        picture = Image.open(file).resize(size)
+        for turn in Image.Transpose:
+            picture.transpose(turn).save(file.with_stem(f"{file.stem} {turn.value}"))
+    part = prepared(tmp_path)["part"]
+    by_original = part.groupby(part.index.str[:7])
+    assert by_original.nunique().tolist() == [1] * 8 and part.nunique() == 3
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
