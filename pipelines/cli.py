@@ -54,6 +54,9 @@ def _parser() -> argparse.ArgumentParser:
         study.set_defaults(usage=study.format_help)
 
     predict = command("predict", "predict", "apply a saved model to new data")
+    predict.add_argument(
+        "--learner", metavar="FILE.py:CLASS", help="your own, if it made the model"
+    )
     update = command("update", "update", "give a forecaster new rows; it re-tunes when that is due")
     update.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
     update.add_argument("--long-gap", action="store_true", help="accept a jump in time")

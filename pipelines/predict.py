@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = load_model(arguments.model)
+    model = load_model(arguments.model, arguments.learner)
     if isinstance(model, ImageModel):
         output = arguments.output or Path("predictions")
         _log.info("%s: %d masks", output, model.write_masks(arguments.data, output))

@@ -59,7 +59,8 @@ def evaluate(stage: Stage) -> None:
     findings.save(folders.results)
     for name in findings.exports:
         write_csv(getattr(findings, name), folders.root / f"{name}.csv")
-    if folders.model.is_dir() and not isinstance(load_model(folders.model), ImageModel):
+    learner = study.settings.task.get("library")
+    if folders.model.is_dir() and not isinstance(load_model(folders.model, learner), ImageModel):
         write_mlmodel(folders.model)
     write_json(folders.root / "metrics.json", findings.metrics.values())
 

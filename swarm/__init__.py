@@ -25,6 +25,7 @@ _HOMES = {
     "data.frost": ["simulate_frost"],
     "data.table": ["read_table"],
     "errors": ["InputError", "SearchError", "SwarmError"],
+    "models.learner": ["Learner", "StagedLearner"],
     "parameters": ["Bits", "Choice", "Float", "Int"],
     "search.advice": ["advise"],
     "search.journal": ["read_journal"],
@@ -64,6 +65,8 @@ if TYPE_CHECKING:
     from swarm.errors import SwarmError as SwarmError
     from swarm.images.clustering import Clusters as Clusters
     from swarm.images.clustering import fuzzy_cmeans as fuzzy_cmeans
+    from swarm.models.learner import Learner as Learner
+    from swarm.models.learner import StagedLearner as StagedLearner
     from swarm.optimize import execute as execute
     from swarm.optimize import minimize as minimize
     from swarm.parameters import Bits as Bits

@@ -1,6 +1,6 @@
 # Tune XGBoost or LightGBM on a table, for classes or numbers.
 name: boosting
-library: xgboost  # the booster: xgboost or lightgbm
+library: xgboost  # xgboost, lightgbm, or a learner of your own, such as my_learner.py:MyLearner
 # The score to tune. Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
 # Numbers: rmse, mae, r2. auto is the first of each.
 metric: auto

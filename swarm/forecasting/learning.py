@@ -9,11 +9,17 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats, Params
+from swarm.errors import InputError
 from swarm.forecasting.series import Series
+from swarm.models.lightgbm import LightGBM
 
-_DAY, _WEEK, _SINGLE_LAGS, _FEWEST_ROWS = 86_400, 7 * 86_400, 6, 20
-_LIGHTGBM = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
-_LIGHTGBM |= {"max_bin": 63, "seed": 0}
+_DAY = 86_400
+_WEEK = 7 * _DAY
+_SINGLE_LAGS = 6  # Older readings count only as parts of means.
+_FEWEST_ROWS = 20  # LightGBM's least leaf.
+_ROWS_TO_CHECK_ON = 200
+_BINS = 64  # A window has few rows, and is binned anew for every fit.
+# The settings that are not LightGBM's, or whose default differs from its own.
 OWN_PARAMS: Params = {"lags": 6, "memory": 1.0, "n_estimators": 60}
 
 
@@ -86,20 +92,32 @@ class Lagged:
         return rows[np.isfinite(self.truth[rows] + self.now[rows] + self.series.times[rows])]
 
     def fit(self, params: Params, stop: int) -> "Trees":
-        """On what is known before step `stop`."""
-        import lightgbm
-
+        """Fit on what is known before step `stop`."""
         frame, settings = self.frame, OWN_PARAMS | self.frame.fixed | params
-        lags, memory, trees = (settings.pop(name) for name in OWN_PARAMS)
         rows = self.examples(stop - frame.window, stop)
-        rows = rows[-max(round(memory * len(rows)), _FEWEST_ROWS) :]
+        rows = rows[-max(round(settings["memory"] * len(rows)), _FEWEST_ROWS) :]
         if len(rows) < _FEWEST_ROWS:
-            return Trees(lags, None)
-        settings |= _LIGHTGBM | {"objective": "l1" if frame.metric == "mae" else "l2"}
-        categories = np.flatnonzero(frame.categorical).tolist()
-        changes = self.truth[rows] - self.now[rows]
-        data = lightgbm.Dataset(self.features(lags)[rows], changes, categorical_feature=categories)
-        return Trees(lags, lightgbm.train(settings, data, trees))
+            return Trees(settings["lags"], None)
+        learner, changes = self._learner(settings), self.truth[rows] - self.now[rows]
+        learner.fit(self.features(settings["lags"])[rows], changes, np.ones(len(rows)))
+        return Trees(settings["lags"], learner.booster.free_dataset())
+
+    def check(self, params: Params) -> None:
+        """Raise `InputError` if LightGBM would refuse or ignore one of these settings."""
+        settings = OWN_PARAMS | self.frame.fixed | params
+        rows = self.examples(self.series.first, self.series.end)[:_ROWS_TO_CHECK_ON]
+        if per_feature := [name for name in settings if LightGBM.is_per_feature(name)]:
+            raise InputError(f"{per_feature[0]} cannot be set: the features change with the lags")
+        if len(rows):
+            features, changes = self.features(settings["lags"])[rows], (self.truth - self.now)[rows]
+            self._learner(settings).check(features, changes, np.ones(len(rows)))
+
+    def _learner(self, settings: Params) -> LightGBM:
+        given = {name: value for name, value in settings.items() if name not in ("lags", "memory")}
+        usual = {"objective": "l1" if self.frame.metric == "mae" else "l2", "seed": 0}
+        for name in given:
+            usual.pop(LightGBM.main_name(name), None)
+        return LightGBM(usual | given, categorical=self.frame.categorical, bins=_BINS)
 
     def errors(self, params: Params, start: int, stop: int) -> Floats:
         """Of a model that is fitted before `start`, from there to `stop`."""

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from swarm.arrays import Array, Floats, Params
+from swarm.models.learner import ROUNDS
 from swarm.space import Space
 
-TREES = "n_estimators"
 _NAMES = (
-    *(TREES, "learning_rate", "max_depth", "num_leaves", "min_child_weight"),
+    *(ROUNDS, "learning_rate", "max_depth", "num_leaves", "min_child_weight"),
     *("min_child_samples", "subsample", "colsample_bytree", "reg_lambda", "reg_alpha", "gamma"),
 )
 # Middling, deep, cautious and bold: one of them suits most tables.
@@ -25,18 +25,19 @@ _STARTS = (
 
 
 def bare(name: str) -> str:
+    """Return a parameter's name without the prefix of its step in a pipeline."""
     return name.rpartition("__")[2]
 
 
 def good_starts(space: Space) -> list[Params]:
-    """The nearest points of `space` to settings that work well on many tables."""
+    """Return the nearest points of `space` to settings that work well on many tables."""
     starts = [dict(zip(_NAMES, values, strict=True)) for values in _STARTS]
     names = [name for name in space.parameters if bare(name) in _NAMES]
     return [space.nearest({name: start[bare(name)] for name in names}) for start in starts if names]
 
 
 def fit_cost(candidates: Mapping[str, Array]) -> Floats:
-    """In proportion to the time of a fit: the trees that it grows, times the work of each."""
+    """Return what is proportional to each candidate's time: its trees, times the work of each."""
     given = {bare(name): values for name, values in candidates.items()}
 
     def value(name: str, usual: float) -> Floats:
@@ -44,7 +45,7 @@ def fit_cost(candidates: Mapping[str, Array]) -> Floats:
         return np.asarray(values if values.dtype.kind in "iuf" else usual, dtype=float)
 
     # Without a set number of trees, boosting runs until the rate has done its work.
-    trees = value(TREES, 0) + (TREES not in given) * (
+    trees = value(ROUNDS, 0) + (ROUNDS not in given) * (
         40 + 8 / np.maximum(value("learning_rate", 0.1), 0.02)
     )
     depth = np.where(value("max_depth", 6) > 0, value("max_depth", 6), 10)

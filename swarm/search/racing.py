@@ -9,7 +9,6 @@ import numpy as np
 from swarm.arrays import Array, Floats, Params
 from swarm.candidates.archive import Archive
 from swarm.candidates.outcome import Score
-from swarm.fingerprint import fingerprint
 from swarm.space import Space
 
 _USUAL_DEVIATIONS = 0.25
@@ -84,12 +83,3 @@ def fields(archive: Archive, problems: int, race: bool | float) -> list[Field | 
         field = Field(archive.values[best, 0], parts, _USUAL_DEVIATIONS if race is True else race)
         found.append(field if len(best) >= _FEWEST_FINISHERS else None)
     return found
-
-
-def fold_order(params: Mapping[str, Any], count: int) -> list[int]:
-    """A turn of the folds that follows from the candidate.
-
-    If every candidate met the same fold first, the search would learn to please that one.
-    """
-    first = int(fingerprint(params), 16) % count
-    return [*range(first, count), *range(first)]

@@ -15,17 +15,17 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import check_random_state, indexable
-from sklearn.utils.validation import _check_method_params
 
 from swarm.algorithms import Algorithm
 from swarm.errors import SearchError, unknown
 from swarm.models import priors
+from swarm.models.cross_validation import RoundRange
 from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
-from swarm.search_cv.folds import Abort, Folds
+from swarm.search_cv.folds import EstimatorValidation, FitAborted
 from swarm.search_cv.spaces import estimator_params, parameters_of
-from swarm.search_cv.trees import Trees, is_boosted
+from swarm.search_cv.trees import is_boosted, readable_rounds
 from swarm.space import Space
 
 
@@ -100,11 +100,11 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         """`groups` goes to the splitter, and other `params` to the estimator's `fit`."""
         scorer, metric = self._get_scorers()
         x, y = indexable(X, y)
-        routed = self._get_routed_params_for_fit(_check_method_params(x, params=params))
+        routed = self._get_routed_params_for_fit(params)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = list(splitter.split(x, y, **routed.splitter.split))
         plan, trees = self._plan()
-        folds = Folds(
+        folds = EstimatorValidation(
             self.estimator,
             x,
             y,
@@ -115,7 +115,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             score_params=dict(routed.scorer.score),
             with_train_scores=self.return_train_score,
             aborts=self.error_score == "raise",
-            trees=trees,
+            rounds=trees,
         )
         self.n_splits_ = len(splits)
         self.cv_results_ = results = self._results(self._search(folds, plan))
@@ -138,9 +138,9 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
                 self.feature_names_in_ = best.feature_names_in_
         return self
 
-    def _plan(self) -> tuple[Plan, Trees | None]:
+    def _plan(self) -> tuple[Plan, RoundRange | None]:
         parameters, booster = parameters_of(self.space), is_boosted(self.estimator)
-        trees = Trees.readable(self.estimator, parameters)
+        trees = readable_rounds(self.estimator, parameters)
         parameters = {name: p for name, p in parameters.items() if not trees or name != trees.name}
         space, current = Space(parameters), self.estimator.get_params()
         names = estimator_params(parameters)
@@ -169,7 +169,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         )
         return plan, trees
 
-    def _search(self, folds: Folds, plan: Plan) -> Result:
+    def _search(self, folds: EstimatorValidation, plan: Plan) -> Result:
         jobs = self.n_jobs
         try:
             return execute(
@@ -181,13 +181,13 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
                 name=type(self.estimator).__name__,
                 progress=bool(self.verbose),
             )[0]
-        except Abort as abort:
+        except FitAborted as abort:
             raise abort.args[0] from None
         except SearchError:
             if self.timeout or isinstance(jobs, str):
                 raise  # A fit here might never end, or work where the cluster did not.
             # The data is at fault if every fit fails, and callers expect the estimator's own error.
-            list(folds.estimates(plan.start[0] if plan.start else plan.domain.nearest({})))
+            folds.score(plan.start[0] if plan.start else plan.domain.nearest({}))
             raise
 
     def _results(self, result: Result) -> dict[str, Any]:

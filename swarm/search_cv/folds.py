@@ -1,37 +1,38 @@
-"""An estimator's cross-validation as an objective that can be raced."""
+"""The cross-validation of a scikit-learn estimator, with scikit-learn's splits and scorers."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from statistics import fmean
 from typing import Any
 
+import numpy as np
+from scipy import sparse
 from sklearn import clone
-from sklearn.utils.metaestimators import _safe_split
-from sklearn.utils.validation import _check_method_params
+from sklearn.utils import _safe_indexing, get_tags, indexable  # All three are documented.
 
 from swarm.arrays import Array, Params
 from swarm.candidates.outcome import Score
 from swarm.fingerprint import fingerprint, plain
-from swarm.search.racing import fold_order
+from swarm.models.cross_validation import CrossValidation
+from swarm.search_cv import trees
 from swarm.search_cv.spaces import estimator_params
-from swarm.search_cv.trees import Trees
 
-Scores = dict[str, float]
-Fold = Callable[[int], dict[str, Any]]
-_SIZES_TO_SPARE = 2
+# A fit cannot be continued, so it grows this many times the trees that are expected of it.
+_SPARE_TREES = 2.1
 
 
-class Abort(BaseException):
+class FitAborted(BaseException):
     """Carries an error past the search, which would record it and go on."""
 
 
 @dataclass(frozen=True)
-class Folds:
-    """With `trees`, their number is no part of a candidate: the best is read off its fits.
+class EstimatorValidation(CrossValidation["EstimatorFit"]):
+    """The objective of `SwarmSearchCV`. Its notes hold what `cv_results_` shows of each fold.
 
-    The first fold finds about where the score peaks, and the others grow little more than that.
+    Attributes:
+        metric: Of several scores, the name of the one to follow.
+        aborts: Whether a failed fit ends the search.
     """
 
     estimator: Any
@@ -44,7 +45,6 @@ class Folds:
     score_params: Mapping[str, Any]
     with_train_scores: bool
     aborts: bool
-    trees: Trees | None = None
 
     @property
     def swarm_key(self) -> str:
@@ -53,82 +53,116 @@ class Folds:
         measures = {
             name: [plain(one), getattr(one, "_score_func", None)] for name, one in scorers.items()
         }
-        return fingerprint([vars(self), measures, type(self).estimates])
+        return fingerprint([vars(self), measures])
 
-    def __call__(self, candidate: Params) -> Iterator[Score]:
+    @property
+    def fold_count(self) -> int:
+        return len(self.splits)
+
+    def __call__(self, params: Params) -> Iterator[Score]:
         try:
-            yield from self.estimates(candidate)
+            yield from super().__call__(params)
         except Exception as error:
             if self.aborts:
-                raise Abort(error) from error
+                raise FitAborted(error) from error
             raise
 
-    def estimates(self, candidate: Params) -> Iterator[Score]:
-        params = estimator_params(candidate)
-        model = clone(self.estimator).set_params(**clone(params, safe=False))
-        trees = self.trees
-        sizes = trees.sizes_below(trees.first_guess(model)) if trees else [0]
-        folds: dict[int, Fold] = {}
-        best = 0
-        for index in fold_order(params, len(self.splits)):
-            folds[index] = self._fitted(model, index, sizes[0])
-            best = self._peak(list(folds.values()), sizes, best)
-            if trees and len(folds) == 1 and best == 0 and sizes[0] < trees.most:
-                sizes = trees.sizes_below(trees.most)
-                folds[index] = self._fitted(model, index, sizes[0])
-                best = self._peak([folds[index]], sizes, best)
-            # The folds to come need no trees far beyond the peak.
-            sizes, best = sizes[max(best - _SIZES_TO_SPARE, 0) :], min(best, _SIZES_TO_SPARE)
-            scored = {place: folds[place](sizes[best]) for place in sorted(folds)}
-            parts = {place: -self._score(fold) for place, fold in scored.items()}
-            notes: Params = {"folds": [scored.get(place) for place in range(len(self.splits))]}
-            notes |= {trees.name: sizes[best]} if trees else {}
-            yield Score(fmean(parts.values()), notes=notes, parts=parts)
+    def configured(self, params: Params) -> Any:
+        """Return an unfitted copy of the estimator, with a candidate's settings."""
+        return clone(self.estimator).set_params(**clone(estimator_params(params), safe=False))
 
-    def _fitted(self, model: Any, index: int, trees: int) -> Fold:
-        """One fit, as a function that scores it with any number of its trees."""
-        train, test = self.splits[index]
-        fitted = clone(model).set_params(**({self.trees.name: trees} if self.trees else {}))
+    def expected_rounds(self, params: Params) -> int:
+        return trees.usual_rounds(self.configured(params))
+
+    def fit_fold(self, params: Params, fold: int, rounds: int) -> "EstimatorFit":
+        return EstimatorFit(self, params, *self.splits[fold], rounds)
+
+    def notes(self, params: Params, fits: Mapping[int, "EstimatorFit"], rounds: int) -> Params:
+        folds = range(self.fold_count)
+        return {"folds": [fits[fold].results(rounds) if fold in fits else None for fold in folds]}
+
+
+class EstimatorFit:
+    """One estimator on one split. A booster is scored with any number of its trees."""
+
+    def __init__(
+        self,
+        validation: EstimatorValidation,
+        params: Params,
+        train: Array,
+        test: Array,
+        rounds: int,
+    ) -> None:
+        self._validation, self._train, self._test = validation, train, test
+        self._model = validation.configured(params)
+        self._results: dict[int, dict[str, Any]] = {}
+        self._fit(rounds)
+
+    def _fit(self, rounds: int) -> None:
+        validation, self._model, self._trees = self._validation, clone(self._model), 0
+        if allowed := validation.rounds:
+            wanted = _SPARE_TREES * max(rounds, allowed.fewest)
+            self._trees = max(count for count in allowed.counts if count <= wanted)
+            self._model.set_params(**{allowed.name: self._trees})
         started = time.perf_counter()
-        x, y = _safe_split(fitted, self.x, self.y, train)
-        fitted.fit(*((x,) if y is None else (x, y)), **self._rows_of(self.fit_params, train))
-        seconds = time.perf_counter() - started
+        data = self._data(self._train)
+        self._model.fit(*data, **self._params_of(validation.fit_params, self._train))
+        self._fit_time = time.perf_counter() - started
 
-        @cache
-        def scored(size: int) -> dict[str, Any]:
-            if self.trees:
-                self.trees.limit(fitted, size)
-            return self._scored(fitted, train, test) | {"fit_time": seconds}
+    def loss(self, rounds: int) -> float:
+        scores = self.results(rounds)["test_scores"]
+        score = scores.get(self._validation.metric, next(iter(scores.values())))
+        # As in scikit-learn, a candidate with a fold that has no score ranks last.
+        return math.inf if math.isnan(score) else -score
 
-        return scored
+    stopping_loss = loss
 
-    def _peak(self, folds: Sequence[Fold], sizes: Sequence[int], place: int) -> int:
-        """Climb from one place among the sizes to where the mean score is best."""
-        for _ in sizes:
-            near = range(max(place - 1, 0), min(place + 2, len(sizes)))
-            best = max(near, key=lambda at: (sum(self._score(f(sizes[at])) for f in folds), at))
-            if best == place:
-                break
-            place = best
-        return place
+    def results(self, rounds: int) -> dict[str, Any]:
+        """Return the scores and times, in the form that scikit-learn's searches collect."""
+        if rounds not in self._results:
+            if rounds > self._trees:
+                self._fit(rounds)
+            if rounds:
+                trees.limit_trees(self._model, rounds)
+            started = time.perf_counter()
+            results: dict[str, Any] = {"test_scores": self._scores(self._test)}
+            results |= {"score_time": time.perf_counter() - started, "fit_time": self._fit_time}
+            if self._validation.with_train_scores:
+                results["train_scores"] = self._scores(self._train)
+            self._results[rounds] = results
+        return self._results[rounds]
 
-    def _rows_of(self, params: Mapping[str, Any], rows: Array) -> dict[str, Any]:
-        return dict(_check_method_params(self.x, params=params, indices=rows))
+    def _scores(self, rows: Array) -> dict[str, float]:
+        params = self._params_of(self._validation.score_params, rows)
+        scores = self._validation.scorer(self._model, *self._data(rows), **params)
+        named = scores if isinstance(scores, dict) else {"score": scores}
+        for problem in (score for score in named.values() if isinstance(score, str)):
+            raise ValueError(problem)  # How scikit-learn passes on one scorer's failure.
+        return {name: float(score) for name, score in named.items()}
 
-    def _scored(self, fitted: Any, train: Array, test: Array) -> dict[str, Any]:
-        def on(rows: Array) -> Scores:
-            x, y = _safe_split(fitted, self.x, self.y, rows, train)
-            data = (x,) if y is None else (x, y)
-            scores = self.scorer(fitted, *data, **self._rows_of(self.score_params, rows))
-            named = scores if isinstance(scores, dict) else {"score": scores}
-            for problem in (score for score in named.values() if isinstance(score, str)):
-                raise ValueError(problem)  # How scikit-learn passes on one scorer's failure.
-            return {name: float(score) for name, score in named.items()}
+    def _data(self, rows: Array) -> tuple[Any, ...]:
+        x, y = self._validation.x, self._validation.y
+        if get_tags(self._model).input_tags.pairwise:
+            if np.ndim(x) != 2 or np.shape(x)[0] != np.shape(x)[1]:
+                raise ValueError("X should be a square kernel matrix")
+            part = _safe_indexing(_safe_indexing(x, rows), self._train, axis=1)
+        else:
+            part = _safe_indexing(x, rows)
+        return (part,) if y is None else (part, _safe_indexing(y, rows))
 
-        started = time.perf_counter()
-        scored = {"test_scores": on(test), "score_time": time.perf_counter() - started}
-        return scored | ({"train_scores": on(train)} if self.with_train_scores else {})
+    def _params_of(self, params: Mapping[str, Any], rows: Array) -> Params:
+        """Cut down to `rows` the parameters that have a value for each row, such as weights."""
+        return {
+            name: _safe_indexing(indexable(value)[0], rows)
+            if _length(value) == _length(self._validation.x)
+            else value
+            for name, value in params.items()
+        }
 
-    def _score(self, scored: Mapping[str, Any]) -> float:
-        scores = scored["test_scores"]
-        return float(scores.get(self.metric, next(iter(scores.values()))))
+
+def _length(value: Any) -> int | None:
+    if sparse.issparse(value) or hasattr(value, "shape"):
+        return value.shape[0] if value.shape else None
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return len(value)
+    return len(np.atleast_1d(value)) if hasattr(value, "__array__") else None

@@ -1,12 +1,13 @@
 """The rows that a selection may see, as a linear model takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from swarm.arrays import Floats, Ints
 from swarm.data.dataset import Training
+from swarm.data.features import Encoder, Feature
 from swarm.data.scaling import Scaler
 
 _MOST_ROWS = 10_000
@@ -50,6 +51,14 @@ class Design:
     def by_feature(self, of_columns: Floats) -> Floats:
         """The sum over each feature's columns: a category has several."""
         return np.bincount(self.scaler.owner, of_columns, self.features).astype(float)
+
+    def standardised(self, features: Ints) -> Training:
+        """Return the rows with the standardised columns of these features in place of their own."""
+        columns = self.columns_of(features)
+        rows = replace(self.training.rows, features=self.x[:, columns])
+        return replace(
+            self.training, rows=rows, encoder=Encoder([Feature(str(c)) for c in columns])
+        )
 
     def columns_of(self, features: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.scaler.owner, features))

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Flags, Floats, Ints
+from swarm.models.estimator import EstimatorLearner
+from swarm.models.families import LearnerFactory
+from swarm.models.folds import LearnerValidation
 from swarm.models.metrics import Metric
 from swarm.subsets.problem import Design
 
@@ -93,39 +96,15 @@ class RidgeScorer:
 
 @dataclass(frozen=True)
 class EstimatorScorer:
-    """`estimator` is scikit-learn's, and gets standardised columns."""
+    """Cross-validates a scikit-learn estimator on each subset's standardised columns."""
 
     design: Design
     estimator: Any
     metric: Metric
 
     def __call__(self, subsets: Sequence[Ints]) -> Floats:
-        return np.array([self._loss(self.design.x[:, self.design.columns_of(s)]) for s in subsets])
-
-    def _loss(self, x: Floats) -> float:
-        from sklearn.base import clone
-
-        labels, target = self.design.training.rows.labels, self.design.training.target
-        truth, predicted = [], []
-        for fitted, held in _folds(self.design):
-            model = clone(self.estimator).fit(x[fitted], labels[fitted])
-            truth.append(labels[held])
-            predicted.append(predictions_of(model, x[held], len(target.classes or ())))
-        score = self.metric.score(np.concatenate(truth), np.concatenate(predicted), target)
-        return self.metric.loss(score)
-
-
-def predictions_of(model: Any, x: Floats, classes: int) -> Floats:
-    """Numbers, or a share for each class, even one that the model never saw."""
-    from scipy.special import softmax
-
-    if not classes:
-        return np.ravel(model.predict(x))
-    if hasattr(model, "predict_proba"):
-        shares = model.predict_proba(x)
-    else:
-        margins = model.decision_function(x)
-        shares = softmax(margins if margins.ndim == 2 else np.outer(margins, [0, 1]), axis=1)
-    whole = np.zeros((len(x), classes))
-    whole[:, model.classes_.astype(int)] = shares
-    return whole
+        factory = LearnerFactory(EstimatorLearner, {"estimator": self.estimator})
+        tables = (self.design.standardised(subset) for subset in subsets)
+        return np.array(
+            [LearnerValidation(t, factory, self.metric).score({}).value for t in tables]
+        )

@@ -161,8 +161,11 @@ def model_folder(folder: str | os.PathLike[str]) -> Path:
     return Folders(path).model if Folders(path).model.is_dir() else path
 
 
-def load_model(folder: str | os.PathLike[str]) -> Model:
-    """Open a run's `model` folder, or the run's own. No code in it is run."""
+def load_model(folder: str | os.PathLike[str], learner: str | None = None) -> Model:
+    """Open a run's `model` folder, or the run's own. No code that it holds or names is run.
+
+    A model of your own learner needs its `file.py:Class` or `module:Class` again, as `learner`.
+    """
     path = model_folder(folder)
     stored = read_json(path / "model.json", "model")
-    return task_named(stored["task"]).load_model(path, stored)
+    return task_named(stored["task"]).load_model(path, stored | {"allowed_learner": learner})

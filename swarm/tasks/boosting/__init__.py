@@ -6,7 +6,8 @@ from typing import Any
 
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.models.metrics import metric_for
-from swarm.models.priors import TREES, fit_cost, good_starts
+from swarm.models.model import LearnerModel
+from swarm.models.priors import fit_cost, good_starts
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
@@ -15,8 +16,6 @@ from swarm.tasks._tables import SplitTableTask
 from swarm.tasks.boosting import evaluation
 from swarm.tasks.boosting.findings import BoostingResult, FeatureSelection
 from swarm.tasks.boosting.fitting import BASELINES
-from swarm.tasks.boosting.model import BoostedModel
-from swarm.tasks.boosting.objective import CrossValidation, library_for
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.validation import validated
 from swarm.workers import Workers
@@ -32,8 +31,7 @@ class Boosting(SplitTableTask):
 
     def check_against(self, training: Training) -> None:
         metric_for(self.settings.metric, training.target)
-        names = [*self.settings.searched, *self.settings.fixed]
-        library_for(training, self.settings.library).check_names([n for n in names if n != TREES])
+        self.settings.factory.check(training, self.settings.searched)
 
     def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
         from swarm.tasks.boosting.selection import select
@@ -44,16 +42,16 @@ class Boosting(SplitTableTask):
 
     def cases(self, folders: Folders) -> list[Case]:
         training = load_training(folders.data)
-        space = self.settings.searched
+        space, is_booster = self.settings.searched, self.settings.is_booster
         plan = Plan(
             space,
             race=self.settings.race,
-            start=good_starts(Space(space)) if self.settings.good_starts else [],
-            cost=fit_cost,
+            start=good_starts(Space(space)) if self.settings.good_starts and is_booster else [],
+            cost=fit_cost if is_booster else None,
         )
         cases = []
         for name, columns in FeatureSelection.load(folders.selection).subsets.items():
-            objective = CrossValidation(training.columns(columns), self.settings)
+            objective = self.settings.objective(training.columns(columns))
             measure = f"validation {objective.metric.loss_name}"
             cases.append(Case(name, objective, plan, objective.key, measure))
         return cases
@@ -77,5 +75,5 @@ class Boosting(SplitTableTask):
         return findings
 
     @staticmethod
-    def load_model(folder: Path, stored: Mapping[str, Any]) -> BoostedModel:
-        return BoostedModel.load(folder, stored)
+    def load_model(folder: Path, stored: Mapping[str, Any]) -> LearnerModel:
+        return LearnerModel.load(folder, stored)

@@ -11,13 +11,12 @@ import pandas as pd
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.models import metrics
+from swarm.models.model import LearnerModel
 from swarm.reporting.findings import FinalModel
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
 from swarm.tasks.boosting.findings import BoostingMetrics, BoostingResult
-from swarm.tasks.boosting.fitting import BASELINES, fit_baseline, fit_booster
-from swarm.tasks.boosting.model import BoostedModel
-from swarm.tasks.boosting.objective import library_for
+from swarm.tasks.boosting.fitting import BASELINES, fit_baseline
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.workers import Workers
 
@@ -32,10 +31,9 @@ class Examiner:
     dataset: Dataset
     settings: BoostingSettings
 
-    def fit(self, training: Training, params: Params) -> BoostedModel:
-        settings = self.settings
-        library = library_for(training, settings.library, settings.bins, settings.threads)
-        return fit_booster(training, library, settings.fixed | params)
+    def fit(self, training: Training, params: Params) -> LearnerModel:
+        learner = self.settings.factory.fit(training, params)
+        return LearnerModel(self.settings.library, learner, training.encoder, training.target)
 
     def __call__(self, columns: Sequence[int], model: Params | str) -> dict[str, float]:
         """The test scores of a booster with these parameters, or of the named baseline."""
@@ -81,7 +79,7 @@ def evaluate(
     workers: Workers,
     *,
     random_split: bool,
-) -> tuple[BoostedModel, BoostingResult]:
+) -> tuple[LearnerModel, BoostingResult]:
     """The final model, chosen on validation among the study's own searches, and the findings."""
     dataset, first = examiner.dataset, searches[0]
     metric = metrics.metric_for(examiner.settings.metric, dataset.training.target)
@@ -110,10 +108,11 @@ def evaluate(
     table["features"] = [len(subsets[case]) for case in table["case"]]
     test = {name: score for name, score in final.items() if name != LATENCY}
     unseen = examiner.score_unseen_groups(columns, _tuned(chosen)) if random_split else None
+    rounds = examiner.settings.rounds
     return model, BoostingResult(
         metrics=BoostingMetrics(
             best_params=_tuned(chosen),
-            model_params=model.params,
+            model_params=model.learner.full_params(),
             test=test,
             validation={metric.name: validation(chosen)},
             test_on_unseen_groups=unseen,
@@ -121,21 +120,24 @@ def evaluate(
         ),
         headline=headline_of(test),
         metric=metric.name,
-        library=model.library.name,
+        library=model.library,
         final=FinalModel(method=chosen.algorithm, seed=chosen.seed, features=model.encoder.names),
-        trees=examiner.settings.trees,
+        trees=(rounds.fewest, rounds.most) if rounds else None,
         group_unit=dataset.group_unit,
         scores=table,
         **_details(model, dataset, columns),
     )
 
 
-def _details(model: BoostedModel, dataset: Dataset, columns: Sequence[int]) -> dict[str, Any]:
+def _details(model: LearnerModel, dataset: Dataset, columns: Sequence[int]) -> dict[str, Any]:
     test = dataset.test.columns(columns)
     predicted = model.predict_encoded(test.features)
     sample = test.features[:: 1 + len(test) // _SHAP_ROWS]
-    sizes = model.library.contributions(model.booster, sample)
-    tables = {"contributions": pd.DataFrame({"feature": model.encoder.names, "mean |SHAP|": sizes})}
+    tables = {}
+    if (sizes := model.learner.contributions(sample)) is not None:
+        tables["contributions"] = pd.DataFrame(
+            {"feature": model.encoder.names, "mean |SHAP|": sizes}
+        )
     if not model.target.classes:
         pairs = pd.DataFrame({"true": test.labels, "predicted": predicted})
         return tables | {"predictions": pairs.iloc[:: 1 + len(test) // _SCATTER_ROWS]}

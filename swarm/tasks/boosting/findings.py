@@ -36,8 +36,8 @@ class BoostingResult(ModelResult):
 
     metrics: BoostingMetrics
     library: Shared[str]
-    trees: Shared[Sequence[int]]
-    contributions: pd.DataFrame
+    trees: Shared[Sequence[int] | None]
+    contributions: pd.DataFrame | None = None
     predictions: pd.DataFrame | None = None
     confusion: pd.DataFrame | None = None
     per_class: pd.DataFrame | None = None

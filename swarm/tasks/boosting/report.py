@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from swarm.models.learner import ROUNDS
 from swarm.models.metrics import METRICS
-from swarm.models.priors import TREES
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
 from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by
@@ -43,8 +43,8 @@ def _result(result: BoostingResult) -> Blocks:
         f" {shown(metrics.validation[metric])}. On the test rows it is"
         f" {shown(metrics.test[metric])}."
     )
-    fewest, most = result.trees
-    if fewest < most == metrics.best_params[TREES]:
+    fewest, most = result.trees or (0, 0)
+    if fewest < most == metrics.best_params[ROUNDS]:
         yield f"It has the most trees allowed ({most}), and more might do better."
     yield from final_scores(result)
 
@@ -70,6 +70,8 @@ def _final_model(result: BoostingResult) -> Blocks:
         yield Table("per_class", "Scores of each class.", result.per_class)
     if result.predictions is not None:
         yield predicted_against_true(result.predictions)
+    if result.contributions is None:
+        return
     sizes = result.contributions.sort_values("mean |SHAP|", ascending=False)
     top = sizes.iloc[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.22 * len(top))

@@ -13,11 +13,11 @@ from swarm.data.settings import DataSettings
 from swarm.errors import InputError, one_line
 from swarm.models.metrics import metric_for
 from swarm.optimize import execute
+from swarm.space import Space
 from swarm.subsets.problem import Design
 from swarm.subsets.rankings import by_ridge
 from swarm.subsets.search import Rules, SubsetSearch
 from swarm.tasks.boosting.findings import FeatureSelection
-from swarm.tasks.boosting.objective import CrossValidation
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.workers import Workers
 
@@ -76,11 +76,14 @@ def _screen(
     only if it does no worse than all the features on any fold.
     """
     metric, sizes = metric_for(settings.metric, training.target), list(subsets)
+    untuned = (
+        {"learning_rate": 0.3} if settings.is_booster else Space(settings.searched).nearest({})
+    )
 
     def validated_at(size: int) -> Score:
-        objective = CrossValidation(training.columns(subsets[size]), settings)
+        objective = settings.objective(training.columns(subsets[size]))
         try:
-            return list(objective({"learning_rate": 0.3}))[-1]
+            return objective.score(untuned)
         except Exception as error:
             raise InputError(f"{settings.library} failed: {one_line(error)[:200]}") from error
 

@@ -8,8 +8,9 @@ from swarm.arrays import Ints
 from swarm.data.dataset import Rows, Training
 from swarm.data.scaling import Scaler
 from swarm.models import metrics
+from swarm.models.estimator import EstimatorLearner
+from swarm.models.families import LearnerFactory
 from swarm.subsets.problem import Design
-from swarm.subsets.scoring import predictions_of
 from swarm.subsets.search import SubsetSearch
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.settings import FeatureSettings
@@ -63,8 +64,7 @@ class Nesting:
         else:
             rows = chosen.rows.cleaned
             scaler = Scaler.learn(rows.features, chosen.encoder)
-            estimator.fit(scaler(rows.features), rows.labels)
-            predicted = predictions_of(
-                estimator, scaler(features), len(chosen.target.classes or ())
-            )
+            learner = LearnerFactory(EstimatorLearner).build(chosen, {"estimator": estimator})
+            learner.fit(scaler(rows.features), rows.labels, rows.weight)
+            predicted = learner.predict(scaler(features))
         return metrics.all_scores(held.labels, predicted, training.target)

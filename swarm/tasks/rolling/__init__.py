@@ -7,13 +7,13 @@ from typing import Any
 from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.forecasting.forecaster import Forecaster
-from swarm.forecasting.learning import OWN_PARAMS
+from swarm.forecasting.learning import Lagged
 from swarm.plugins import plugin_names
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
+from swarm.space import Space
 from swarm.tasks import Case, Folders, load_model
 from swarm.tasks._tables import TableTask
-from swarm.tasks.boosting.boosters import LIBRARIES
 from swarm.tasks.rolling import evaluation
 from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
 from swarm.tasks.rolling.history import SeriesHistory, read_history
@@ -41,12 +41,11 @@ class Rolling(TableTask):
         require(not self.data.group, "task=rolling takes one series; drop data.group")
 
     def prepare(self, folders: Folders) -> SeriesFindings:
-        names = {*self.settings.searched, *self.settings.fixed} - {*OWN_PARAMS}
-        LIBRARIES["lightgbm"](0, [], threads=1).check_names(sorted(names))
         history, notes = read_history(self.data, self.settings)
         require(
             len(ForecastScorer(history)), "no reading after the warm-up has another a horizon later"
         )
+        Lagged(history.series, history.frame).check(Space(self.settings.searched).nearest({}))
         return history.findings(notes)
 
     def _history(self, folders: Folders) -> SeriesHistory:

@@ -15,6 +15,7 @@ from swarm.formats import read_arrays
 from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
+from swarm.models.store import ModelStore
 from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
@@ -22,7 +23,6 @@ from swarm.tasks import Case, Folders
 from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, Segmentation, by_algorithm
 from swarm.tasks._torch import device_for, require_torch, thread_map
 from swarm.tasks.unet.settings import UnetSettings
-from swarm.tasks.unet.shelf import Shelf
 from swarm.validation import validated
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Unet(Segmentation):
         )
         return super().prepare(folders)
 
-    def _trainer(self, folders: Folders) -> tuple["UNetTrainer", Shelf]:
+    def _trainer(self, folders: Folders) -> tuple["UNetTrainer", ModelStore]:
         from swarm.tasks.unet.training import UNetTrainer
 
         settings, collection = self.settings, ImageCollection(folders.data)
@@ -64,12 +64,12 @@ class Unet(Segmentation):
             epochs=settings.epochs,
             device=device_for(settings.device),
         )
-        return trainer, Shelf(folders.root / "weights", collection.key)
+        return trainer, ModelStore(folders.root / "weights", collection.key)
 
     def cases(self, folders: Folders) -> list[Case]:
         from swarm.tasks.unet.objective import ShortTraining
 
-        trainer, shelf = self._trainer(folders)
+        trainer, store = self._trainer(folders)
         short, space = self.settings.search, self.settings.domain
         trainer = replace(
             trainer,
@@ -78,7 +78,7 @@ class Unet(Segmentation):
             size=Size.working(short.width),
             epochs=short.epochs,
         )
-        objective = ShortTraining(trainer, shelf, space, short.radius, short.inherited_epochs)
+        objective = ShortTraining(trainer, store, space, short.radius, short.inherited_epochs)
         plan = Plan(space.parameters, vectorized=True)
         return [Case("network", objective, plan, fingerprint(objective), "1 - validation Dice")]
 
@@ -89,19 +89,19 @@ class Unet(Segmentation):
         from swarm.tasks.unet.network import NetworkMember
         from swarm.tasks.unet.training import Hyperparameters
 
-        trainer, shelf = self._trainer(folders)
+        trainer, store = self._trainer(folders)
         patience = self.settings.patience
 
         def member(choice: tuple[Params, int]) -> EnsembleMember:
             hyperparameters = Hyperparameters(**choice[0], seed=choice[1])
-            if not (weights := shelf.get(label := [trainer, hyperparameters, patience])):
+            if not (weights := store.get(label := [trainer, hyperparameters, patience])):
                 about = "rate {:.2g}, decay {:.2g}".format(*hyperparameters)
                 _log.info("  Training a network in full: %s", about)
                 best, curve = trainer.best(hyperparameters, patience)
                 if not best:
                     raise SearchError(f"the training diverged at {about}")
                 _log.info("  %s: Dice %.4f in %d epochs", about, np.nanmax(curve), len(curve))
-                shelf.put(label, weights := dict(best))
+                store.put(label, weights := dict(best))
             return NetworkMember(trainer.channels, weights, trainer.device)
 
         with thread_map(trainer.device, spare=1) as parallel_map:

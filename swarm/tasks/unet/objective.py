@@ -9,11 +9,11 @@ import numpy as np
 
 from swarm.arrays import Array, Params, rows_of
 from swarm.candidates.outcome import Score
+from swarm.models.store import ModelStore
 from swarm.search.racing import Heat, Past
 from swarm.space import Space
 from swarm.tasks._torch import thread_map
 from swarm.tasks.unet.network import Weights, weights_of
-from swarm.tasks.unet.shelf import Shelf
 from swarm.tasks.unet.training import Hyperparameters, UNetTrainer
 
 
@@ -23,14 +23,14 @@ class ShortTraining(Heat):
     `shared` epochs. It trains only the rest, so that every candidate has had the same in all."""
 
     trainer: UNetTrainer
-    shelf: Shelf
+    store: ModelStore
     space: Space
     radius: float
     shared: int
 
     @property
     def swarm_key(self) -> list[Any]:
-        return [self.shelf.key, self.trainer, self.radius, self.shared]
+        return [self.store.key, self.trainer, self.radius, self.shared]
 
     def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
         candidates = rows_of(params)
@@ -57,14 +57,14 @@ class ShortTraining(Heat):
 
     def _trained(self, candidate: Params, parent: Params | None) -> float:
         hyperparameters, done = Hyperparameters(**candidate), self.shared if parent else 0
-        start = self._bequest(Hyperparameters(**parent)) if parent else None
+        start = self._inherited_weights(Hyperparameters(**parent)) if parent else None
         for epoch, network in enumerate(self.trainer.train(hyperparameters, start, done), done + 1):
             if epoch == self.shared:
-                self.shelf.put([self.trainer, hyperparameters, epoch], weights_of(network))
+                self.store.put([self.trainer, hyperparameters, epoch], weights_of(network))
         return self.trainer.dice(network)
 
-    def _bequest(self, hyperparameters: Hyperparameters) -> Weights:
-        """A journal may outlive the shelf. Training again gives the same weights."""
+    def _inherited_weights(self, hyperparameters: Hyperparameters) -> Weights:
+        """A journal may outlive the store. Training again gives the same weights."""
         label = [self.trainer, hyperparameters, self.shared]
         train = itertools.islice(self.trainer.train(hyperparameters), self.shared - 1, None)
-        return self.shelf.get(label) or weights_of(next(train))
+        return self.store.get(label) or weights_of(next(train))
