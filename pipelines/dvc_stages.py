@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from swarm.errors import require, unknown
+from swarm.fingerprint import fingerprint
 from swarm.formats import mark_as_output, write_whole
 from swarm.tasks import Folders
 
@@ -40,6 +41,7 @@ def configure() -> None:
     from . import code
     from .choices import CONF
     from .composing import PROJECT, Request
+    from .searching import checked_state
 
     # `dvc exp run` has composed params.yaml itself, overrides included. `dvc repro` never does.
     if "DVC_EXP_BASELINE_REV" not in os.environ:
@@ -48,12 +50,20 @@ def configure() -> None:
     mark_as_output(ROOT)
     for name, config in _configs().items():
         study = Study(config)
-        for part, digest in {"data": study.source_key, **code.digests(study)}.items():
+        for part, digest in code.digests(study).items():
             write_whole(_stamp(name, part), digest)
+        checked = checked_state(study, _journal(name, study))
+        write_whole(_stamp(name, "data"), fingerprint([study.source_key, checked]))
 
 
 def _stamp(study: str, part: str) -> Path:
     return ROOT / "stamps" / study / part
+
+
+def _journal(name: str, study: Study) -> Path:
+    """A stage's result must not depend on what ran before it, so each budget and each version of
+    the task has a journal. It lies apart from the study's folder, which DVC deletes."""
+    return ROOT / "journals" / f"{name}-{study.budget}-{_stamp(name, 'task').read_text()}.jsonl"
 
 
 def publish() -> None:
@@ -76,8 +86,5 @@ def main(arguments: argparse.Namespace) -> None:
     if name not in configs:
         raise unknown("study", name, configs)
     study = Study(configs[name])
-    # A stage's result must not depend on what ran before it, so each budget and each version of
-    # the task has a journal. It lies apart from the study's folder, which DVC deletes.
-    journal = ROOT / "journals" / f"{name}-{study.budget}-{_stamp(name, 'task').read_text()}.jsonl"
     names = {"all": list(stages.STAGES), "report": ["report", "publish"]}.get(stage, [stage])
-    return stages.run(study, Folders(ROOT / name), names, journal)
+    return stages.run(study, Folders(ROOT / name), names, _journal(name, study))

@@ -1,13 +1,16 @@
 """A run's `out` folder: choosing it, and never overwriting what is another's."""
 
+import logging
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
 from filelock import FileLock, Timeout
 
+import swarm
 from swarm.errors import InputError, require
 from swarm.formats import OUTPUT_MARKER, mark_as_output, read_json, write_json
 from swarm.tasks import Folders
@@ -15,6 +18,8 @@ from swarm.tasks import Folders
 from .study import Study
 
 JOURNAL = "journal.jsonl"
+_EARLIER = "earlier-"
+_log = logging.getLogger(__name__)
 
 
 def slug(text: str) -> str:
@@ -41,12 +46,18 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
     except Timeout:
         raise InputError(f"another run is using {root}") from None
     with lock:
+        if _is_same_study_of_another_release(root, study):
+            _set_aside(root)
         if (root / "metrics.json").exists():
             require(
                 _carries_on(root, study),
                 f"{root} holds a finished run with other settings or data; choose another out",
             )
-        write_json(root / "run.json", {"key": key, "budget": study.budget}, "run")
+        write_json(
+            root / "run.json",
+            {"key": key, "budget": study.budget, "release": swarm.__version__},
+            "run",
+        )
         try:
             yield Folders(root)
         except InputError:
@@ -67,6 +78,30 @@ def _is_empty_or_a_run(root: Path) -> bool:
 def _carries_on(root: Path, study: Study) -> bool:
     stored = read_json(root / "run.json", "run")
     return bool(stored["key"] == study.key("budget") and stored["budget"] <= study.budget)
+
+
+def _is_same_study_of_another_release(root: Path, study: Study) -> bool:
+    """Keys differ between releases, as settings come and go. So the task and data are compared."""
+    if not (root / "config.yaml").exists() or _carries_on(root, study):
+        return False
+    stored = yaml.safe_load((root / "config.yaml").read_bytes())
+    return (
+        read_json(root / "run.json", "run").get("release") != swarm.__version__
+        and stored["task"]["name"] == study.task_name
+        and all(
+            stored.get("data", {}).get(k) == study.settings.data.get(k) for k in ("path", "target")
+        )
+    )
+
+
+def _set_aside(root: Path) -> None:
+    """Move a run's results into a folder of their own. Its journal is copied, and serves both."""
+    results = [path for path in root.iterdir() if not path.name.startswith((".", _EARLIER))]
+    aside = root / f"{_EARLIER}{len(list(root.glob(f'{_EARLIER}*'))) + 1}"
+    mark_as_output(aside)
+    for path in results:
+        (shutil.copy if path.name in (JOURNAL, "run.json") else shutil.move)(path, aside)
+    _log.warning("%s held the results of another release, which are now in %s", root, aside)
 
 
 def _numbered_by_budget(root: Path, study: Study, in_sweep: bool) -> Path:

@@ -42,7 +42,8 @@ def _publish(
         SearchRun(store, run.summary, run.summary.identity).finish(run.summary, run.table)
     searches = [str(run.summary.identity) for run in runs]
     # Runs that differ only in these settings are reported together.
-    pool = study.key("algorithm", "baselines", "repeats", "seed")
+    settings = study.key("algorithm", "baselines", "repeats", "seed")
+    pool = fingerprint([settings, runs[0].summary.case_key if runs else None])
     findings |= StudyInfo(title=study.title, searches=searches, pool=pool).stored()
     sent = findings if store.upload == "all" else findings.without_private()
     algorithm = runs[0].summary.algorithm if runs else "untuned"

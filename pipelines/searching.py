@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from swarm.formats import read_json, write_json
-from swarm.optimize import execute
-from swarm.search.chain import Chain, execute_chain
+from swarm.search.evaluation import Dispatcher
+from swarm.search.identity import ObjectiveIdentity
 from swarm.search.journal import Journal
 from swarm.search.plan import Plan, Stop
-from swarm.search.summary import Run, Summary, describe_plan, summarise, table_of
+from swarm.search.rescoring import current_version
+from swarm.search.summary import Run, Summary, describe_plan
 from swarm.search.warm import start_points
 from swarm.tasks import Case, Folders
 from swarm.workers import Workers
@@ -24,6 +25,8 @@ _log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
+    """One search to carry out."""
+
     case: Case
     labels: dict[str, str]
     plan: Plan
@@ -92,22 +95,31 @@ def _carried_out(
 ) -> Iterator[Run]:
     for number, (case, labels, plan) in enumerate(jobs, start=1):
         name, progress = f"{kind} {number} of {len(jobs)}", study.settings.progress
-        options: dict[str, Any] = {"workers": workers, "journal": journal, "progress": progress}
-        if isinstance(case.objective, Chain):
-            run = execute_chain(case.objective, plan, labels, case.key, name=name, **options)
-        else:
-            # The last stage waits for a server that is down, so no search need.
-            tracking = replace(study.tracking(**labels), patience=0)
-            results = execute(
-                case.objective, plan, tracking=tracking, key=case.key, name=name, **options
-            )
-            summary = summarise(results, labels)
-            run = Run(summary, table_of(results, summary.name))
+        # The last stage waits for a server that is down, so no search need.
+        tracking = replace(study.tracking(**labels), patience=0)
+        run = case.search(
+            plan, tracking, name=name, workers=workers, journal=journal, progress=progress
+        )
         summary = run.summary
         best = summary.best_value
         outcome = summary.outcome if best is None else f"{case.measure} {best:.5g}"
         _log.info("  %d/%d  %s: %s", number, len(jobs), summary.name, outcome)
         yield run
+
+
+def checked_state(study: Study, journal_path: Path) -> list[Any]:
+    """Check the objectives that have no key. What this gives changes if a search is due again."""
+    if not (cases := study.task.cases_to_check()):
+        return []
+    with Journal(journal_path) as journal, study.workers() as workers:
+        # If no search has ever finished, the stage is due anyway, and makes its own check.
+        for case in cases if journal.results else ():
+            plan = replace(case.plan, timeout=study.settings.timeout)
+            with Dispatcher.opened(case.objective, plan, workers) as dispatcher:
+                identity = ObjectiveIdentity.of(case.objective)
+                current_version(journal, plan, case.name, identity, dispatcher)
+        changes = sum(record["version"] > 0 for record in journal.objectives)
+        return [journal.id, changes, journal.failures_to_retry]
 
 
 def load_summaries(folders: Folders) -> list[Summary]:

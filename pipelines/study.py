@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from swarm.algorithms import Algorithm, algorithm_from
 from swarm.errors import require, unknown
 from swarm.fingerprint import fingerprint
-from swarm.plugins import plugin_names
+from swarm.plugins import is_reference, plugin_names
 from swarm.search.plan import MAX_BUDGET, Stop, check_pace
 from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
@@ -18,12 +18,12 @@ from swarm.workers import Workers
 
 # These change how a run goes, but never what it finds.
 _INCIDENTAL = ("workers", "scheduler", "out", "tracking", "progress")
-# What a stored run means by not naming these settings.
-_IMPLIED = [("selection", "rfe"), ("in_flight", None), ("timeout", None)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrackingSettings:
+    """Where a study is put on record."""
+
     uri: str | None = None
     experiment: str = "swarm"
     patience: float = Tracking.patience
@@ -31,7 +31,9 @@ class TrackingSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class StudySettings:
+    """The settings of a study. conf/common.yaml explains each."""
+
     task: dict[str, Any]
     data: dict[str, Any] = field(default_factory=dict)
     algorithm: dict[str, Any]
@@ -75,8 +77,10 @@ class LabelledAlgorithm(NamedTuple):
 
 
 class Study:
+    """A task with the algorithms, budget and seeds that it is to be searched with."""
+
     def __init__(self, config: Mapping[str, Any]) -> None:
-        self.settings = settings = validated(Settings, config)
+        self.settings = settings = validated(StudySettings, config)
         options = dict(settings.task)
         self.task_name = options.pop("name")
         self.task: Task = task_named(self.task_name)(options, settings.data)
@@ -91,7 +95,7 @@ class Study:
         ):
             if not isinstance(entry, str):
                 self.algorithms.append(LabelledAlgorithm.of(entry))
-            elif entry not in known:
+            elif entry not in known and not is_reference(entry):
                 raise unknown("baseline", entry, known)
             elif entry not in self.task.own_baselines:
                 self.algorithms.append(LabelledAlgorithm.of({"name": entry}))
@@ -123,10 +127,10 @@ class Study:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
         settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
         left_out = (*_INCIDENTAL, *ignored)
-        kept = {k: v for k, v in settings.items() if k not in left_out and (k, v) not in _IMPLIED}
+        kept = {k: v for k, v in settings.items() if k not in left_out}
         # Data is known by its content, wherever it lies.
         data = self.settings.data.items()
-        kept["data"] = {k: v for k, v in data if not k.endswith("path") and (k, v) not in _IMPLIED}
+        kept["data"] = {k: v for k, v in data if not k.endswith("path")}
         return fingerprint([sorted(kept.items()), self.source_key])
 
     def tracking(self, **labels: str) -> Tracking:

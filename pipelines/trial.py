@@ -8,7 +8,6 @@ from pathlib import Path
 from swarm.errors import require
 from swarm.optimize import execute
 from swarm.search.advice import NOTHING_TO_ADVISE, advise
-from swarm.search.chain import Chain
 from swarm.tasks import Folders
 
 from . import stages
@@ -29,10 +28,10 @@ def trial(study: Study) -> list[str]:
     budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
     # Try the algorithm that the full budget would get, which need not be the short one's.
     chosen = type(plan.suited_algorithm())
-    plan = plan if isinstance(plan.optimiser, chosen) else replace(plan, algorithm=chosen())
+    if not issubclass(chosen, type(plan.optimiser)):
+        plan = replace(plan, algorithm=chosen())
     plans = [replace(plan, budget=budget, seed=plan.seed + turn) for turn in range(_SEEDS)]
-    chain = case.objective
-    objective, links = (chain.link(0)[0], len(chain)) if isinstance(chain, Chain) else (chain, 1)
+    objective, links = case.sample()
     started = time.perf_counter()
     with study.workers() as workers:
         results = [execute(objective, short, workers=workers)[0] for short in plans]

@@ -7,7 +7,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "algorithms.cascade": ["Cascade"],
@@ -31,7 +31,12 @@ _HOMES = {
     "search.journal": ["read_journal"],
     "search.loop": ["Search"],
     "candidates.outcome": ["Score"],
-    "search.plan": ["Noise", "Penalty", "Plan", "Stop"],
+    "search.plan": ["Noise", "Plan", "Stop"],
+    "search.pruning": ["Pruner", "Rivals"],
+    "search.callbacks": ["Callback", "Evaluations"],
+    "candidates.ranking": ["Penalty"],
+    "algorithms": ["Algorithm"],
+    "algorithms._context": ["PersonalBests", "Proposal", "Scored", "SearchContext"],
     "search.result": ["Result"],
     "optimize": ["execute", "minimize"],
     "search_cv": ["SwarmSearchCV"],
@@ -44,6 +49,11 @@ _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)  # noqa: PLE0605
 
 if TYPE_CHECKING:
+    from swarm.algorithms import Algorithm as Algorithm
+    from swarm.algorithms._context import PersonalBests as PersonalBests
+    from swarm.algorithms._context import Proposal as Proposal
+    from swarm.algorithms._context import Scored as Scored
+    from swarm.algorithms._context import SearchContext as SearchContext
     from swarm.algorithms.cascade import Cascade as Cascade
     from swarm.algorithms.cmaes import CMAES as CMAES
     from swarm.algorithms.cuckoo import Cuckoo as Cuckoo
@@ -54,6 +64,7 @@ if TYPE_CHECKING:
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
     from swarm.candidates.outcome import Score as Score
+    from swarm.candidates.ranking import Penalty as Penalty
     from swarm.curves.fitting import CurveFit as CurveFit
     from swarm.curves.fitting import fit_curve as fit_curve
     from swarm.curves.fitting import fit_curves as fit_curves
@@ -74,12 +85,15 @@ if TYPE_CHECKING:
     from swarm.parameters import Float as Float
     from swarm.parameters import Int as Int
     from swarm.search.advice import advise as advise
+    from swarm.search.callbacks import Callback as Callback
+    from swarm.search.callbacks import Evaluations as Evaluations
     from swarm.search.journal import read_journal as read_journal
     from swarm.search.loop import Search as Search
     from swarm.search.plan import Noise as Noise
-    from swarm.search.plan import Penalty as Penalty
     from swarm.search.plan import Plan as Plan
     from swarm.search.plan import Stop as Stop
+    from swarm.search.pruning import Pruner as Pruner
+    from swarm.search.pruning import Rivals as Rivals
     from swarm.search.result import Result as Result
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
     from swarm.subsets.selector import SwarmSelector as SwarmSelector

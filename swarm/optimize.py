@@ -1,21 +1,25 @@
-"""Running a search to its end: `minimize`, and `execute` for a ready plan."""
+"""The ways into a search: `minimize`, and `execute` for a ready plan."""
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from swarm.algorithms import Algorithm
 from swarm.arrays import Params
-from swarm.errors import SearchError, require
-from swarm.fingerprint import fingerprint
+from swarm.candidates.ranking import Penalty
+from swarm.errors import require
 from swarm.parameters import Parameter
-from swarm.search.evaluation import Evaluator, Objective, stream_for
+from swarm.search.callbacks import Callback
+from swarm.search.identity import ObjectiveIdentity
 from swarm.search.journal import Journal
-from swarm.search.loop import Search
-from swarm.search.plan import Noise, Penalty, Plan, Stop
-from swarm.search.result import Origin, Result
+from swarm.search.objectives import Objective
+from swarm.search.plan import Noise, Plan, Stop
+from swarm.search.progress import ProgressBar, ReplayNotice
+from swarm.search.pruning import Pruner
+from swarm.search.result import Result
+from swarm.search.runner import run_search
 from swarm.search.warm import start_points
 from swarm.tracking import Tracking
 from swarm.workers import Workers
@@ -45,12 +49,13 @@ def minimize(
     repair: Callable[[Params], Params] | None = None,
     noisy: bool | Noise = False,
     start: Sequence[Params] | Result | Location = (),
-    race: bool | float = False,
+    race: bool | float | Pruner = False,
     cost: Callable[[dict[str, Any]], Any] | None = None,
     in_flight: int | None = None,
     timeout: float | None = None,
     key: Any = None,
     progress: bool | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> Result:
     """Find the parameters at which `objective` is lowest.
 
@@ -81,15 +86,23 @@ def minimize(
         noisy: The objective gives different values at one point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
         race: Give a candidate up once its folds so far trail the best by this many standard
-            deviations; True is a quarter.
+            deviations; True is a quarter. A `swarm.Pruner` sets a rule of your own.
         cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
             weighs their expected gain against it.
         in_flight: How many candidates may be under evaluation at once, in place of the
             algorithm's own swarm size. Four for each worker keeps them busy.
         timeout: Seconds after which a call of the objective is killed and recorded as failed.
-        key: What identifies the objective and its data in the journal. By default, its code
-            and the values that it captures.
+        key: What identifies the objective and its data in the journal. By default its source text
+            does, and a resumed search first scores two stored points again.
         progress: Show a bar. By default one appears on a terminal after a second.
+        callbacks: Observers of the search.
+
+    Returns:
+        The best point, every evaluation, and why the search stopped.
+
+    Raises:
+        InputError: An argument cannot be used.
+        SearchError: No evaluation succeeded. The message has the first cause.
     """
     plan = Plan(
         space,
@@ -117,6 +130,7 @@ def minimize(
         tracking=tracking,
         key=key,
         progress=progress,
+        callbacks=callbacks,
     )
     if not result.feasible:
         _log.warning(result.summary)
@@ -133,49 +147,41 @@ def execute(
     key: Any = None,
     name: str | None = None,
     progress: bool | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> list[Result]:
     """Carry out a plan, and return a result for each of its problems.
 
-    With `plan.problems`, the objective's second argument is the problem's index.
+    Args:
+        objective: As in `swarm.minimize`, like most other arguments. With `plan.problems`, its
+            second argument is the problem's index.
+        plan: The search's settings.
+        name: What the console, the journal and MLflow call the search.
+
+    Raises:
+        InputError: An argument cannot be used.
+        SearchError: No evaluation succeeded.
     """
     require(callable(objective), f"the objective must be a function, not a {type(objective)}")
     name = name or str(getattr(objective, "__name__", type(objective).__name__))
-    objective_key = fingerprint(objective if key is None else key) if journal or tracking else ""
+    identity = ObjectiveIdentity.of(objective, key) if journal or tracking else ObjectiveIdentity()
+    watching = ProgressBar.if_visible(progress)
+    if journal:
+        watching.append(ReplayNotice())
+    if tracking:
+        from swarm.tracking.searches import Recorder
+
+        watching.append(Recorder(Tracking.of(tracking)))
     with ExitStack() as stack:
         if not isinstance(workers, Workers):
             workers = stack.enter_context(Workers(workers))
         if isinstance(journal, str | os.PathLike):
             journal = stack.enter_context(Journal(journal))
-        section = journal.section(plan, objective_key, name) if journal else None
-        resumed = (section.identity, section.earlier_budgets) if section else ()
-        search = Search(plan, Origin(name, objective_key, *resumed))
-        recorder = None
-        if tracking:
-            from swarm.tracking.searches import Recorder
-
-            recorder = stack.enter_context(Recorder(search, Tracking.of(tracking)))
-        advance = stack.enter_context(
-            progress_bar(name, plan.budget * (plan.problems or 1), progress)
+        return run_search(
+            objective,
+            plan,
+            name=name,
+            identity=identity,
+            workers=workers,
+            journal=journal,
+            callbacks=[*watching, *callbacks],
         )
-        stream = stack.enter_context(stream_for(objective, plan, workers))
-        evaluate = Evaluator(objective, plan, search.archive, stream, section, advance)
-        while search.batch:
-            search.record(evaluate(search.batch, search.later))
-            if recorder:
-                recorder.follow()
-        results = search.results()
-        if not any(result.feasible or result.closest for result in results):
-            raise SearchError(results[0].summary)
-    return results
-
-
-@contextmanager
-def progress_bar(name: str, total: int, shown: bool | None) -> Iterator[Callable[[int], object]]:
-    if shown is False:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    hidden, delay = (None, 1) if shown is None else (False, 0)
-    with tqdm(desc=name, total=total, unit="eval", leave=False, disable=hidden, delay=delay) as bar:
-        yield bar.update

@@ -8,7 +8,7 @@ import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -33,11 +33,24 @@ def source_texts(code: Any, seen: dict[Any, Any]) -> Iterator[str]:
         )
     elif isinstance(code, FunctionType | type):
         yield from _definition(code)
-        further = [part for part in _named_by(code) if _is_users(part)] if _is_users(code) else []
+        further = (
+            [part for part in _named_by(code) if is_users_code(part)] if is_users_code(code) else []
+        )
     else:
         further = [_inner(code)]
     for part in further:
         yield from source_texts(part, seen)
+
+
+def values_named_by(code: Any) -> Iterator[Any]:
+    """What a function has at hand: its bound arguments, its object's attributes and its names."""
+    if isinstance(code, FunctionType):
+        yield from (*(code.__defaults__ or ()), *(code.__kwdefaults__ or {}).values())
+        yield from _named_by(code)
+    elif isinstance(code, partial):
+        yield from (*code.args, *code.keywords.values(), *values_named_by(code.func))
+    else:
+        yield from getattr(getattr(code, "__self__", code), "__dict__", {}).values()
 
 
 def _inner(wrapper: Any) -> Any:
@@ -56,7 +69,7 @@ def _definition(code: FunctionType | type) -> Iterator[str]:
             yield inspect.getsource(code)
             return
         text = "".join(inspect.findsource(code.__code__)[0])
-        tree, names = ast.parse(text), _names_in(code.__code__)
+        tree, names = _parsed(text), _names_in(code.__code__)
     except (OSError, TypeError, SyntaxError):
         yield code.__name__
         return
@@ -77,6 +90,11 @@ def _definition(code: FunctionType | type) -> Iterator[str]:
     yield from (ast.get_source_segment(text, node) or "" for node in own + assignments)
 
 
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> ast.Module:
+    return ast.parse(text.removeprefix("\ufeff"))
+
+
 def _names_in(code: CodeType) -> list[str]:
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     return sorted({*code.co_names, *(name for part in inner for name in _names_in(part))})
@@ -94,10 +112,10 @@ def _named_by(code: FunctionType | type) -> Iterator[Any]:
             yield cell.cell_contents
 
 
-def _is_users(code: Any) -> bool:
+def is_users_code(code: Any) -> bool:
     """Whether code is the user's own, and not Python's, an installed package's or ours."""
     if not isinstance(code, ModuleType | FunctionType | type):
-        return _is_users(_inner(code))
+        return is_users_code(_inner(code))
     module = code if isinstance(code, ModuleType) else sys.modules.get(code.__module__)
     if getattr(module, "__name__", None) == "__main__":
         return code is not module  # A whole script also holds the budget and the like.
@@ -113,7 +131,7 @@ def _is_users_file(path: Path) -> bool:
 def _imported_files(path: Path, text: str) -> Iterator[Path]:
     """The user's files that a file imports, also inside its functions. None of them is run."""
     folders = [path.parent, *filter(_is_users_file, map(Path, sys.path))]
-    for node in ast.walk(ast.parse(text.removeprefix("\ufeff"))):
+    for node in ast.walk(_parsed(text)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:

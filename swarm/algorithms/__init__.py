@@ -30,10 +30,6 @@ class Algorithm(ABC):
     def name(self) -> str:
         return type(self).__name__.lower()
 
-    def for_objective(self, *, least_squares: bool) -> "Algorithm":
-        """Fill in the settings that depend on the kind of objective, or refuse it."""
-        return self
-
     def suited_to(self, space: "Space", budget: int, objectives: int) -> "Algorithm":
         """Fill in the settings that depend on the problem, or refuse it with an `InputError`."""
         return self

@@ -9,9 +9,9 @@ import numpy as np
 
 from swarm.algorithms._moves import clip, few_axes, levy, switch, switch_chance
 from swarm.arrays import Array, Flags, Floats, Ints, pick
+from swarm.candidates.outcome import LocalSearch
 from swarm.candidates.peaks import distinct_optima, shortlist
 from swarm.errors import require
-from swarm.solvers import Descent
 from swarm.space import Space
 
 if TYPE_CHECKING:
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 class Proposal(NamedTuple):
     """Points to score, and the name of the move that made them all, or of each.
 
-    With a `descent`, a local solver starts at each point, and what is scored is where it ends.
+    A `local_search` starts at each point, and what is scored is where it ends.
     """
 
     points: Floats
     move: str | Array
-    descent: Descent | None = None
+    local_search: LocalSearch | None = None
 
 
 class Scored(NamedTuple):
@@ -72,7 +72,6 @@ class SearchContext:
     progress: float = 0.0
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
-    least_squares: bool = False
     subswarms: int = 1
     _shared: dict[Any, Any] = field(default_factory=dict)
 

@@ -6,7 +6,6 @@ from swarm.algorithms import Algorithm
 from swarm.algorithms._context import Proposals, SearchContext
 from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, feature_axes
-from swarm.algorithms.pso_plus import PSOPlus
 from swarm.space import Space
 
 # From benchmarks/choosing.py. In few dimensions cascade soon catches up. In many it does not, but
@@ -20,9 +19,6 @@ class Auto(Algorithm):
 
     Results name the one chosen.
     """
-
-    def for_objective(self, *, least_squares: bool) -> Algorithm:
-        return PSOPlus().for_objective(least_squares=True) if least_squares else self
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> Algorithm:
         few = min(_GUIDED_BUDGET_AN_AXIS * max(space.dimensions, 2), _MOST_GUIDED_BUDGET)

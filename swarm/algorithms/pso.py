@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
 import numba
 import numpy as np
@@ -26,7 +26,7 @@ from swarm.space import Space
 
 # The share of the budget for which particles follow their two neighbours, and not the best of all.
 _RING_UNTIL = {"global": 0.0, "widening": 0.4, "ring": math.inf}
-_UNIT = 2.0**-32
+_UNIT = 2.0**-32  # Turns 32 random bits into a number from 0 to 1.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,16 +81,17 @@ class PSO(Algorithm):
             "constriction needs cognitive + social above 4; 2.05 each is usual",
         )
 
-    def suited_to(self, space: Space, budget: int, objectives: int) -> "PSO":
+    def suited_to(self, space: Space, budget: int, objectives: int) -> Self:
         return replace(self, particles=self.particles or shrinking_sizes(budget, 0.6, least=5))
 
-    def propose(self, context: SearchContext) -> Proposals:
+    def first_generation(self, context: SearchContext) -> Proposal:
         assert self.particles
-        flight = Particles(
-            self, context, (yield context.latin_hypercube(round(context.scheduled(self.particles))))
-        )
+        return context.latin_hypercube(round(context.scheduled(self.particles)))
+
+    def propose(self, context: SearchContext) -> Proposals:
+        swarm = Particles(self, context, (yield self.first_generation(context)))
         while True:
-            flight.land((yield flight.proposal()))
+            swarm.tell((yield swarm.ask()))
 
     @property
     def constriction_factor(self) -> float:
@@ -107,7 +108,8 @@ class Particles:
         self._x = first.points
         self._v = (context.rng.random(first.points.shape) - first.points) / 2
 
-    def proposal(self) -> Proposal:
+    def ask(self) -> Proposal:
+        """Move every particle."""
         pso, context, best, chi = self._pso, self._context, self.best, self._chi
         assert pso.particles
         x, self._v = best.shrink(round(context.scheduled(pso.particles)), self._x, self._v)
@@ -117,10 +119,13 @@ class Particles:
         constants = (w, chi * pso.cognitive, chi * pso.social, pso.aligned, pso.max_speed)
         # Two factors an axis and one more draw for each particle, at two to a 64-bit word.
         draws = context.rng.bit_generator.random_raw((*x.shape[:2], x.shape[2] + 1))
-        moved = _fly(x, self._v, best.points, g, draws.view(np.uint32), *map(float, constants))
+        moved = _move_particles(
+            x, self._v, best.points, g, draws.view(np.uint32), *map(float, constants)
+        )
         return best.along_front(Proposal(moved, "pso"))
 
-    def land(self, scored: Scored) -> None:
+    def tell(self, scored: Scored) -> None:
+        """Take in where the particles were scored."""
         self._x = scored.points
         self.best.offer(scored)
 
@@ -132,7 +137,7 @@ class Particles:
 
 
 @numba.njit(cache=True)
-def _fly(
+def _move_particles(
     x: Floats, v: Floats, p: Floats, g: Floats, draws: Array,
     w: float, c1: float, c2: float, aligned: float, max_speed: float,
 ) -> Floats:  # fmt: skip

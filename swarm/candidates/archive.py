@@ -7,8 +7,7 @@ import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.candidates import cache
-from swarm.candidates.outcome import Detail, Outcomes
-from swarm.solvers import Descent
+from swarm.candidates.outcome import Detail, LocalSearch, Outcomes
 
 _MOST_CODES_UP_FRONT = 2**25
 
@@ -16,7 +15,7 @@ _MOST_CODES_UP_FRONT = 2**25
 class Batch(NamedTuple):
     """Candidates to evaluate. Each array has one entry an evaluation.
 
-    With a `descent`, the codes are where a solver starts, and the ids are not yet known.
+    With a `local_search`, the codes are where that starts, and the ids are not yet known.
     """
 
     generation: int
@@ -25,7 +24,7 @@ class Batch(NamedTuple):
     problem: Ints
     particle: Ints
     move: str | Array
-    descent: Descent | None = None
+    local_search: LocalSearch | None = None
 
     def only(self, rows: Ints) -> "Batch":
         move = self.move if isinstance(self.move, str) else self.move.ravel()[rows]
@@ -36,7 +35,7 @@ class Batch(NamedTuple):
             self.problem[rows],
             self.particle[rows],
             move,
-            self.descent,
+            self.local_search,
         )
 
 
@@ -120,6 +119,11 @@ class Archive:
         """Let the next draws of these candidates replace their means."""
         for candidate in ids.tolist():
             del self._draws[candidate]
+
+    @property
+    def has_any_answer(self) -> bool:
+        """Whether any candidate was scored in full, or at least found to break a constraint."""
+        return bool(self.violation.any() or len(self.complete(np.arange(self.count))))
 
     def was_raced(self, ids: Ints) -> Flags:
         return np.isin(ids, self._raced)

@@ -1,25 +1,28 @@
 """What an objective returns, and the form in which the search keeps it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Floats
+from swarm.arrays import Floats, Ints
 from swarm.errors import InputError
 
 
 @dataclass(frozen=True)
 class Score:
-    """A result that is more than a number.
+    """What an objective returns, or yields at each step, when a number is not enough.
 
-    `constraints` hold when each is at most zero. `notes` are plain values to keep in the history.
     A vectorised objective gives an array wherever another gives a number.
 
-    An objective that works in stages yields a score after each. Its `parts` are the losses that
-    the value rests on so far, by the number of their fold; they are what is raced.
+    Args:
+        value: The loss, or one for each objective.
+        constraints: Numbers that are each at most zero when the candidate is feasible.
+        notes: Plain values to keep in the history.
+        parts: The losses that the value rests on so far, by the number of their fold or epoch.
+            They are what a pruner sees.
     """
 
     value: Any
@@ -29,17 +32,28 @@ class Score:
 
 
 class Detail(NamedTuple):
-    """The facts that only some evaluations have. `status` is ok, failed or raced, and `parts`
-    are the losses by fold, NaN where unscored. `end` has the codes at which a solver stopped."""
+    """The facts that only some evaluations have.
+
+    Attributes:
+        status: ok, failed or raced.
+        reason: Why it failed or was given up.
+        parts: Its loss at each fold or epoch, and NaN where that was not scored.
+        notes: What the objective asked to keep.
+        end: The codes at which a local search stopped.
+        transient: It failed for a reason that may pass, such as a missing file.
+    """
 
     status: str = "ok"
     reason: str = ""
     parts: Sequence[float] = ()
     notes: Mapping[str, Any] = {}
     end: Sequence[float] = ()
+    transient: bool = False
 
 
 class Outcome(NamedTuple):
+    """One evaluation's result: a value for each objective, infinite if it failed."""
+
     values: Sequence[float]
     violation: float = 0.0
     seconds: float = 0.0
@@ -60,13 +74,20 @@ class Outcomes(NamedTuple):
         kept = {row: detail for row, detail in enumerate(details) if detail}
         return cls(np.array(values, dtype=float), np.array(violation), np.array(seconds), kept)
 
-    def scatter(self) -> list[Outcome]:
+    def split(self) -> list[Outcome]:
         columns = zip(*(array.tolist() for array in self[:3]), strict=True)
         return [Outcome(v, g, s, self.details.get(row)) for row, (v, g, s) in enumerate(columns)]
 
 
-def failure(reason: str, objectives: int, seconds: float = 0.0) -> Outcome:
-    return Outcome([math.inf] * objectives, 0.0, seconds, Detail("failed", reason))
+# From the objective, the space, a row of codes for each start and its problem: where each ends.
+LocalSearch = Callable[[Any, Any, Floats, Ints], Outcomes]
+
+
+def failure(
+    reason: str, objectives: int, seconds: float = 0.0, *, transient: bool = False
+) -> Outcome:
+    detail = Detail("failed", reason, transient=transient)
+    return Outcome([math.inf] * objectives, 0.0, seconds, detail)
 
 
 def given_up(detail: Detail, done: int, due: int) -> Detail:

@@ -4,20 +4,39 @@ Algorithms hold candidate ids and ask for their merit when they compare them, so
 penalty or a moving front re-ranks what a swarm remembers.
 """
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from swarm.arrays import Floats, Ints, pick
 from swarm.candidates import pareto
 from swarm.candidates.archive import Archive
-from swarm.search.plan import Penalty
+from swarm.errors import require
 from swarm.space import Space
 
 _MOST_ON_FRONT = 200
 _MAX_WEIGHT = 1e100
 
 
+@dataclass(frozen=True)
+class Penalty:
+    """A penalty method: rank by `value + weight * violation**2` and not by feasibility first.
+
+    Args:
+        weight: The weight at first.
+        growth: Each generation multiplies the weight by `1 + growth * share infeasible`.
+    """
+
+    weight: float = 500.0
+    _: KW_ONLY
+    growth: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.weight > 0 and self.growth >= 0, "a penalty needs weight > 0 and growth >= 0")
+
+
 class Ranking:
-    """For one objective. Lower merit is better, and a failure is infinite."""
+    """The ranking for one objective. Lower merit is better, and a failure is infinite."""
 
     def __init__(self, archive: Archive, penalty: Penalty | None) -> None:
         self.archive = archive
@@ -65,7 +84,7 @@ class Ranking:
 
 
 class FrontRanking(Ranking):
-    """For several objectives: merit and leaders come from an archive of the front."""
+    """The ranking for several objectives: merit and leaders come from an archive of the front."""
 
     def __init__(
         self, archive: Archive, penalty: Penalty | None, space: Space, rng: np.random.Generator

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Array, Floats
+from swarm.curves.local_search import for_least_squares
 from swarm.curves.models import MODELS, BuiltInModel
 from swarm.curves.objective import MEASURES, CurveObjective, Fitness, Loss, Readings
 from swarm.curves.patience import AdaptivePatience
@@ -129,7 +130,7 @@ class CurveProblem:
             objective.space,
             problems=len(problems),
             vectorized=True,
-            least_squares=True,
+            adapt=for_least_squares,
             stop=settings.pop("stop", stop),
             **settings,
         )

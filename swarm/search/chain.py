@@ -10,17 +10,24 @@ import pandas as pd
 
 from swarm.arrays import Params
 from swarm.fingerprint import fingerprint, plain
-from swarm.optimize import execute, progress_bar
-from swarm.search.evaluation import Objective
+from swarm.search.identity import ObjectiveIdentity
+from swarm.search.objectives import Objective
 from swarm.search.plan import Plan
+from swarm.search.progress import announce_replay, progress_bar
 from swarm.search.result import Result
+from swarm.search.runner import run_search
 from swarm.search.summary import Run, summarise, table_of
 
-_KEPT = 5
+_POINTS_PASSED_ON = 5
 
 
 class Chain(ABC):
-    """Unless it is `warm`, every link starts afresh. Each gets `effort` times the plan's budget."""
+    """A sequence of related objectives, its links, which are searched in turn.
+
+    Attributes:
+        warm: Each search starts from the best points of the last.
+        effort: Each gets this many times the plan's budget.
+    """
 
     warm: bool
     effort: int
@@ -40,10 +47,14 @@ def plan_of_link(plan: Plan, turn: int, start: Sequence[Params]) -> Plan:
 
 def solution_of(result: Result) -> dict[str, Any]:
     """With `top`, the points to start the next search from."""
-    return {"params": result.best_params, "value": result.best_value, "top": result.top(_KEPT)}
+    return {
+        "params": result.best_params,
+        "value": result.best_value,
+        "top": result.top(_POINTS_PASSED_ON),
+    }
 
 
-def execute_chain(
+def run_chain(
     chain: Chain,
     plan: Plan,
     labels: Mapping[str, str],
@@ -53,21 +64,25 @@ def execute_chain(
     progress: bool | None,
     **options: Any,
 ) -> Run:
-    """One run, in which each link is a problem."""
+    """Search every link, and give one run in which each is a problem."""
     plan = replace(plan, budget=plan.budget * chain.effort)
     solutions: list[dict[str, Any]] = []
-    tables, identities, reasons = [], [], []
-    with progress_bar(name, len(chain) * plan.budget, progress) as advance:
+    tables, identities, reasons, replayed = [], [], [], 0
+    with progress_bar(name, len(chain) * plan.budget, progress) as bar:
         for turn in range(len(chain)):
             objective, own_key = chain.link(turn)
             own = plan_of_link(plan, turn, solutions[-1]["top"] if solutions and chain.warm else [])
             about = f"{labels['case']}, search {turn + 1}, seed {plan.seed}"
-            results = execute(objective, own, key=own_key, name=about, progress=False, **options)
+            identity = ObjectiveIdentity.of(objective, own_key)
+            results = run_search(objective, own, name=about, identity=identity, **options)
+            replayed += results[0].origin.replayed
             solutions.append(solution_of(results[0]))
             tables.append(table_of(results, "").assign(problem=turn))
             identities.append(results[0].origin.identity)
             reasons.append(results[0].stopped_by)
-            advance(plan.budget)
+            bar.update(plan.budget)
+    if replayed:
+        announce_replay(name, replayed)
     last = summarise([replace(results[0], plan=replace(plan, problems=len(chain)))], labels)
     summary = replace(
         last,

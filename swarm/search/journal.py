@@ -1,16 +1,15 @@
-"""An append-only file of evaluations, from which searches resume.
+"""The journal: an append-only file of evaluations, from which searches resume.
 
 A search is a function of its settings and its outcomes. To resume, it is run again from the start
 with the journal answering for the objective, so no optimiser state is ever stored.
 """
 
 import json
-import logging
 import math
 import os
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -19,21 +18,25 @@ import numpy as np
 from pydantic_core import to_json
 
 from swarm.arrays import Floats
-from swarm.candidates.archive import Batch
 from swarm.candidates.outcome import Detail, Outcome
-from swarm.errors import InputError, require
-from swarm.fingerprint import fingerprint, plain
+from swarm.errors import InputError, SearchError, require
+from swarm.fingerprint import plain
 from swarm.formats import check_format, stamp
-from swarm.search.plan import Plan
 
 Record = dict[str, Any]
-_KIND, _FEWEST_PACKED_BITS = "journal", 1000
+_KIND = "journal"
 _OPENING = to_json(stamp(_KIND)).partition(b",")[0]
-_log = logging.getLogger(__name__)
+_FEWEST_PACKED_BITS = 1000
 
 
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """Every whole record: a header, then searches and their evaluations."""
+    """Read every whole record of a journal, as a dict.
+
+    A header comes first. The `record` of each other is search, evaluation, objective or finished.
+
+    Raises:
+        InputError: The file is no journal, is damaged, or is of a newer release.
+    """
     with Path(path).open("rb") as lines:
         for number, line in enumerate(lines, start=1):
             is_ours = number > 1 or line[: len(_OPENING)] == _OPENING[: len(line)]
@@ -48,13 +51,26 @@ def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
 
 
 class Journal:
-    """One writer's hold on a journal, which may serve many searches."""
+    """One writer's hold on a journal, which may serve many searches. Use it in a `with`.
+
+    Attributes:
+        searches: The `search` records, oldest first. A search has one for each of its budgets.
+        evaluations: By search, the stored evaluations that stand.
+        results: By search and budget, a digest of each different result that it has ended with.
+        objectives: The `objective` records, one for each version of an objective.
+        checked: The version of each objective that was found to be current while this is open.
+        failures_to_retry: How many failures no longer stand, since their search has finished.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._budgets: dict[str, list[int]] = defaultdict(list)
-        self._names: set[str] = set()
-        self._evaluations: dict[str, list[Record]] = defaultdict(list)
+        self.searches: list[Record] = []
+        self.evaluations: dict[str, list[Record]] = defaultdict(list)
+        self.results: dict[tuple[str, int], list[str]] = defaultdict(list)
+        self.objectives: list[Record] = []
+        self.checked: dict[str, int] = {}
+        self.failures_to_retry = 0
+        self._finished: list[Record] = []
 
     def __enter__(self) -> Self:
         from filelock import FileLock, Timeout
@@ -66,132 +82,100 @@ class Journal:
                 stack.enter_context(FileLock(f"{self.path}.lock", timeout=0))
             except Timeout:
                 raise InputError(f"another search is writing to {self.path}") from None
-            self._file = stack.enter_context(self.path.open("a+b"))
+            self.path.touch()
+            self._file = stack.enter_context(self.path.open("r+b"))
             self._load()
             self._resources = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._resources.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._resources:
+            # The searches of a study that was interrupted all count as interrupted.
+            if kind is None or kind is SearchError:
+                self.write(self._finished)
 
     def _load(self) -> None:
         records = read_journal(self.path)
         header = next(records, None)
         for record in records:
             self._remember(record)
-        self._file.seek(0)
-        whole = sum(len(line) for line in self._file if line.endswith(b"\n"))
-        self._file.truncate(whole)
+        self._file.truncate(sum(len(line) for line in self._file if line.endswith(b"\n")))
         self.id = header["id"] if header else uuid.uuid4().hex
-        if not whole:
+        if not header or header["version"] < stamp(_KIND)["version"]:
+            self._file.seek(0)  # Later versions only add records, and their header is as long.
             self.write([stamp(_KIND) | {"id": self.id}])
+        self._file.seek(0, os.SEEK_END)
 
     def _remember(self, record: Record) -> None:
-        if record["record"] == "search":
-            self._budgets[record["search"]].append(record["budget"])
-            self._names.add(record["name"])
-        else:
-            self._evaluations[record["search"]].append(record)
+        match record["record"]:
+            case "evaluation":
+                self.evaluations[record["search"]].append(record)
+            case "search":
+                self.searches.append(record)
+            case "objective":
+                self.objectives.append(record)
+            case "finished":
+                self._drop_failures_that_may_have_passed(record["search"])
+                self.note_result(record)
+
+    def _drop_failures_that_may_have_passed(self, search: str) -> None:
+        """Those are the transient ones, and all of them where nothing succeeded."""
+        stored = self.evaluations[search]
+        has_success = any(record["status"] != "failed" for record in stored)
+        self.evaluations[search] = [r for r in stored if has_success and not r.get("transient")]
+        self.failures_to_retry += len(stored) - len(self.evaluations[search])
+
+    def note_result(self, finished: Record) -> int:
+        """Count which of the search's different results this is, from zero."""
+        known = self.results[finished["search"], finished["budget"]]
+        if finished["result"] not in known:
+            known.append(finished["result"])
+        return known.index(finished["result"])
+
+    def add(self, record: Record) -> None:
+        """Write a record that later searches on this hold must see too."""
+        self.write([record])
+        self._remember(record)
+
+    def add_on_closing(self, finished: Record) -> None:
+        self._finished.append(finished)
 
     def write(self, records: Iterable[Record]) -> None:
         # It is five times as fast as json, and writes NaN and infinity as null.
-        lines = (to_json(record, inf_nan_mode="null") + b"\n" for record in records)
-        self._file.writelines(lines)
+        self._file.writelines(to_json(record, inf_nan_mode="null") + b"\n" for record in records)
         self._file.flush()
 
-    def section(self, plan: Plan, objective_key: str, name: str) -> "JournalSection":
-        """The part of the journal for this search: one to carry on, or a new one."""
-        settings = plan.settings()
-        del settings["budget"]
-        family = fingerprint([objective_key, settings])
-        kin = {key: legs for key, legs in self._budgets.items() if key.startswith(family)}
-        same = [key for key, legs in kin.items() if plan.budget in legs]
-        smaller = sorted((legs[-1], key) for key, legs in kin.items() if legs[-1] < plan.budget)
-        key = same[0] if same else smaller[-1][1] if smaller else f"{family}-{plan.budget}"
-        if not kin and name in self._names:
-            _log.warning("%s holds other settings or data for %r: starting anew", self.path, name)
-        if not same:
-            about = {"name": name, "budget": int(plan.budget), "settings": plain(settings)}
-            record = {"record": "search", "search": key, **about}
-            self.write([record])
-            self._remember(record)
-        earlier = [budget for budget in self._budgets[key] if budget < plan.budget]
-        return JournalSection(self, key, plan, earlier, self._evaluations[key])
+
+def outcome_as_record(outcome: Outcome) -> Record:
+    """The part of an evaluation's record that the objective gave."""
+    values, violation, seconds, detail = outcome
+    stored = _NO_DETAIL if detail is None else _detail_as_record(detail)
+    return {"values": values, "violation": violation, "seconds": seconds, **stored}
 
 
-class JournalSection:
-    """One search's evaluations, looked up by problem, codes and repeat."""
-
-    def __init__(
-        self, journal: Journal, key: str, plan: Plan, earlier: list[int], records: list[Record]
-    ) -> None:
-        self.earlier_budgets = earlier
-        # An edited algorithm may reuse outcomes, but what it makes of them is another search.
-        code = type(plan.suited_algorithm()).propose
-        self.identity = fingerprint([journal.id, key, plan.budget, code])
-        self._journal, self._key, self._plan = journal, key, plan
-        self._stored = {
-            (r["problem"], _unpacked(r["codes"]).tobytes(), r["repeat"]): r for r in records
-        }
-        self._asked: Counter[tuple[int, bytes]] = Counter()
-
-    def recall(self, batch: Batch) -> tuple[list[Outcome | None], list[int]]:
-        """The stored outcome of each row, and how often its candidate has come up before."""
-        outcomes, repeats = [], []
-        for problem, codes in zip(batch.problem.tolist(), batch.codes, strict=True):
-            candidate = (problem, codes.tobytes())
-            repeats.append(self._asked[candidate])
-            self._asked[candidate] += 1
-            record = self._stored.pop((*candidate, repeats[-1]), None)
-            outcomes.append(_outcome(record) if record else None)
-        return outcomes, repeats
-
-    def append(self, batch: Batch, repeats: Sequence[int], outcomes: Mapping[int, Outcome]) -> None:
-        """`outcomes` are by row of the batch."""
-        records = (
-            {
-                "record": "evaluation",
-                "search": self._key,
-                "problem": batch.problem.item(row),
-                "generation": batch.generation,
-                "particle": batch.particle.item(row),
-                "repeat": repeats[row],
-                "codes": _packed(batch.codes[row]),
-                "values": outcome.values,
-                "violation": outcome.violation,
-                "seconds": outcome.seconds,
-                **(_NO_DETAIL if outcome.detail is None else _stored(outcome.detail)),
-            }
-            for row, outcome in outcomes.items()
-        )
-        self._journal.write(records)
-
-
-def _stored(detail: Detail) -> Record:
+def _detail_as_record(detail: Detail) -> Record:
     record = detail._asdict() | {"notes": plain(detail.notes)}
-    return {name: part for name, part in record.items() if name != "end" or part}
+    return {name: part for name, part in record.items() if part or name not in ("end", "transient")}
 
 
-_NO_DETAIL = _stored(Detail())
+_NO_DETAIL = _detail_as_record(Detail())
 
 
-def _packed(codes: Floats) -> list[float] | str:
-    """Thousands of bits are one string of 0s and 1s, which is quick to write and to read."""
+def outcome_of(record: Record) -> Outcome:
+    values = [math.inf if value is None else value for value in record["values"]]
+    detail = Detail(**{name: record[name] for name in Detail._fields if name in record})
+    parts = np.array(detail.parts, dtype=float).tolist()
+    return Outcome(values, record["violation"], record["seconds"], detail._replace(parts=parts))
+
+
+def packed(codes: Floats) -> list[float] | str:
+    """Codes as they are stored. Thousands of bits are one string, which is quick to handle."""
     if len(codes) < _FEWEST_PACKED_BITS or not np.isin(codes, (0, 1)).all():
         return codes.tolist()
     return (codes.astype(np.uint8) + ord("0")).tobytes().decode()
 
 
-def _unpacked(codes: list[float] | str) -> Floats:
+def unpacked(codes: list[float] | str) -> Floats:
     if isinstance(codes, str):
         return (np.frombuffer(codes.encode(), np.uint8) == ord("1")).astype(float)
     return np.array(codes, dtype=float)
-
-
-def _outcome(record: Record) -> Outcome:
-    values = [math.inf if value is None else value for value in record["values"]]
-    parts = np.array(record["parts"], dtype=float).tolist()
-    detail = Detail(
-        record["status"], record["reason"], parts, record["notes"], record.get("end", ())
-    )
-    return Outcome(values, record["violation"], record["seconds"], detail)

@@ -1,7 +1,7 @@
 """The settings that decide a search's result. Workers, journals and tracking never do."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -10,11 +10,15 @@ import numpy as np
 
 from swarm.algorithms import Algorithm, algorithm_named
 from swarm.arrays import Params
+from swarm.candidates.ranking import Penalty
 from swarm.errors import require
 from swarm.parameters import Parameter
+from swarm.search.pruning import FoldPruner, Pruner
 from swarm.space import Space
 
-MAX_BUDGET, MAX_IN_FLIGHT, MAX_TIMEOUT = 100_000_000, 100_000, 2_000_000
+MAX_BUDGET = 100_000_000
+MAX_IN_FLIGHT = 100_000
+MAX_TIMEOUT = 2_000_000  # In seconds. The system counts a wait in 32-bit milliseconds.
 # The history's own columns.
 BOOKKEEPING = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
@@ -24,11 +28,14 @@ BOOKKEEPING = (
 
 @dataclass(frozen=True, kw_only=True)
 class Stop:
-    """End early at `target`, or after `patience` generations that gain no more than `min_gain`.
+    """Rules that end a search before its budget is spent.
 
-    After `seconds`, no further generation starts. Only this makes a result depend on a clock.
-    For a batch of problems, `min_gain` may have an entry for each, and `patience` may be a function
-    of the search's archive.
+    Args:
+        patience: End after this many generations that gain no more than `min_gain`. For a batch
+            of problems it may be a function of the search's archive.
+        min_gain: For a batch of problems, it may have an entry for each.
+        target: End once a feasible value is this low.
+        seconds: Start no generation after this time. Only this makes a result depend on a clock.
     """
 
     patience: int | Callable[[Any], Any] | None = None
@@ -47,29 +54,15 @@ class Stop:
         return self.patience is not None or self.target is not None
 
 
-@dataclass(frozen=True)
-class Penalty:
-    """Rank by `value + weight * violation**2` instead of putting feasibility first.
-
-    Each generation multiplies the weight by `1 + growth * share infeasible`.
-    """
-
-    weight: float = 500.0
-    _: KW_ONLY
-    growth: float = 0.0
-
-    def __post_init__(self) -> None:
-        require(self.weight > 0 and self.growth >= 0, "a penalty needs weight > 0 and growth >= 0")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Noise:
     """How to spend evaluations on a noisy objective.
 
-    A candidate is scored by the mean of `repeats[0]` draws at first and of `repeats[-1]` at the
-    end. The share `reserve` of the budget then picks a winner and measures it afresh.
-
-    With `seeded`, the objective's last argument is a generator that follows from the seed.
+    Args:
+        repeats: A candidate is the mean of `repeats[0]` draws at first, and of `repeats[-1]` at
+            the end.
+        reserve: The share of the budget that then picks a winner and measures it afresh.
+        seeded: The objective's last argument is a generator that follows from the seed.
     """
 
     repeats: tuple[int, ...] = (1, 2, 3)
@@ -95,10 +88,15 @@ def check_pace(in_flight: int | None, timeout: float | None) -> None:
 
 @dataclass(frozen=True)
 class Plan:
-    """A search, described. `swarm.minimize` explains the settings.
+    """The settings of a search, for `swarm.execute` and `swarm.Search`.
 
-    `problems` independent searches advance as one array, each with its own `budget`. With
-    `least_squares`, the objective is a `LeastSquares` of real parameters.
+    Args:
+        space: A parameter for each name. This and most others are as in `swarm.minimize`.
+        problems: How many independent searches advance as one array, each with its own budget.
+        adapt: Turns the chosen algorithm into a form that knows more of the objective.
+
+    Raises:
+        InputError: A setting is out of range, or the algorithm cannot take this problem.
     """
 
     space: Mapping[str, Parameter]
@@ -113,13 +111,13 @@ class Plan:
     repair: Callable[[Params], Params] | None = None
     noisy: bool | Noise = False
     start: Sequence[Params] = ()
-    race: bool | float = False
+    race: bool | float | Pruner = False
     cost: Callable[[dict[str, Any]], Any] | None = None
     vectorized: bool = False
     problems: int | None = None
-    least_squares: bool = False
     in_flight: int | None = None
     timeout: float | None = None
+    adapt: Callable[[Algorithm], Algorithm] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         require(
@@ -133,19 +131,14 @@ class Plan:
         require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
         check_pace(self.in_flight, self.timeout)
         require(self.value_names, "objectives must be 1 or more")
-        require(self.race >= 0, "race is a number of standard deviations, and cannot be negative")
         if len(self.value_names) > 1:
             require(
                 not (self.stop and self.stop.watches_values),
                 "only a time limit can stop several objectives",
             )
-            require(not self.race, "racing needs a single objective")
+            require(not self.pruner, "racing needs a single objective")
             require(self.problems is None, "a batch of problems needs a single objective")
-        require(not (self.race and self.noisy), "a noisy objective cannot be raced")
-        require(
-            not (self.least_squares and (self.noisy or self.constraints or self.repair)),
-            "a least-squares objective takes no noise, constraints or repair",
-        )
+        require(not (self.pruner and self.noisy), "a noisy objective cannot be raced")
         self.suited_algorithm()
         for point in self.start:
             self.domain.encode(point)
@@ -161,9 +154,15 @@ class Plan:
 
     def suited_algorithm(self, budget: int | None = None) -> Algorithm:
         """The algorithm with every setting filled in."""
-        algorithm = self.optimiser.for_objective(least_squares=self.least_squares)
+        algorithm = self.adapt(self.optimiser) if self.adapt else self.optimiser
         suited = algorithm.suited_to(self.domain, budget or self.budget, len(self.value_names))
         return suited.with_in_flight(self.in_flight) if self.in_flight else suited
+
+    @cached_property
+    def pruner(self) -> Pruner | None:
+        if isinstance(self.race, Pruner):
+            return self.race
+        return FoldPruner() if self.race is True else FoldPruner(self.race) if self.race else None
 
     @cached_property
     def noise(self) -> Noise | None:
@@ -184,10 +183,6 @@ class Plan:
 
     def settings(self) -> dict[str, Any]:
         """Every field, spelt one way, so that equal searches compare equal."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        del given["least_squares"]  # It belongs to the objective, which has a key of its own.
-        for name in "in_flight", "timeout":
-            if given[name] is None:  # A stored search that does not name these has neither.
-                del given[name]
+        given = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
         space = list(self.space.items())  # The order of the axes changes the result.
         return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

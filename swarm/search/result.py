@@ -27,13 +27,14 @@ class Origin(NamedTuple):
     """Where a search comes from. Only a search in a journal has an `identity`.
 
     `earlier_budgets` are those of the runs that it carries on from. Their schedules are followed
-    first, so that the same points come up again.
+    first, so that the same points come up again. `replayed` counts what the journal answered.
     """
 
     name: str = "search"
     objective_key: str = ""
     identity: str | None = None
     earlier_budgets: Sequence[int] = ()
+    replayed: int = 0
 
 
 class Closest(NamedTuple):

@@ -2,47 +2,27 @@
 
 import importlib
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 import pandas as pd
 
 from swarm.arrays import Flags
-from swarm.errors import InputError
+from swarm.errors import InputError, require
 from swarm.formats import read_json
-from swarm.plugins import load_plugin
+from swarm.plugins import is_reference, load_plugin
 from swarm.reporting.findings import DataFindings, Findings, StoredFindings, StudyResult
-from swarm.search.chain import Chain
-from swarm.search.evaluation import Objective
-from swarm.search.plan import Plan
 from swarm.search.summary import Summary
+from swarm.tasks._cases import Case as Case
 from swarm.workers import Workers
 
 if TYPE_CHECKING:
     from swarm.reporting.blocks import Section
-
-
-@dataclass(frozen=True)
-class Case:
-    """One problem of a study. The study fills the plan's algorithm, budget and seed in.
-
-    `key` changes whenever the objective's values could. `measure` says what they are.
-    `variants` are further plans, by label, for the study's own algorithm to compete under.
-    Without `has_baselines`, that algorithm is the only one to run. A case that `serves` one of
-    the task's own baselines runs only if that is asked for.
-    """
-
-    name: str
-    objective: Objective | Chain
-    plan: Plan
-    key: str
-    measure: str = "value"
-    variants: Mapping[str, Plan] = field(default_factory=dict)
-    has_baselines: bool = True
-    serves: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,11 +52,15 @@ class Folders:
 
 
 class TableModel(Protocol):
+    """A saved model that predicts for the rows of a table."""
+
     def predict(self, data: Any, **reading: Any) -> pd.DataFrame: ...
 
 
 @runtime_checkable
 class ImageModel(Protocol):
+    """A saved model that segments images."""
+
     def predict(self, image: Any) -> Flags: ...
 
     def write_masks(self, source: Path, output: Path) -> int: ...
@@ -86,16 +70,22 @@ Model = TableModel | ImageModel
 
 
 class Task(ABC):
-    """A study's own part of each stage. Stages meet only through files, so DVC can run each alone.
+    """A kind of study: its own part of each stage, from reading the data to the report.
 
-    The constructor checks the `task` and `data` settings.
+    Stages meet only through files, so that DVC can run each alone. The constructor is given the
+    `task` and `data` settings as dicts, and raises an `InputError` if they will not do.
+
+    Attributes:
+        usual_budget: The default `budget`. `usual_repeats` and `usual_baselines` are alike.
+        own_baselines: Names of comparisons that are no search, which `evaluate` scores.
+        may_crash: Its objective then always runs in another process.
     """
 
     usual_budget: int = 50
     usual_repeats: int = 3
     usual_baselines: Sequence[str | Mapping[str, Any]] = ("random",)
     own_baselines: ClassVar[Sequence[str]] = ()
-    may_crash: ClassVar[bool] = False  # Its objective then always runs in another process.
+    may_crash: ClassVar[bool] = False
 
     @abstractmethod
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None: ...
@@ -110,13 +100,20 @@ class Task(ABC):
         """A digest of the files that the study reads."""
 
     def prepare(self, folders: Folders) -> DataFindings:
+        """Read, split and clean the data, and write it to `folders.data`."""
         return DataFindings()
 
     def select(self, folders: Folders, workers: Workers) -> Findings:
+        """Choose among the features, and write the choice to `folders.selection`."""
         return Findings()
 
     @abstractmethod
-    def cases(self, folders: Folders) -> list[Case]: ...
+    def cases(self, folders: Folders) -> list[Case]:
+        """The problems to search."""
+
+    def cases_to_check(self) -> list[Case]:
+        """The cases without a key, which DVC must check before it calls a study up to date."""
+        return []
 
     def follow_ups(
         self, folders: Folders, searches: Sequence[Summary], workers: Workers
@@ -139,12 +136,16 @@ class Task(ABC):
     def sections(cls, findings: StoredFindings) -> list["Section"]:
         """The task's part of a report, from stored findings alone.
 
-        By default the `report` module of its package draws it, and is not loaded before.
+        By default the `report` module of its package draws it, if there is one.
         """
-        return importlib.import_module(f"{cls.__module__}.report").sections(findings)
+        report = f"{cls.__module__}.report"
+        if not (hasattr(sys.modules[cls.__module__], "__path__") and find_spec(report)):
+            return []
+        return importlib.import_module(report).sections(findings)
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
+        """Open the model that `evaluate` saved. `stored` is the content of its model.json."""
         raise InputError(f"the task {stored['task']} makes no model")
 
 
@@ -162,10 +163,19 @@ def model_folder(folder: str | os.PathLike[str]) -> Path:
 
 
 def load_model(folder: str | os.PathLike[str], learner: str | None = None) -> Model:
-    """Open a run's `model` folder, or the run's own. No code that it holds or names is run.
+    """Open a saved model. No code that it holds or names is run.
 
-    A model of your own learner needs its `file.py:Class` or `module:Class` again, as `learner`.
+    Args:
+        folder: A run's `model` folder, or the run's own.
+        learner: For a model of your own learner, its `file.py:Class` or `module:Class` again.
+
+    Raises:
+        InputError: The folder holds no model, a damaged one, or one of a newer release.
     """
     path = model_folder(folder)
     stored = read_json(path / "model.json", "model")
+    require(
+        not is_reference(stored["task"]),
+        f"{path} names code to run; a model's task must be built in or an entry point",
+    )
     return task_named(stored["task"]).load_model(path, stored | {"allowed_learner": learner})

@@ -7,13 +7,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from swarm.errors import TrackingError
 from swarm.formats import read_json, write_json
+from swarm.search.callbacks import Callback
 from swarm.search.history import history_table
 from swarm.search.loop import Search
 from swarm.search.summary import Summary, summarise, table_of
@@ -34,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 
 class SearchRun:
-    """Logs nothing if the store already holds the search."""
+    """A search's MLflow run. It logs nothing if the store already holds the search."""
 
     def __init__(self, store: Store, summary: Summary, identity: str) -> None:
         self.store = store
@@ -110,32 +111,31 @@ class SearchRun:
         self.store.log_metrics(self.run_id, metrics)
 
 
-class Recorder:
-    """Keeps a running search on record, however it ends.
+class Recorder(Callback):
+    """Keeps a running search on record in MLflow, however it ends.
 
     A store that fails never stops the search. Its run is written anew once the store is back.
     """
 
-    def __init__(self, search: Search, tracking: Tracking) -> None:
-        self._search, self._tracking = search, tracking
-        self._opening = summarise(search.results(), tracking.labels)
-        self._identity = self._opening.identity or uuid.uuid4().hex
+    def __init__(self, tracking: Tracking) -> None:
+        self._tracking = tracking
         self._run: SearchRun | None = None
         self._due, self._has_warned = -math.inf, False
 
-    def __enter__(self) -> Self:
+    def on_start(self, search: Search) -> None:
+        self._opening = summarise(search.results(), self._tracking.labels)
+        self._identity = self._opening.identity or uuid.uuid4().hex
         if not self._tracking.address.startswith("http"):
             Store(self._tracking)  # Anything but a server is refused at once if it will not open.
-        self.follow()
-        return self
+        self.on_generation(search)
 
-    def follow(self) -> None:
+    def on_generation(self, search: Search) -> None:
         """Log what is new, if that was not done a moment ago."""
         if (started := time.monotonic()) < self._due:
             return
         try:
             with reaching(self._tracking), self._current() as run:
-                run.follow(self._search)
+                run.follow(search)
             self._due = time.monotonic() + _FLUSH_SECONDS
         except TrackingError as error:
             if self._due == -math.inf and not isinstance(error, OutageError):
@@ -145,19 +145,24 @@ class Recorder:
             self._has_warned = True
             self._due = time.monotonic() + 10 * max(_FLUSH_SECONDS, time.monotonic() - started)
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        status = "KILLED" if kind is KeyboardInterrupt else "FAILED" if kind else "FINISHED"
-        results = self._search.results()
+    def on_end(self, search: Search, error: BaseException | None) -> None:
+        status = "KILLED" if type(error) is KeyboardInterrupt else "FAILED" if error else "FINISHED"
+        results = search.results()
         summary = summarise(results, self._tracking.labels)
 
         def finish() -> None:
+            if summary.identity and summary.identity != self._identity:
+                # It has ended otherwise than last time. That run stays, and this is another.
+                if self._run and self._run.run_id:
+                    self._run.store.client.delete_run(self._run.run_id)
+                self._run, self._identity = None, summary.identity
             with self._current() as run:
                 run.finish(summary, table_of(results, summary.name), status)
 
         try:
-            patiently(replace(self._tracking, patience=0) if kind else self._tracking, finish)
-        except TrackingError as error:
-            _log.warning("%s is not on record yet: %s", summary.name, error)
+            patiently(replace(self._tracking, patience=0) if error else self._tracking, finish)
+        except TrackingError as outage:
+            _log.warning("%s is not on record yet: %s", summary.name, outage)
 
     @contextmanager
     def _current(self) -> Iterator[SearchRun]:

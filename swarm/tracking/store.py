@@ -22,7 +22,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 import swarm
 from swarm.errors import InputError, TrackingError, require
-from swarm.fingerprint import fingerprint, plain
+from swarm.fingerprint import fingerprint, plain, source_digest
 from swarm.formats import mark_as_output
 from swarm.tracking import UPLOADS, Tracking, Upload, keep_mlflow_offline
 from swarm.tracking.database import ARTIFACTS, check_connection, prepare_sqlite
@@ -261,7 +261,7 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
 def _code_version() -> dict[str, str]:
     """swarmtune's version and source digest, and the commit of the project that is being run."""
     sources = sorted(Path(swarm.__file__).parent.rglob("*.py"))
-    digest = fingerprint([path.read_bytes() for path in sources])
+    digest = source_digest(*sources)
     tags = {"swarm.code_version": f"{swarm.__version__}+{digest}"}
     try:
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
-from swarm.errors import SearchError, require
+from swarm.errors import SearchError, SwarmError, require
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -22,6 +22,7 @@ class LostCall(NamedTuple):
 
     reason: str
     seconds: float = 0.0
+    transient: bool = False
 
 
 class Stream(Protocol):
@@ -32,26 +33,57 @@ class Stream(Protocol):
     def take(self) -> tuple[Any, Any]:
         """Wait for any call to end, and give its tag and its result or `LostCall`."""
 
+    def isolate_next_call(self) -> None:
+        """Make the next call in another process, and all later ones too if it crashes that."""
+
 
 class InProcess:
+    """A `Stream` whose calls are made here, as their results are taken."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._waiting: deque[Call] = deque()
+        self._isolated: Stream | None = None
+        self._has_crashed, self._resources = False, ExitStack()
 
     def put(self, calls: Iterable[Call]) -> None:
         self._waiting += calls
 
     def take(self) -> tuple[Any, Any]:
         tag, arguments = self._waiting.popleft()
+        if self._isolated:
+            try:
+                self._isolated.put([(tag, arguments)])
+                _, result = self._isolated.take()
+                self._has_crashed |= isinstance(result, LostCall)
+                return tag, result
+            except SwarmError:  # The function cannot go to another process.
+                self._has_crashed = False
+            finally:
+                if not self._has_crashed:
+                    self.close()
         return tag, self._function(*arguments)
+
+    def isolate_next_call(self) -> None:
+        workers = self._resources.enter_context(Workers(1, isolated=True))
+        self._isolated = self._resources.enter_context(workers.stream(self._function))
+
+    def close(self) -> None:
+        self._isolated = None
+        self._resources.close()
 
 
 class Workers:
     """Processes that several searches can share, one after another.
 
-    `where` is a count of local processes, a Dask client, or a Dask scheduler's address or file.
-    A function goes to each worker once, with whatever data it holds, however often it is called.
-    With `isolated`, no call is made in this process, so that none can crash it.
+    Use it in a `with`. A function goes to each worker once, with whatever data it holds.
+
+    Args:
+        where: A count of local processes, a Dask client, or a Dask scheduler's address or file.
+        isolated: No call is made in this process, so that none can crash it.
+
+    Raises:
+        InputError: `where` is none of these, or the scheduler cannot be reached.
     """
 
     def __init__(self, where: "int | str | Client" = 1, *, isolated: bool = False) -> None:
@@ -81,7 +113,8 @@ class Workers:
         """Calls stay in this process where another would gain nothing: with one worker, or when
         they come one `whole` generation at a time. Only another process can be timed out."""
         if not (timeout or self.is_cluster or self._isolated) and (whole or self._where == 1):
-            yield InProcess(function)
+            with closing(InProcess(function)) as stream:
+                yield stream
             return
         from swarm.workers.pool import PoolStream
 

@@ -25,7 +25,9 @@ try:
 except ImportError:
     raise InputError("a cluster needs Dask: run pip install distributed") from None
 
-_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_CHECKS, _SECONDS_BETWEEN_COUNTS = 10, 5, 1
+_SECONDS_TO_CONNECT = 10
+_SECONDS_BETWEEN_CHECKS = 5  # By a worker, of whether its client is still there.
+_SECONDS_BETWEEN_COUNTS = 1  # By the client, of the cluster's threads.
 _log = logging.getLogger(__name__)
 
 
@@ -37,7 +39,7 @@ class _Call(NamedTuple):
 
 
 class Cluster:
-    """A client that is given stays open. One made from an address or a file is closed."""
+    """A pool on Dask. A client that is given stays open, and one made here is closed."""
 
     def __init__(self, where: "str | distributed.Client") -> None:
         self._owns_client = isinstance(where, str)
@@ -113,7 +115,7 @@ def _reply_of(future: Any) -> bytes | LostCall | None:
     try:
         return future.result()
     except distributed.KilledWorker:
-        return LostCall("every Dask worker that it ran on died")
+        return LostCall("every Dask worker that it ran on died", transient=True)
 
 
 def _connected(scheduler: str) -> "distributed.Client":

@@ -17,10 +17,12 @@ from swarm.errors import InputError, one_line
 from swarm.workers import Call, LostCall
 from swarm.workers.process import BUNDLE_SECONDS, PickledFunction, ProcessGroup
 
-_CALLS_TO_PROVE = 100
+_CALLS_TO_PROVE = 100  # How many calls are timed before any are bundled.
 
 
 class Pool(Protocol):
+    """Other processes that take pickled calls, and give their replies as they end."""
+
     def submit(
         self, tag: Any, pickled: PickledFunction, arguments: bytes, timeout: float | None
     ) -> None: ...
@@ -53,6 +55,9 @@ class PoolStream:
         size = BUNDLE_SECONDS / 10 * self._calls / (self._seconds + 1e-9) if has_proved else 1
         self._submit(list(calls), max(int(size), 1))
 
+    def isolate_next_call(self) -> None:
+        """Every call is."""
+
     def _submit(self, calls: list[Call], size: int) -> None:
         for start in range(0, len(calls), size):
             bundle = calls[start : start + size]
@@ -75,7 +80,7 @@ class PoolStream:
 
 
 class LocalPool:
-    """A thread waits on each process."""
+    """A pool of processes on this machine. A thread waits on each."""
 
     def __init__(self, count: int) -> None:
         self._processes, self._threads = ProcessGroup(), ThreadPoolExecutor(count)

@@ -17,9 +17,11 @@ import cloudpickle
 from swarm.errors import SearchError, one_line
 from swarm.workers import LostCall
 
-# A process may also die through no fault of its call, so the call is made again.
-ATTEMPTS = 3
-BUNDLE_SECONDS, _SECONDS_TO_EXIT = 0.05, 5
+_MOST_CRASHES = 3  # A crash may be chance, so the call is made again.
+_MOST_KILLS = 10  # A call that is killed every time has probably run out of memory.
+_KILLS = {-1, -2, -9, -15}  # Exit codes after SIGHUP, SIGINT, SIGKILL and SIGTERM.
+BUNDLE_SECONDS = 0.05  # After this, a worker hands the rest of a bundle of calls back.
+_SECONDS_TO_EXIT = 5
 _LOADED = b"loaded"
 _STARTING = threading.Lock()
 
@@ -34,7 +36,7 @@ class PickledFunction(NamedTuple):
 
 
 class ProcessGroup:
-    """As many processes as there are calls at once. Any thread may call."""
+    """Worker processes: as many as there are calls at once. Any thread may call."""
 
     def __init__(self) -> None:
         self._idle: list[_Process] = []
@@ -46,7 +48,8 @@ class ProcessGroup:
     ) -> bytes | LostCall:
         """`arguments` are a pickled list, an entry a call. The reply is a pickled exception, or
         the results of the first of those calls and their seconds."""
-        for _ in range(ATTEMPTS):
+        crashes = kills = 0
+        while crashes < _MOST_CRASHES and kills < _MOST_KILLS:
             process, started = self._acquire(), time.perf_counter()
             try:
                 return process.call(pickled, arguments, timeout)
@@ -54,14 +57,15 @@ class ProcessGroup:
                 process.kill()
                 return LostCall(f"timed out after {timeout:g} s", timeout or 0)
             except (EOFError, OSError):
-                cause = process.kill()
+                code = process.kill()
+                kills, crashes = kills + (code in _KILLS), crashes + (code not in _KILLS)
             finally:
                 self._release(process)
+        cause = f"exit code {code}" if code >= 0 else str(signal.strsignal(-code)).lower()
         if process.holds != pickled.key:
             raise SearchError(f"worker processes die before they can start work ({cause})")
-        return LostCall(
-            f"its process died {ATTEMPTS} times ({cause})", time.perf_counter() - started
-        )
+        reason = f"its process died {max(crashes, kills)} times ({cause})"
+        return LostCall(reason, time.perf_counter() - started, transient=code in _KILLS)
 
     def _acquire(self) -> "_Process":
         with self._lock:
@@ -118,16 +122,15 @@ class _Process:
             raise TimeoutError
         return self.connection.recv_bytes()
 
-    def kill(self, grace: float = 0.1) -> str:
-        """End the process, and say how it ended."""
+    def kill(self, grace: float = 0.1) -> int:
+        """End the process, and give its exit code."""
         with self._killing:
             self.is_usable = False
             self._child.join(grace)
             self._lifeline.close()
             self._child.terminate()
             self._child.join()
-        code = self._child.exitcode or 0
-        return f"exit code {code}" if code >= 0 else str(signal.strsignal(-code)).lower()
+        return self._child.exitcode or 0
 
 
 def _serve(connection: Connection, lifeline: Connection) -> None:

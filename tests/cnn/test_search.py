@@ -10,10 +10,11 @@ from swarm.data.dataset import Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.scaling import Scaler
 from swarm.data.target import Target
-from swarm.search.racing import Past
+from swarm.search.objectives import SearchSoFar
+from swarm.search.pruning import CurvePruner
 from swarm.tasks.cnn import training
 from swarm.tasks.cnn.inputs import NetworkInputs
-from swarm.tasks.cnn.objective import Generation, forecast, rungs
+from swarm.tasks.cnn.objective import Generation, rungs
 from swarm.tasks.cnn.settings import CnnSettings
 
 SPACE = {"learning_rate": {"type": "float", "low": 1e-5, "high": 0.3, "log": True}}
@@ -37,7 +38,7 @@ def search(inputs, settings=SETTINGS, **options):
         algorithm=swarm.Random(batch=8),
         budget=24,
         vectorized=True,
-        race=settings.race,
+        race=Generation(inputs, settings).pruner,
     )
     return swarm.execute(Generation(inputs, settings), plan, **options)[0]
 
@@ -52,7 +53,7 @@ def test_racing_finds_one_of_the_best_in_fewer_epochs(inputs):
 
 
 def test_a_slow_starter_that_still_falls_fast_has_the_better_forecast():
-    slow, settled = forecast(np.array([[9.0, 4.5], [1.2, 1.1]]), [1, 2], 16)
+    slow, settled = map(CurvePruner([1, 2, 16]).forecast, np.array([[9.0, 4.5], [1.2, 1.1]]))
     assert slow == pytest.approx(4.5 / 8) and slow < settled
     assert [rungs(n) for n in (1, 4, 50)] == [[1], [1, 2, 4], [1, 2, 4, 8, 16, 32, 50]]
 
@@ -77,7 +78,7 @@ def test_a_generation_too_large_for_memory_is_trained_in_parts(inputs, monkeypat
 def test_the_metrics_agree(inputs):
     params = {"learning_rate": np.array([0.01])}
     mse, rmse, unexplained, mae = (
-        Generation(inputs, replace(SETTINGS, metric=name))(params, Past()).value[0]
+        Generation(inputs, replace(SETTINGS, metric=name))(params, SearchSoFar()).value[0]
         for name in ("mse", "rmse", "r2", "mae")
     )
     assert rmse**2 == pytest.approx(mse) and 0.5 * rmse < mae < rmse

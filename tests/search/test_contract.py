@@ -187,7 +187,7 @@ def test_an_interrupted_search_resumes_to_the_same_result(algorithm, tmp_path):
 def test_a_larger_budget_carries_on(algorithm, tmp_path):
     calls = Calls(bowl)
     histories = [
-        swarm.minimize(calls, PLANE, algorithm, budget, journal=tmp_path / "j").history
+        swarm.minimize(calls, PLANE, algorithm, budget, journal=tmp_path / "j", key="k").history
         for budget in (31, 70, 95, 70)
     ]
     assert len(calls.seen) == 95
@@ -227,11 +227,11 @@ def test_many_problems_advance_as_one_array(algorithm, tmp_path):
 
     space = {"x": swarm.Float(-5, 5)}
     plan = swarm.Plan(space, algorithm=algorithm, budget=90, problems=3, vectorized=True)
-    results = swarm.execute(distance, plan, journal=tmp_path / "j")
+    results = swarm.execute(distance, plan, journal=tmp_path / "j", key="k")
     assert batches[0] == {0, 1, 2}
     assert [len(result.history) for result in results] == [90, 90, 90]
     assert [result.best_params["x"] for result in results] == pytest.approx(centres, abs=0.3)
     batches.clear()
-    again = swarm.execute(distance, plan, journal=tmp_path / "j")
+    again = swarm.execute(distance, plan, journal=tmp_path / "j", key="k")
     assert not batches
     assert_frame_equal(*(pd.concat(r.history for r in run) for run in (results, again)))

@@ -53,7 +53,7 @@ class Cnn(SplitTableTask):
 
     def cases(self, folders: Folders) -> list[Case]:
         generation, metric = self._generation(load_training(folders.data)), self.settings.metric
-        plan = Plan(self.settings.searched, vectorized=True, race=self.settings.race)
+        plan = Plan(self.settings.searched, vectorized=True, race=generation.pruner)
         measure = f"validation {SCORES[metric].loss_name}"
         return [Case("network", generation, plan, fingerprint(generation), measure)]
 

@@ -1,4 +1,4 @@
-"""The search's objective: a generation of networks, trained together and raced."""
+"""The search's objective: a generation of networks, trained together and pruned."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import numpy as np
 
 from swarm.arrays import Array, Floats, rows_of
 from swarm.candidates.outcome import Score
-from swarm.search.racing import Heat, Past
+from swarm.search.objectives import GenerationObjective, SearchSoFar
+from swarm.search.pruning import CurvePruner
 from swarm.tasks._torch import device_for, thread_map
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.network import Architecture, NetworkSettings
@@ -24,17 +25,10 @@ def rungs(epochs: int) -> list[int]:
     return [*(2**power for power in range((epochs - 1).bit_length())), epochs]
 
 
-def forecast(curves: Floats, epochs: list[int], last: int) -> Floats:
-    """The loss at the last epoch, if every doubling gains as much again as the latest did.
-
-    Real curves flatten, so this flatters most those that still fall fast: the low learning rates.
-    """
-    pace = curves[:, -1] / curves[:, -2]
-    return curves[:, -1] * pace ** (np.log(last / epochs[-1]) / np.log(epochs[-1] / epochs[-2]))
-
-
 @dataclass(frozen=True)
-class Generation(Heat):
+class Generation(GenerationObjective):
+    """The validation loss of each network of a generation, trained side by side."""
+
     inputs: NetworkInputs
     settings: CnnSettings
 
@@ -44,6 +38,10 @@ class Generation(Heat):
         own = ["front", "channels", "metric", "fixed", "batch", "average", "warm_up", "best_epoch"]
         own += ["epochs"]
         return [self.inputs, self.rows, *(getattr(self.settings, name) for name in own)]
+
+    @property
+    def pruner(self) -> CurvePruner | bool:
+        return self.settings.race and CurvePruner(rungs(self.settings.epochs))
 
     @property
     def architecture(self) -> Architecture:
@@ -66,21 +64,17 @@ class Generation(Heat):
             parts.append(TensorRows.on(device, x[rows], y[rows]))
         return parts[0], parts[1]
 
-    def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
+    def __call__(self, params: Mapping[str, Array], so_far: SearchSoFar) -> Score:
         members = list(map(self.settings.member, rows_of(params)))
-        best = past.field.parts[0] if past.field else None
         parts = memory_batches(self.architecture, members, self._samples[0].x.device)
-        raced = zip(*(self._raced(members[part], best) for part in parts), strict=True)
-        values, curves, epochs = map(np.concatenate, raced)
+        trained = zip(*(self._trained(members[part], so_far) for part in parts), strict=True)
+        values, curves, epochs = map(np.concatenate, trained)
         return Score(values, parts=dict(enumerate(curves.T)), notes={"epochs": epochs})
 
-    def _raced(
-        self, members: list[NetworkSettings], best: Floats | None
+    def _trained(
+        self, members: list[NetworkSettings], so_far: SearchSoFar
     ) -> tuple[Floats, Floats, Array]:
-        """Each member's loss or forecast, its loss at each rung, and the epochs that it had.
-
-        `best` has the losses of the best earlier finisher, by rung.
-        """
+        """Each member's loss or forecast, its loss at each rung, and the epochs that it had."""
         settings, (fitted, validation) = self.settings, self._samples
         steps, variance = rungs(settings.epochs), float(validation.y.var(correction=0))
         values, epochs = np.full(len(members), np.inf), np.zeros(len(members), np.int64)
@@ -102,14 +96,12 @@ class Generation(Heat):
                 curves[going, rung] = values[going]
                 stopping = ~np.isfinite(now)
                 values[going[stopping]] = np.inf
-                if settings.race and 0 < rung < len(steps) - 1:
-                    hopes = forecast(curves[going, : rung + 1], steps[: rung + 1], settings.epochs)
-                    bar = min(values.min(), np.inf if best is None else best[-1])
-                    # A curve may stall before it falls, so keeping pace with the best is enough.
-                    pace = bar if best is None else max(bar, best[rung])
-                    behind = ~stopping & (hopes > bar) & (values[going] > pace)
-                    values[going[behind]] = np.minimum(hopes, values[going])[behind]
-                    stopping |= behind
+                if (pruner := so_far.pruner) and epoch < settings.epochs:
+                    rivals = so_far.rivals._replace(best_running=values.min())
+                    for place, curve in enumerate(curves[going]):
+                        if not stopping[place] and pruner.prune(curve, rivals):
+                            values[going[place]] = pruner.estimate(curve, rivals)
+                            stopping[place] = True
                 if stopping.all():
                     break
                 trainer.keep(going[~stopping].tolist())

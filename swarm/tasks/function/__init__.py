@@ -15,6 +15,8 @@ from swarm.workers import Workers
 
 
 class Function(Task):
+    """The task that optimises a function which a YAML file or the settings describe."""
+
     may_crash = True
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
@@ -31,18 +33,11 @@ class Function(Task):
         return self.problem.key
 
     def cases(self, folders: Folders) -> list[Case]:
-        problem, plans = self.problem, self.plans
-        first, variants = next(iter(plans.values())), plans if len(plans) > 1 else {}
-        return [
-            Case(
-                problem.title,
-                problem.function,
-                first,
-                problem.function.swarm_key,
-                "value",
-                variants,
-            )
-        ]
+        return self.cases_to_check()
+
+    def cases_to_check(self) -> list[Case]:
+        first, variants = next(iter(self.plans.values())), self.plans if len(self.plans) > 1 else {}
+        return [Case(self.problem.title, self.problem.function, first, variants=variants)]
 
     def evaluate(
         self,

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from swarm.candidates.ranking import Penalty
 from swarm.data.settings import listed
 from swarm.errors import require
 from swarm.fingerprint import fingerprint
-from swarm.search.plan import Noise, Penalty, Plan
+from swarm.search.plan import Noise, Plan
 from swarm.space import Space
 from swarm.tasks.function.files import problem_file, read_yaml
 from swarm.tasks.function.named import NamedFunction
@@ -25,6 +26,8 @@ _LABELS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
+    """A function to optimise, with its space and constraints. Paths start from `folder`."""
+
     title: str
     folder: Path
     objective: str

@@ -13,6 +13,7 @@ from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
 from swarm.tasks import Case, Folders, load_model
+from swarm.tasks._cases import ChainCase
 from swarm.tasks._tables import TableTask
 from swarm.tasks.rolling import evaluation
 from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
@@ -54,10 +55,12 @@ class Rolling(TableTask):
     def cases(self, folders: Folders) -> list[Case]:
         history, measure = self._history(folders), f"validation {self.settings.metric}"
         plan, key = Plan(self.settings.searched), fingerprint([history.series, history.frame])
-        cases = [Case(WARM, RetuningChain(history, warm=True), plan, key, measure)]
+        cases: list[Case] = [ChainCase(WARM, RetuningChain(history, warm=True), plan, key, measure)]
         for baseline, (name, effort) in _COLD.items():
             cold = RetuningChain(history, warm=False, effort=effort)
-            cases.append(Case(name, cold, plan, key, measure, has_baselines=False, serves=baseline))
+            cases.append(
+                ChainCase(name, cold, plan, key, measure, has_baselines=False, serves=baseline)
+            )
         return cases
 
     def evaluate(

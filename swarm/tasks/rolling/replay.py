@@ -12,7 +12,7 @@ from swarm.forecasting.learning import Lagged
 from swarm.forecasting.schedule import Retuning
 from swarm.forecasting.walk_forward import WalkForward
 from swarm.search.chain import Chain
-from swarm.search.evaluation import Objective
+from swarm.search.objectives import Objective
 from swarm.tasks.rolling.history import SeriesHistory
 
 WARM = "warm starts"

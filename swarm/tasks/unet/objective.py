@@ -10,7 +10,7 @@ import numpy as np
 from swarm.arrays import Array, Params, rows_of
 from swarm.candidates.outcome import Score
 from swarm.models.store import ModelStore
-from swarm.search.racing import Heat, Past
+from swarm.search.objectives import GenerationObjective, SearchSoFar
 from swarm.space import Space
 from swarm.tasks._torch import thread_map
 from swarm.tasks.unet.network import Weights, weights_of
@@ -18,7 +18,7 @@ from swarm.tasks.unet.training import Hyperparameters, UNetTrainer
 
 
 @dataclass(frozen=True)
-class ShortTraining(Heat):
+class ShortTraining(GenerationObjective):
     """A candidate within `radius` of an earlier one takes that one's weights as they were after
     `shared` epochs. It trains only the rest, so that every candidate has had the same in all."""
 
@@ -32,10 +32,12 @@ class ShortTraining(Heat):
     def swarm_key(self) -> list[Any]:
         return [self.store.key, self.trainer, self.radius, self.shared]
 
-    def __call__(self, params: Mapping[str, Array], past: Past) -> Score:
+    def __call__(self, params: Mapping[str, Array], so_far: SearchSoFar) -> Score:
         candidates = rows_of(params)
         founders = [
-            p for p, notes in zip(past.params, past.notes, strict=True) if not notes["inherited"]
+            p
+            for p, notes in zip(so_far.params, so_far.notes, strict=True)
+            if not notes["inherited"]
         ]
         parents = [self._parent(candidate, founders) for candidate in candidates]
         with thread_map(self.trainer.device) as parallel_map:

@@ -1,0 +1,72 @@
+"""The one interface through which the journal, tracking, progress and users watch a search."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from swarm.arrays import Params
+from swarm.candidates.archive import Batch
+from swarm.candidates.outcome import Outcome
+from swarm.space import Space
+
+if TYPE_CHECKING:
+    from swarm.search.loop import Search
+
+
+@dataclass(slots=True)
+class Evaluations:
+    """Evaluations that have just ended: some `rows` of a `batch`.
+
+    Attributes:
+        first: The number, within the search, of the batch's first evaluation.
+        outcomes: Gives an outcome for each row. Counting alone is spared the cost of that.
+        replayed: They came from the journal, and the objective was not called.
+    """
+
+    space: Space
+    batch: Batch
+    first: int
+    rows: Sequence[int]
+    outcomes: Callable[[], Sequence[Outcome]]
+    replayed: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def params(self) -> list[Params]:
+        """What the objective was given for each."""
+        return self.space.rows(self.batch.codes[list(self.rows)])
+
+    @property
+    def values(self) -> list[Sequence[float]]:
+        """For each, a value an objective: infinite if it failed, and an estimate if pruned."""
+        return [outcome.values for outcome in self.outcomes()]
+
+
+class Callback:
+    """An observer of a search. Override the methods that you need.
+
+    They are called in the main process. An exception from one ends the search, with every
+    finished evaluation in the journal.
+
+    >>> import swarm
+    >>> class Count(swarm.Callback):
+    ...     def on_end(self, search, error):
+    ...         print(len(search.result().history), "evaluations")
+    >>> space = {"x": swarm.Float(0, 1)}
+    >>> _ = swarm.minimize(lambda p: p["x"], space, budget=9, callbacks=[Count()])
+    9 evaluations
+    """
+
+    def on_start(self, search: "Search") -> None:
+        """Called before the first evaluation."""
+
+    def on_evaluations(self, search: "Search", evaluations: Evaluations) -> None:
+        """Called as evaluations end, which on several workers is in no fixed order."""
+
+    def on_generation(self, search: "Search") -> None:
+        """Called once a generation has been told to the algorithm, and is in `search.result()`."""
+
+    def on_end(self, search: "Search", error: BaseException | None) -> None:
+        """Called however the search ends, with the exception that ended it, if any."""
