@@ -66,15 +66,15 @@ def evaluate(stage: Stage) -> None:
 
 
 def report(stage: Stage) -> None:
-    from .report.writing import chapter_of, write_report
+    from .report.writing import study_report, write_report
 
     _log.info("Reporting")
     study, root = stage.study, stage.folders.root
     config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
     (root / "config.yaml").write_text(config, encoding="utf-8")
     shutil.rmtree(root / "report", ignore_errors=True)
-    chapter = chapter_of(all_findings(study, stage.folders), searching.load_runs(stage.folders))
-    write_report(study.title, {root / "report": chapter}, root / "report.html")
+    report = study_report(all_findings(study, stage.folders), searching.load_runs(stage.folders))
+    write_report(study.title, {root / "report": report}, root / "report.html")
 
 
 def publish(stage: Stage) -> None:

@@ -12,10 +12,16 @@ from swarm.tracking import Tracking
 from swarm.tracking.store import KIND, Store, reaching
 
 _HOST = "127.0.0.1"
-_RUNS_SAMPLED, _SCORE = 100, re.compile(r"best_value|evaluations|failures|test\.\w+")
+_RUNS_SAMPLED = 100  # The latest runs, whose scores decide the columns.
+_SCORE = re.compile(r"best_value|evaluations|failures|test\.\w+")
 
 
 def main(arguments: argparse.Namespace) -> None:
+    """Print links to the store's runs, and serve MLflow's UI unless it is a server's already.
+
+    Raises:
+        InputError: If there is no store, or the port is taken.
+    """
     tracking = Tracking(arguments.tracking, arguments.experiment)
     store = Store(tracking, create=False)
     with reaching(tracking):

@@ -17,7 +17,7 @@ Rows = list[list[str]]
 
 
 def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool = True) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write `table` as CSV, with an apostrophe before text that a spreadsheet would run."""
 
     def inert(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
@@ -29,17 +29,19 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool =
 
 def markdown_text(text: str) -> str:
     # An underscore inside a word starts no emphasis, and is too common to escape.
+    """Return `text` on one line, with Markdown's special characters escaped."""
     return re.sub(r"([\\`*\[\]<>|$~&]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
 
 def markdown_table(rows: Rows) -> str:
+    """Return `rows`, of which the first is the header, as a Markdown table."""
     lines = [" | ".join(map(markdown_text, row)) for row in rows]
     lines.insert(1, " | ".join(["---"] * len(rows[0])))
     return "\n".join(f"| {line} |" for line in lines)
 
 
 def latex_table(rows: Rows, caption: str, numeric: list[bool]) -> str:
-    """Needs the booktabs package."""
+    """Return `rows` as a booktabs table. The columns flagged `numeric` align to the right."""
 
     def escaped(text: str) -> str:
         return text.translate(str.maketrans(_LATEX))

@@ -1,4 +1,4 @@
-"""Writing chapters: a folder of Markdown, tables and figures for each, and one HTML page."""
+"""Writing reports: a folder of Markdown, tables and figures for each study, and one HTML page."""
 
 import base64
 import logging
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from swarm.reporting.blocks import Block, Blocks, Picture, Points, Section, Table, shown
+from swarm.reporting.blocks import Block, Blocks, FigureBlock, ListBlock, Section, TableBlock, shown
 from swarm.reporting.data import warnings_section
 from swarm.reporting.drawing import house_style
 from swarm.reporting.findings import StoredFindings, StudyInfo, WithheldError
@@ -28,19 +28,25 @@ _NOT_SENT = (
 _log = logging.getLogger(__name__)
 
 
-class Chapter(NamedTuple):
-    """Sections are drawn only when they are written, so one chapter is in memory at a time."""
+class StudyReport(NamedTuple):
+    """One study's part of a page.
+
+    Its sections are drawn only when they are written, so one study is in memory at a time.
+    """
 
     title: str
     draw: Callable[[], list[Section]]
 
 
-class Written(NamedTuple):
+class RenderedBlock(NamedTuple):
+    """A block as Markdown, and as the values that the HTML template shows."""
+
     markdown: str
     page: dict[str, Any]
 
 
-def chapter_of(findings: StoredFindings, runs: Sequence[Run]) -> Chapter:
+def study_report(findings: StoredFindings, runs: Sequence[Run]) -> StudyReport:
+    """Return the report on a study's `findings` and its searches' `runs`."""
     study = findings.read(StudyInfo)
 
     def draw() -> list[Section]:
@@ -51,21 +57,25 @@ def chapter_of(findings: StoredFindings, runs: Sequence[Run]) -> Chapter:
         own.append(warnings_section(findings))
         return own + (search_sections(runs) if runs else [])
 
-    return Chapter(study.title, draw)
+    return StudyReport(study.title, draw)
 
 
-def write_report(title: str, chapters: Mapping[Path, Chapter], page: Path) -> None:
+def write_report(title: str, reports: Mapping[Path, StudyReport], page: Path) -> None:
+    """Write each of the `reports` into its folder, and all into the HTML file `page`.
+
+    Sections that lack findings which a tracking server was not sent are named in a warning.
+    """
     with house_style():
-        written = [_write_chapter(folder, chapter) for folder, chapter in chapters.items()]
+        written = [_write_study(folder, report) for folder, report in reports.items()]
     source = (Path(__file__).parent / "page.html.jinja").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page.write_text(template.render(title=title, chapters=written), encoding="utf-8")
+    page.write_text(template.render(title=title, reports=written), encoding="utf-8")
 
 
-def _write_chapter(folder: Path, chapter: Chapter) -> dict[str, Any]:
+def _write_study(folder: Path, report: StudyReport) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
-    markdown, sections, incomplete = [f"# {markdown_text(chapter.title)}"], [], []
-    for section in sorted(chapter.draw(), key=lambda section: section.place):
+    markdown, sections, incomplete = [f"# {markdown_text(report.title)}"], [], []
+    for section in sorted(report.draw(), key=lambda section: section.place):
         available = list(_available(section))
         incomplete += [section.title] if _NOT_SENT in available else []
         blocks = [_write_block(folder, block) for block in available]
@@ -75,10 +85,8 @@ def _write_chapter(folder: Path, chapter: Chapter) -> dict[str, Any]:
         sections.append({"title": section.title, "blocks": [block.page for block in blocks]})
     (folder / "README.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")
     if incomplete:
-        _log.warning(
-            "%s lacks data that was not sent, in: %s", chapter.title, "; ".join(incomplete)
-        )
-    return {"title": chapter.title, "sections": sections}
+        _log.warning("%s lacks data that was not sent, in: %s", report.title, "; ".join(incomplete))
+    return {"title": report.title, "sections": sections}
 
 
 def _available(section: Section) -> Blocks:
@@ -88,19 +96,21 @@ def _available(section: Section) -> Blocks:
         yield _NOT_SENT
 
 
-def _write_block(folder: Path, block: Block) -> Written:
+def _write_block(folder: Path, block: Block) -> RenderedBlock:
     match block:
-        case Table():
+        case TableBlock():
             return _write_table(folder, block)
-        case Picture():
-            return _write_picture(folder, block)
-        case Points(items):
-            return Written("\n".join(f"- {markdown_text(i)}" for i in items), {"points": items})
+        case FigureBlock():
+            return _write_figure(folder, block)
+        case ListBlock(items):
+            return RenderedBlock(
+                "\n".join(f"- {markdown_text(i)}" for i in items), {"points": items}
+            )
         case _:
-            return Written(markdown_text(block), {"text": block})
+            return RenderedBlock(markdown_text(block), {"text": block})
 
 
-def _write_table(folder: Path, table: Table) -> Written:
+def _write_table(folder: Path, table: TableBlock) -> RenderedBlock:
     write_csv(table.data, folder / f"{table.name}.csv")
     frame = table.data if table.shown is None else table.shown
     if "case" in frame and frame["case"].nunique() == 1:
@@ -116,16 +126,16 @@ def _write_table(folder: Path, table: Table) -> Written:
     ]
     (folder / f"{table.name}.tex").write_text(latex_table(rows, caption, numeric), encoding="utf-8")
     markdown = f"{markdown_text(caption)} ([CSV]({table.name}.csv))\n\n{markdown_table(rows)}"
-    return Written(markdown, {"caption": caption, "rows": rows, "numeric": numeric})
+    return RenderedBlock(markdown, {"caption": caption, "rows": rows, "numeric": numeric})
 
 
-def _write_picture(folder: Path, picture: Picture) -> Written:
-    figure, png = picture.figure, folder / f"{picture.name}.png"
+def _write_figure(folder: Path, block: FigureBlock) -> RenderedBlock:
+    figure, png = block.figure, folder / f"{block.name}.png"
     figure.savefig(png, dpi=_DPI)
     figure.set_layout_engine("none")  # The layout is settled, and costs more than drawing.
     figure.savefig(png.with_suffix(".svg"), metadata={"Date": None})
     figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
-    caption = markdown_text(picture.caption)
+    caption = markdown_text(block.caption)
     image = base64.b64encode(png.read_bytes()).decode()
-    page = {"caption": picture.caption, "image": image, "width": round(96 * figure.get_figwidth())}
-    return Written(f"{caption}\n\n![{caption}]({png.name})", page)
+    page = {"caption": block.caption, "image": image, "width": round(96 * figure.get_figwidth())}
+    return RenderedBlock(f"{caption}\n\n![{caption}]({png.name})", page)

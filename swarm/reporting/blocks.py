@@ -12,8 +12,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Table:
-    """`data` goes into the CSV file unrounded. A page shows `shown` in its place, if given."""
+class TableBlock:
+    """A table in a report.
+
+    `data` goes into the CSV file unrounded. A page shows `shown` in its place, if that is given.
+    """
 
     name: str
     caption: str
@@ -22,20 +25,22 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Picture:
+class FigureBlock:
+    """A figure in a report, which is saved as PNG, SVG and PDF."""
+
     name: str
     caption: str
     figure: "Figure"
 
 
 @dataclass(frozen=True)
-class Points:
+class ListBlock:
     """A bulleted list."""
 
     items: Sequence[str]
 
 
-Block = str | Points | Table | Picture
+Block = str | ListBlock | TableBlock | FigureBlock
 Blocks = Iterator[Block]
 
 
@@ -53,7 +58,7 @@ class Section:
 
 
 def shown(value: Any) -> str:
-    """A value as a reader wants it: four significant digits, and nothing for a gap."""
+    """Return a value as text for a reader: four significant digits, and nothing for a gap."""
     if isinstance(value, list | tuple):
         return ", ".join(map(shown, value[:16])) + (", ..." if len(value) > 16 else "")
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -64,13 +69,13 @@ def shown(value: Any) -> str:
 
 
 def with_spread(values: pd.Series) -> str:
-    """The mean, and the standard deviation if there are several values."""
+    """Return the mean as text, with the standard deviation if there are several values."""
     deviation = values.std() if values.nunique() > 1 else 0.0  # Not a rounding error's 1e-17.
     spread = f" ± {shown(float(f'{deviation:.2g}'))}" if values.count() > 1 else ""
     return shown(float(values.mean())) + spread
 
 
 def spread_by(rows: pd.DataFrame, by: str | list[str], columns: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each group, with the mean and spread of these `columns`, or of all the others."""
+    """Return a row for each group `by`, with the mean and spread of `columns` (by default all)."""
     grouped = rows.groupby(by, sort=False)
     return (grouped[list(columns)] if columns else grouped).agg(with_spread).reset_index()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Blocks, Picture, Points, Section, Table
+from swarm.reporting.blocks import Blocks, FigureBlock, ListBlock, Section, TableBlock
 from swarm.reporting.findings import DataFindings, StoredFindings, TableFindings
 
 
@@ -25,21 +25,21 @@ def warnings_section(findings: StoredFindings) -> Section:
 
 def _warnings(data: DataFindings) -> Blocks:
     if data.warnings:
-        yield Points(data.warnings)
+        yield ListBlock(data.warnings)
 
 
 def _notes(data: DataFindings) -> Blocks:
-    yield Points(data.notes)
+    yield ListBlock(data.notes)
 
 
 def _cleaned_table(data: TableFindings) -> Blocks:
-    yield Table("cleaning", "Rows removed by each step, in order.", data.cleaning)
+    yield TableBlock("cleaning", "Rows removed by each step, in order.", data.cleaning)
     yield from _notes(data)
     classes = None
     if data.classes is not None:
         classes = list(data.classes["class"])
         yield _class_counts(data.classes)
-        yield Table("class_counts", "Rows of each class.", data.classes)
+        yield TableBlock("class_counts", "Rows of each class.", data.classes)
     if data.sensor_traces is not None:
         caption = f"Sensor readings in {data.sensor_traces['file'].iloc[0]}, without the test rows."
         yield _traces("sensor_traces", caption, data.sensor_traces, 1.3)
@@ -47,7 +47,7 @@ def _cleaned_table(data: TableFindings) -> Blocks:
     yield _traces("label_traces", caption, data.label_traces, 1.9, classes)
 
 
-def _class_counts(counts: pd.DataFrame) -> Picture:
+def _class_counts(counts: pd.DataFrame) -> FigureBlock:
     figure, axes = drawing.single(min(4.5 + 0.3 * len(counts), 12))
     places = np.arange(len(counts))
     for offset, stage in (-0.2, "before cleaning"), (0.2, "after cleaning"):
@@ -56,12 +56,12 @@ def _class_counts(counts: pd.DataFrame) -> Picture:
     axes.set_xticks(places, map(drawing.short, counts["class"]), rotation=0 if upright else 90)
     axes.set(xlabel="class", ylabel="rows")
     axes.legend()
-    return Picture("class_counts", "Class counts before and after cleaning.", figure)
+    return FigureBlock("class_counts", "Class counts before and after cleaning.", figure)
 
 
 def _traces(
     name: str, caption: str, traces: pd.DataFrame, height: float, classes: list[str] | None = None
-) -> Picture:
+) -> FigureBlock:
     by_name = dict(iter(traces.groupby("name", sort=False)))
     figure, grid = drawing.panels(list(map(str, by_name)), height=height, sharey=bool(classes))
     for axes, trace in zip(grid, by_name.values(), strict=True):
@@ -71,4 +71,4 @@ def _traces(
             step = 1 + len(classes) // 8
             axes.set_yticks(range(0, len(classes), step), map(drawing.short, classes[::step]))
     figure.supxlabel("row", fontsize="medium")
-    return Picture(name, caption, figure)
+    return FigureBlock(name, caption, figure)

@@ -18,12 +18,12 @@ from matplotlib.ticker import LogLocator
 # First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
 COLOURS += ["#F0E442", "#BBBBBB", "#5E3C99", "#A6D854"]
-_WIDTH = 9.0
+_WIDTH = 9.0  # Inches, for a figure of several panels.
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Draw and save figures inside this."""
+    """Apply the reports' fonts and colours to the figures that are drawn and saved inside."""
     style: Any = {
         "font.family": ["DejaVu Sans", _cjk_font()],
         "font.size": 9,
@@ -49,10 +49,12 @@ def _cjk_font() -> str:
 
 
 def colour(index: int) -> str:
+    """Return the palette's colour at `index`, starting over after the last."""
     return COLOURS[index % len(COLOURS)]
 
 
 def single(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
+    """Return a new figure of this size in inches, and its one pair of axes."""
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots()
 
@@ -60,7 +62,10 @@ def single(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
 def panels(
     titles: Sequence[str], *, across: int = 3, height: float = 3.0, **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A grid with one titled panel for each title."""
+    """Return a new figure and its axes, one for each title.
+
+    A row has `across` panels and is `height` inches high. `sharing` takes `sharex` and `sharey`.
+    """
     columns = min(across, len(titles))
     rows = math.ceil(len(titles) / columns)
     figure = Figure(figsize=(_WIDTH if columns > 1 else 6.0, height * rows), layout="constrained")
@@ -73,11 +78,12 @@ def panels(
 
 
 def short(text: str, most: int = 30) -> str:
+    """Return `text`, cut to `most` characters by an ellipsis in its middle."""
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
 def log_scale(axes: Axes, axis: str = "y") -> None:
-    """A logarithmic axis whose labels need no maths parser."""
+    """Make an axis logarithmic, with labels that need no maths parser."""
     axes.set(**{f"{axis}scale": "log"})
     ticks = axes.yaxis if axis == "y" else axes.xaxis
     low, high = ticks.get_view_interval()
@@ -87,6 +93,7 @@ def log_scale(axes: Axes, axis: str = "y") -> None:
 
 
 def shared_legend(figure: Figure, grid: Sequence[Axes]) -> None:
+    """Put one legend above the figure for the labelled lines of all its panels."""
     entries = {
         label: handle
         for axes in grid

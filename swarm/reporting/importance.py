@@ -8,15 +8,20 @@ import pandas as pd
 from swarm.arrays import Floats
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
-from swarm.reporting.blocks import Block, Picture, Table
-from swarm.reporting.convergence import Contest
+from swarm.reporting.blocks import Block, FigureBlock, TableBlock
+from swarm.reporting.convergence import SearchComparison
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_PARAMETERS = 20, 1500, 30
-_TRUSTED_R2 = 0.3
+_FEWEST_ROWS = 20  # With fewer evaluations, too few are left to hold out.
+_MOST_ROWS = 1500  # Bounds the time to fit the forest.
+_MOST_PARAMETERS = 30  # Bounds the height of the figure.
+_TRUSTED_R2 = 0.3  # A rule of thumb, which the caption gives.
 
 
 def importances(parameters: pd.DataFrame, values: Floats) -> tuple[pd.Series, float]:
-    """Each column's share of the error that shuffling adds, and the forest's held-out R²."""
+    """Return the permutation importance of each parameter, and the forest's held-out R².
+
+    `parameters` has a row for each of the `values`. The importances are shares that sum to one.
+    """
     from sklearn.ensemble import ExtraTreesRegressor
 
     rng = np.random.default_rng(0)
@@ -46,20 +51,21 @@ def _as_numbers(column: pd.Series) -> Floats:
     return np.asarray(column.rank().fillna(0), dtype=float)[:, None]
 
 
-def importance_blocks(contests: Sequence[Contest]) -> list[Block]:
+def importance_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
+    """Draw and tabulate parameter importance, for the cases that have enough evaluations."""
     found = {}
-    for contest in contests:
-        if contest.about.settings["problems"]:  # Each has a landscape of its own.
+    for comparison in comparisons:
+        if comparison.summary.settings["problems"]:  # Each has a landscape of its own.
             continue
-        names = {entry["column"]: name for name, entry in contest.about.space.items()}
-        table = pd.concat((run.table for run in contest.runs), ignore_index=True)
+        names = {entry["column"]: name for name, entry in comparison.summary.space.items()}
+        table = pd.concat((run.table for run in comparison.runs), ignore_index=True)
         table = table[table["status"] == "ok"]
         if len(table) < _FEWEST_ROWS or not 1 < len(names) <= _MOST_PARAMETERS:
             continue
         table = table.iloc[:: 1 + len(table) // _MOST_ROWS]
         parameters = table[list(names)].rename(columns=names)
-        for value in contest.about.value_names:
-            title = contest.about.case + (f", {value}" if contest.has_front else "")
+        for value in comparison.summary.value_names:
+            title = comparison.summary.case + (f", {value}" if comparison.has_front else "")
             found[title] = importances(parameters, table[value].to_numpy())
     if not found:
         return []
@@ -75,4 +81,7 @@ def importance_blocks(contests: Sequence[Contest]) -> list[Block]:
         f" evaluations. Below an R² of {_TRUSTED_R2} on held-out evaluations, it says little."
     )
     table = shares.rename_axis("parameter").reset_index()
-    return [Picture("importance", caption, figure), Table("importance", "The same shares.", table)]
+    return [
+        FigureBlock("importance", caption, figure),
+        TableBlock("importance", "The same shares.", table),
+    ]

@@ -5,13 +5,14 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 from swarm.arrays import Floats
-from swarm.reporting.blocks import Block, Table
+from swarm.reporting.blocks import Block, TableBlock
 
 LEVEL = 0.05
 FEWEST_SEEDS = 6  # With five, the smallest two-sided p is 2 / 2**5.
 
 
 def holm(p_values: Floats) -> Floats:
+    """Return `p_values` adjusted for multiple comparisons by Holm's step-down method."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -19,10 +20,11 @@ def holm(p_values: Floats) -> Floats:
 
 
 def paired_tests(losses: pd.DataFrame, method: str) -> pd.DataFrame:
-    """`method` against each other, from columns `case`, `method`, `seed` and `loss`.
+    """Test `method` against each other method, and return a row for each case and opponent.
 
-    A method with no seed gives one result whatever the seed. An infinite loss is a run that found
-    nothing. The test is Wilcoxon's signed-rank, with Holm's correction over the whole table.
+    `losses` has the columns `case`, `method`, `seed` and `loss`. A method with no seed gives one
+    result whatever the seed. An infinite loss is a run that found nothing. The test is Wilcoxon's
+    signed-rank, with Holm's correction over the whole table.
     """
     rows = []
     for case, of_case in losses.groupby("case", sort=False):
@@ -58,8 +60,11 @@ def _signed_rank_p(gains: Floats) -> float:
 def comparison(
     losses: pd.DataFrame, method: str, measure: str, name: str, unit: str = "seed"
 ) -> list[Block]:
-    """The tests as a table, after a sentence that names every loss. The column `seed` holds
-    whichever `unit` pairs them."""
+    """Return a sentence that names every method that beats `method`, and the table of tests.
+
+    `losses` is as for `paired_tests`, and its column `seed` holds whichever `unit` pairs them.
+    `measure` says what the loss is, and `name` is the table's. A lone method gives no block.
+    """
     tests = paired_tests(losses, method)
     if tests.empty:
         return []
@@ -82,4 +87,4 @@ def comparison(
         f"{method} against each other method on {measure}, paired by {unit} (Wilcoxon signed-rank)."
         f" A positive gain favours {method}."
     )
-    return [text, Table(name, caption, tests)]
+    return [text, TableBlock(name, caption, tests)]

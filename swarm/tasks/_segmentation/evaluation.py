@@ -15,7 +15,9 @@ from swarm.images.ensemble import Ensemble, Segmenter, write_result
 from swarm.tasks import Folders
 
 FINAL = "with clean-up"
-_AT_ONCE, _SHOWN, _OVERLAY_SIDE = 32, 4, 512
+_BATCH_SIZE = 32  # Images in memory at once.
+_GALLERY_WIDTH = 4  # Images in each of the gallery's three rows.
+_OVERLAY_SIDE = 512  # The most pixels on a side of an overlay.
 
 
 def evaluate_ensemble(
@@ -25,14 +27,18 @@ def evaluate_ensemble(
     baseline_segmenters: Mapping[str, Sequence[Segmenter]],
     folders: Folders,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | None]:
-    """Write the test images' masks. Return the final scores by image, a gallery of overlays, and
-    every method's scores by image number, or None if there are no true masks."""
+    """Write the test images' masks and overlays, and score them.
+
+    Returns:
+        The final scores by image; a gallery of overlays; and every method's scores by image
+        number, or None if there are no true masks.
+    """
     test, output = collection.subset(TEST), folders.root / "masks"
     baseline_segmenters = baseline_segmenters if collection.file(test.rows[0], "mask") else {}
     shutil.rmtree(output, ignore_errors=True)
     rows: list[dict[str, Any]] = []
-    for start in range(0, len(test), _AT_ONCE):
-        which = slice(start, start + _AT_ONCE)
+    for start in range(0, len(test), _BATCH_SIZE):
+        which = slice(start, start + _BATCH_SIZE)
         images = test.images(which)
         maps = {
             label: [member(images) for member in members]
@@ -87,9 +93,9 @@ def _of_image(
 
 def _gallery(final: pd.DataFrame) -> pd.DataFrame:
     if "dice" not in final:
-        return final[: 3 * _SHOWN].assign(kind="")
+        return final[: 3 * _GALLERY_WIDTH].assign(kind="")
     ranked = final.sort_values("dice", ascending=False, kind="stable")
-    count = min(_SHOWN, len(final))
+    count = min(_GALLERY_WIDTH, len(final))
     middle = (len(ranked) - count) // 2
     rows = {
         "best": ranked[:count],

@@ -7,7 +7,7 @@ import pandas as pd
 from PIL import Image
 
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Blocks, Picture, Points, Section, Table, shown
+from swarm.reporting.blocks import Blocks, FigureBlock, ListBlock, Section, TableBlock, shown
 from swarm.reporting.data import data_section
 from swarm.reporting.findings import StoredFindings
 from swarm.tasks._segmentation import CLEAN_UP, PLAIN, REFINED, UNTUNED
@@ -40,7 +40,9 @@ def _result(result: SegmentationResult) -> Blocks:
         )
         spread = result.image_scores.drop(columns="image").agg(["mean", "median", "std"]).T
         table = spread.rename(columns={"std": "deviation"}).rename_axis("score").reset_index()
-        yield Table("test_scores", "Scores at each image's full size; distances in pixels.", table)
+        yield TableBlock(
+            "test_scores", "Scores at each image's full size; distances in pixels.", table
+        )
     yield _gallery(result.gallery)
 
 
@@ -51,13 +53,13 @@ def _final_model(result: SegmentationResult) -> Blocks:
         for name, value in own.items()
     ]
     params = pd.DataFrame(rows, columns=["part", "parameter", "value"], dtype=object)
-    yield Table("best_params", "The settings that were chosen.", params)
+    yield TableBlock("best_params", "The settings that were chosen.", params)
     if result.metrics.validation:
         members = pd.DataFrame(result.members.items(), columns=["member", "validation Dice"])
-        yield Table("members", "Each member alone.", members)
+        yield TableBlock("members", "Each member alone.", members)
 
 
-def _gallery(cases: pd.DataFrame) -> Picture:
+def _gallery(cases: pd.DataFrame) -> FigureBlock:
     titles = list(cases["image"])
     caption = "The predicted outline in blue."
     if "dice" in cases:
@@ -71,7 +73,7 @@ def _gallery(cases: pd.DataFrame) -> Picture:
     for axes, jpeg in zip(grid, cases["jpeg"], strict=True):
         axes.imshow(Image.open(io.BytesIO(jpeg)))
         axes.set_axis_off()
-    return Picture("gallery", caption, figure)
+    return FigureBlock("gallery", caption, figure)
 
 
 def _ablation(result: SegmentationResult) -> Blocks:
@@ -95,9 +97,9 @@ def _ablation(result: SegmentationResult) -> Blocks:
         for name, pair, claim in steps
         if len(methods.intersection(pair)) == 2 and pair != (PLAIN, UNTUNED)
     ]
-    yield Table("ablation", caption, means)
+    yield TableBlock("ablation", caption, means)
     yield "The source study's claims:"
-    yield Points(sentences)
+    yield ListBlock(sentences)
     yield from statistics.comparison(losses, FINAL, "test Dice", "ablation_tests", "image")
 
 

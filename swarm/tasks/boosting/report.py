@@ -7,7 +7,7 @@ from swarm.models.learner import ROUNDS
 from swarm.models.metrics import METRICS
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
-from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by
+from swarm.reporting.blocks import Blocks, FigureBlock, Section, TableBlock, shown, spread_by
 from swarm.reporting.data import table_section
 from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import (
@@ -59,15 +59,15 @@ def _baselines(result: BoostingResult) -> Blocks:
         "Test scores, and the time to predict one sample, at each feature count. Each count has its"
         " own searches; ± is the standard deviation over their seeds."
     )
-    yield Table("baselines", caption, scores.drop(columns=["case", "search"]), table)
+    yield TableBlock("baselines", caption, scores.drop(columns=["case", "search"]), table)
     yield from against_baselines(scores, metric, result.final.method)
 
 
 def _final_model(result: BoostingResult) -> Blocks:
     if result.confusion is not None and result.per_class is not None:
         yield _confusion(result.confusion)
-        yield Table("confusion", "Test rows by true and predicted class.", result.confusion)
-        yield Table("per_class", "Scores of each class.", result.per_class)
+        yield TableBlock("confusion", "Test rows by true and predicted class.", result.confusion)
+        yield TableBlock("per_class", "Scores of each class.", result.per_class)
     if result.predictions is not None:
         yield predicted_against_true(result.predictions)
     if result.contributions is None:
@@ -78,11 +78,11 @@ def _final_model(result: BoostingResult) -> Blocks:
     named_bars(axes, top["feature"], top["mean |SHAP|"])
     axes.set(xlabel="mean |SHAP value|")
     caption = "Each feature's contribution: the booster's own SHAP values, on up to 500 test rows."
-    yield Picture("contributions", caption, figure)
-    yield Table("contributions", caption, sizes)
+    yield FigureBlock("contributions", caption, figure)
+    yield TableBlock("contributions", caption, sizes)
 
 
-def _confusion(table: pd.DataFrame) -> Picture:
+def _confusion(table: pd.DataFrame) -> FigureBlock:
     classes, counts = list(map(drawing.short, table["true"])), table.iloc[:, 1:].to_numpy()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side = min(3.0 + 0.28 * len(classes), 12)
@@ -92,9 +92,11 @@ def _confusion(table: pd.DataFrame) -> Picture:
     axes.set_yticks(range(len(classes)), classes)
     axes.set(xlabel="predicted", ylabel="true")
     for row, column in np.argwhere(counts * (len(classes) <= _MOST_CLASSES_WITH_COUNTS)):
-        ink = "white" if shares[row, column] > 0.55 else "black"
-        axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, size=7.5)
-    return Picture("confusion", "The confusion matrix.", figure)
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(
+            column, row, counts[row, column], ha="center", va="center", color=colour, size=7.5
+        )
+    return FigureBlock("confusion", "The confusion matrix.", figure)
 
 
 def _selection(found: FeatureSelection, result: BoostingResult) -> Blocks:
@@ -105,7 +107,7 @@ def _selection(found: FeatureSelection, result: BoostingResult) -> Blocks:
         if found.selection == "swarm"
         else "a linear SVM"
     )
-    yield Table("ranking", f"Features ranked by recursive elimination with {how}.", ranking)
+    yield TableBlock("ranking", f"Features ranked by recursive elimination with {how}.", ranking)
     if found.screen is not None:
         caption = "An untuned booster at each count. The best with no worse fold was searched."
-        yield Table("screen", caption, found.screen)
+        yield TableBlock("screen", caption, found.screen)

@@ -22,16 +22,19 @@ from swarm.tasks.cnn.settings import SCORES
 
 MANUAL = {"learning_rate": 1e-3, "hidden": 64}
 _CLASSICAL = {"linear": "linear model", "trees": "boosted trees"}
-_SCATTER_ROWS = 3000
+_SCATTER_ROWS = 3000  # More dots would only overlap.
 
 
 class CnnEvaluator:
+    """Trains the winners and the baselines on a `dataset`, and scores them on its test rows."""
+
     def __init__(self, dataset: Dataset, generation: Generation) -> None:
         self.dataset, self.training = dataset, dataset.training
         self.inputs, self.settings = generation.inputs, generation.settings
         self.architecture, self._searched_rows = generation.architecture, generation.rows
 
     def scores(self, predict: Predictor) -> dict[str, float]:
+        """Return every score of `predict` on the test rows."""
         test = self.dataset.test
         return self._scores(test.labels, predict(test.features))
 
@@ -47,7 +50,11 @@ class CnnEvaluator:
         *,
         random_split: bool,
     ) -> tuple[NetworkModel, CnnResult]:
-        """The final model is that of the study's own algorithm and first seed."""
+        """Return the final model, from the study's own algorithm and first seed, and the findings.
+
+        `evaluations` is the table of all the `searches`. After a `random_split`, the winner is also
+        scored on groups that its training left out.
+        """
         first, entries = searches[0], self._networks(searches, baselines, evaluations)
         choices = [entry.pop("params") for entry in entries]
         finals = train_finals(self.training, self.inputs, self.architecture, choices, self.settings)

@@ -3,7 +3,15 @@
 import numpy as np
 
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by, with_spread
+from swarm.reporting.blocks import (
+    Blocks,
+    FigureBlock,
+    Section,
+    TableBlock,
+    shown,
+    spread_by,
+    with_spread,
+)
 from swarm.reporting.data import table_section
 from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import (
@@ -47,7 +55,7 @@ def _baselines(result: CnnResult) -> Blocks:
     scores = result.scores
     table = spread_by(scores, "method", _SHOWN_SCORES)
     caption = "Test scores after the same final training; ± is the deviation over search seeds."
-    yield Table("baselines", caption, scores.drop(columns=["case", "search"]), table)
+    yield TableBlock("baselines", caption, scores.drop(columns=["case", "search"]), table)
     yield from against_baselines(scores, SCORES[result.metric], result.final.method)
 
 
@@ -57,18 +65,18 @@ def _swarm(result: CnnResult) -> Blocks:
     marks = sorted({0, *(np.ceil(np.linspace(0.25, 1, 4) * len(best)).astype(int) - 1)})
     progress = best.iloc[marks].rename(columns=lambda seed: f"seed {seed:.0f}")
     progress = progress.set_axis(progress.index + 1).rename_axis("iteration").reset_index()
-    yield Table("iterations", "The best validation loss so far.", progress)
+    yield TableBlock("iterations", "The best validation loss so far.", progress)
     names = [name for name in space if name in paths]
     if names:
         scores = result.scores.dropna(subset=names)
         optima = spread_by(scores, "method", names)
         caption = "The optimum: mean ± standard deviation over seeds."
-        yield Table("optima", caption, scores[["method", "seed", *names]], optima)
+        yield TableBlock("optima", caption, scores[["method", "seed", *names]], optima)
     if len(names) > 1:
         yield _paths(result, names[:2])
 
 
-def _paths(result: CnnResult, names: list[str]) -> Picture:
+def _paths(result: CnnResult, names: list[str]) -> FigureBlock:
     seeds = dict(list(result.paths.groupby("seed"))[:3])
     figure, grid = drawing.panels(
         [f"seed {rows['seed'].iloc[0]:.0f}" for rows in seeds.values()], sharex=True, sharey=True
@@ -84,7 +92,9 @@ def _paths(result: CnnResult, names: list[str]) -> Picture:
             if result.space[name].get("log"):
                 drawing.log_scale(axes, axis)
     figure.colorbar(dots, ax=grid, label="iteration")
-    return Picture("paths", "Each particle's path over the plane. A star marks the best.", figure)
+    return FigureBlock(
+        "paths", "Each particle's path over the plane. A star marks the best.", figure
+    )
 
 
 def _final_model(result: CnnResult) -> Blocks:
@@ -108,7 +118,7 @@ def _final_model(result: CnnResult) -> Blocks:
     if validation > _WIDE_GAP * training:
         text += " That gap suggests overfitting: add dropout or weight_decay to the search."
     yield text
-    yield Picture("learning_curves", "The final training of each network.", figure)
+    yield FigureBlock("learning_curves", "The final training of each network.", figure)
     yield predicted_against_true(result.predictions)
 
 
@@ -130,4 +140,4 @@ def _initial_weights(result: CnnResult) -> Blocks:
         f" {means['in all'].mean().idxmin()} does."
     )
     caption = "Epochs over all the fitted rows. random is the best of as many He draws."
-    yield Table("initial_weights", caption, table, means.agg(with_spread).reset_index())
+    yield TableBlock("initial_weights", caption, table, means.agg(with_spread).reset_index())

@@ -40,7 +40,7 @@ def evaluate(
     baselines: Sequence[str],
     workers: Workers,
 ) -> tuple[LinearModel, SubsetResult]:
-    """The model of the subset that was chosen on all the rows, and the findings."""
+    """Return the model of the subset that was chosen on all the rows, and the findings."""
     whole, settings, first = nesting.whole, nesting.settings, searches[0]
     jobs = [(place, searches, baselines) for place in range(len(nesting.names()))]
     folds = workers.map(partial(_scores_on_fold, nesting), jobs)

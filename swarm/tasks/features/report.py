@@ -6,7 +6,7 @@ import pandas as pd
 from swarm.models.metrics import METRICS
 from swarm.reporting import drawing, statistics
 from swarm.reporting.bars import named_bars
-from swarm.reporting.blocks import Blocks, Picture, Section, Table, shown, spread_by
+from swarm.reporting.blocks import Blocks, FigureBlock, Section, TableBlock, shown, spread_by
 from swarm.reporting.data import table_section
 from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import score_figure
@@ -35,12 +35,12 @@ def _result(result: SubsetResult) -> Blocks:
     )
     top = result.chosen[:_MOST_BARS]
     figure, axes = drawing.single(6, 0.9 + 0.18 * len(top))
-    inks = np.where(top["final"], drawing.colour(0), "#BBBBBB")
-    named_bars(axes, top["feature"], top["share"], color=inks)
+    colours = np.where(top["final"], drawing.colour(0), "#BBBBBB")
+    named_bars(axes, top["feature"], top["share"], color=colours)
     axes.set(xlabel="share of the outer folds", xlim=(0, 1))
     caption = "How often each feature was chosen. The blue ones are in the final subset."
-    yield Picture("chosen", caption, figure)
-    yield Table("chosen", "The same, in full.", result.chosen)
+    yield FigureBlock("chosen", caption, figure)
+    yield TableBlock("chosen", "The same, in full.", result.chosen)
 
 
 def _baselines(result: SubsetResult) -> Blocks:
@@ -59,7 +59,7 @@ def _baselines(result: SubsetResult) -> Blocks:
     )
     paired = paired.dropna(subset="loss")
     method, measure = result.final.method, f"outer {metric.name}"
-    yield Table("baselines", caption, scores.drop(columns="search"), table)
+    yield TableBlock("baselines", caption, scores.drop(columns="search"), table)
     yield score_figure(paired.assign(case="outer folds"), metric.name, "fold")
     yield from statistics.comparison(paired, method, measure, "baseline_tests", "fold")
     if len(result.front):
@@ -73,5 +73,5 @@ def _score_by_size(front: pd.DataFrame, metric: str) -> Blocks:
     axes.plot(means["features"], means["mean"])
     axes.set(xlabel="features", ylabel=f"outer {metric}")
     caption = "The outer score of every subset on the folds' fronts, and the mean at each size."
-    yield Picture("score_by_size", caption, figure)
-    yield Table("score_by_size", caption, means)
+    yield FigureBlock("score_by_size", caption, figure)
+    yield TableBlock("score_by_size", caption, means)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm.reporting.blocks import Blocks, Section, Table
+from swarm.reporting.blocks import Blocks, Section, TableBlock
 from swarm.reporting.findings import StoredFindings
 from swarm.tasks.function.findings import FunctionResult
 
@@ -27,20 +27,20 @@ def _result(result: FunctionResult) -> Blocks:
         front = pd.DataFrame(result.front, dtype=object)
         rows = np.unique(np.linspace(0, len(front) - 1, _FRONT_ROWS).astype(int))
         caption = "An even sample of the front over all seeds; the CSV file has every point."
-        yield Table("front", caption, front.map(_in_one_cell), front.iloc[rows])
+        yield TableBlock("front", caption, front.map(_in_one_cell), front.iloc[rows])
     if result.metrics.best_params:
         yield _named_values("best_params", "The best point.", result.metrics.best_params)
     if len(optima := pd.DataFrame(result.optima, dtype=object)) > 1:
         caption = "Good points that have no better one nearby: other optima, or leads to them."
-        yield Table("optima", caption, optima.map(_in_one_cell), optima)
+        yield TableBlock("optima", caption, optima.map(_in_one_cell), optima)
     if result.notes_on_best:
         caption = "What the objective noted at the best point."
         yield _named_values("best_notes", caption, result.notes_on_best)
 
 
-def _named_values(name: str, caption: str, values: dict[str, Any]) -> Table:
+def _named_values(name: str, caption: str, values: dict[str, Any]) -> TableBlock:
     table = pd.DataFrame(values.items(), columns=["name", "value"], dtype=object)
-    return Table(name, caption, table.map(_in_one_cell), table)
+    return TableBlock(name, caption, table.map(_in_one_cell), table)
 
 
 def _in_one_cell(value: Any) -> Any:

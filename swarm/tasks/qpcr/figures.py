@@ -11,13 +11,15 @@ from matplotlib.collections import LineCollection
 from swarm.arrays import Floats
 from swarm.curves.models import MODELS
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Picture
+from swarm.reporting.blocks import FigureBlock
 from swarm.tasks.qpcr.baseline import lines
 from swarm.tasks.qpcr.findings import PlateFindings, QpcrResult
 from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, STANDARD, UNKNOWN
 
-_MOST_PANELS, _FITS_A_SHEET, _MOST_SHEETS = 12, 384, 4
-_ROLES = dict(zip([UNKNOWN, STANDARD, POSITIVE, NEGATIVE], [0, 2, 3, 1], strict=True))
+_MOST_PANELS = 12  # Bounds the height of a figure.
+_FITS_A_SHEET = 384  # The wells of a large plate.
+_MOST_SHEETS = 4  # Bounds the size of the page.
+_ROLE_COLOURS = {UNKNOWN: 0, NEGATIVE: 1, STANDARD: 2, POSITIVE: 3}
 
 
 class PlateFigures:
@@ -41,21 +43,23 @@ class PlateFigures:
     def _segments(self, y: Floats) -> Floats:
         return np.stack(np.broadcast_arrays(self.cycles, y), axis=-1)
 
-    def curves(self) -> Picture:
+    def curves(self) -> FigureBlock:
+        """Draw every curve above its baseline, in a panel for each plate and target."""
         figure, grid = drawing.panels(list(self.runs), across=2, height=3.2)
         for axes, rows in zip(grid, self.runs.values(), strict=True):
             for role, own in rows[~rows["omitted"]].groupby("role"):
-                ink, paths = drawing.colour(_ROLES[str(role)]), self.corrected[own.index]
-                style: Any = {"colors": ink, "lw": 0.7, "label": role, "rasterized": True}
+                colour, paths = drawing.colour(_ROLE_COLOURS[str(role)]), self.corrected[own.index]
+                style: Any = {"colors": colour, "lw": 0.7, "label": role, "rasterized": True}
                 axes.add_collection(LineCollection(list(self._segments(paths)), **style))
             if np.isfinite(level := rows["threshold"].iloc[0]):
                 axes.axhline(level, color="black", lw=0.8, ls="--", label="threshold")
             axes.autoscale_view()
             axes.set(xlabel="cycle", ylabel="signal above the baseline")
         drawing.shared_legend(figure, grid)
-        return Picture("curves", "The readings, less each well's baseline.", figure)
+        return FigureBlock("curves", "The readings, less each well's baseline.", figure)
 
-    def plate(self) -> list[Picture]:
+    def plate(self) -> list[FigureBlock]:
+        """Draw Cq as a heat map of the plate, if the wells are named by row and column."""
         maps = {title: _on_the_plate(rows) for title, rows in self.runs.items()}
         maps = {title: cq for title, cq in maps.items() if cq.notna().any(axis=None)}
         if not maps:
@@ -65,13 +69,14 @@ class PlateFigures:
             figure.colorbar(axes.imshow(cq, cmap="viridis_r"), ax=axes, label="Cq", shrink=0.8)
             axes.set_xticks(range(cq.shape[1]), list(map(str, cq.columns)), fontsize=7)
             axes.set_yticks(range(len(cq)), list(cq.index), fontsize=7)
-        return [Picture("plate", "Cq across the plate. A well without one is blank.", figure)]
+        return [FigureBlock("plate", "Cq across the plate. A well without one is blank.", figure)]
 
-    def fits(self) -> list[Picture]:
+    def fits(self) -> list[FigureBlock]:
+        """Draw each well's readings and fit, many to a sheet."""
         starts = range(0, len(self.wells), _FITS_A_SHEET)[:_MOST_SHEETS]
         return [self._sheet(self.wells[at : at + _FITS_A_SHEET], at) for at in starts]
 
-    def _sheet(self, rows: pd.DataFrame, first: int) -> Picture:
+    def _sheet(self, rows: pd.DataFrame, first: int) -> FigureBlock:
         """Every fit in one pair of axes: hundreds of their own would take a minute to draw."""
         across = min(max(math.ceil(math.sqrt(1.5 * len(rows))), 4), 16)
         down, right = np.divmod(np.arange(len(rows)), across)
@@ -88,9 +93,9 @@ class PlateFigures:
         figure, axes = drawing.single(9.0, 0.2 + 7.5 / across * (down[-1] + 1))
         dots = placed(self.cycles, readings).reshape(-1, 2)
         axes.plot(*dots.T, ".", ms=20 / across, mew=0, color="#888888", rasterized=True)
-        inks = np.where(rows["amplified"], drawing.colour(0), drawing.colour(1))
+        colours = np.where(rows["amplified"], drawing.colour(0), drawing.colour(1))
         curves = list(placed(self.cycles, self.fitted[rows.index]))
-        axes.add_collection(LineCollection(curves, colors=inks, lw=0.7, rasterized=True))
+        axes.add_collection(LineCollection(curves, colors=colours, lw=0.7, rasterized=True))
         crossings = rows[["cq_threshold"]].to_numpy(), rows[["threshold"]].to_numpy()
         axes.plot(*placed(*crossings)[:, 0].T, "k+", ms=50 / across, mew=0.7)
         names = rows["well"] + (" " + rows["target"] if self.wells["target"].nunique() > 1 else "")
@@ -103,9 +108,10 @@ class PlateFigures:
             f"Fits {first + 1} to {first + len(rows)} of {len(self.wells)}, each on its own scale:"
             " blue if amplified and orange if not. A cross marks the threshold."
         )
-        return Picture(f"fits_{first // _FITS_A_SHEET + 1}", caption, figure)
+        return FigureBlock(f"fits_{first // _FITS_A_SHEET + 1}", caption, figure)
 
-    def standard_curves(self, table: pd.DataFrame) -> Picture:
+    def standard_curves(self, table: pd.DataFrame) -> FigureBlock:
+        """Draw Cq against quantity for each standard curve in `table`."""
         curves = table[:_MOST_PANELS].to_dict("records")
         titles = [f"{curve['target']}, {curve['plate']}" for curve in curves]
         figure, grid = drawing.panels(titles, across=2, height=3.4)
@@ -121,9 +127,10 @@ class PlateFigures:
             axes.text(0.97, 0.95, facts, transform=axes.transAxes, ha="right", va="top")
             axes.set(xlabel="log10 quantity", ylabel="Cq")
         drawing.shared_legend(figure, grid)
-        return Picture("standard_curves", "Cq against the quantity.", figure)
+        return FigureBlock("standard_curves", "Cq against the quantity.", figure)
 
-    def failures_alone(self, fits: pd.DataFrame) -> Picture:
+    def failures_alone(self, fits: pd.DataFrame) -> FigureBlock:
+        """Draw the worst of a local solver's own `fits` beside the best ones."""
         alone = fits.set_axis(self.wells.index[self.wells["sse"].notna()])
         worst = alone[self.wells["amplified"].reindex(alone.index)].nsmallest(3, "r2")
         worst = worst if len(worst) else alone[:3]
@@ -137,7 +144,7 @@ class PlateFigures:
             axes.plot(self.cycles, lone, label=method)
             axes.set(xlabel="cycle")
         drawing.shared_legend(figure, grid)
-        return Picture("alone", f"The worst fits of {method}, from one random start.", figure)
+        return FigureBlock("alone", f"The worst fits of {method}, from one random start.", figure)
 
 
 def _on_the_plate(rows: pd.DataFrame) -> pd.DataFrame:

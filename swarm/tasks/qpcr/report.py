@@ -3,7 +3,7 @@
 import pandas as pd
 
 from swarm.data.table import some
-from swarm.reporting.blocks import Blocks, Points, Section, Table, shown, with_spread
+from swarm.reporting.blocks import Blocks, ListBlock, Section, TableBlock, shown, with_spread
 from swarm.reporting.data import data_section
 from swarm.reporting.findings import StoredFindings
 from swarm.tasks.qpcr.figures import PlateFigures
@@ -40,7 +40,7 @@ def _result(data: PlateFindings, result: QpcrResult) -> Blocks:
         text += f" The simulated Cq is known, and the mean error is {shown(metrics.mean_cq_error)}."
     yield text
     if flags := _flags(result.wells):
-        yield Points(flags)
+        yield ListBlock(flags)
     figures = PlateFigures(data, result)
     yield figures.curves()
     yield from figures.plate()
@@ -64,12 +64,12 @@ def _quantities(data: PlateFindings, result: QpcrResult) -> Blocks:
     if len(curves := result.standard_curves):
         caption = "Cq regressed on log10 quantity. Efficiency is 10^(-1/slope) - 1."
         yield PlateFigures(data, result).standard_curves(curves)
-        yield Table("standard_curves", caption, curves)
+        yield TableBlock("standard_curves", caption, curves)
     if result.expression is not None:
         caption = "Expression against the references and the calibrator, ± one standard error."
-        yield Table("expression", caption, result.expression, _telling(result.expression))
+        yield TableBlock("expression", caption, result.expression, _telling(result.expression))
     caption = "Replicates: the mean Cq, and the geometric mean quantity."
-    yield Table("replicates", caption, result.replicates, _telling(result.replicates))
+    yield TableBlock("replicates", caption, result.replicates, _telling(result.replicates))
 
 
 def _baselines(data: PlateFindings, result: QpcrResult) -> Blocks:
@@ -81,12 +81,12 @@ def _baselines(data: PlateFindings, result: QpcrResult) -> Blocks:
 
 def _wells(data: PlateFindings, result: QpcrResult) -> Blocks:
     wells, caption = result.wells, "Each well and target, with 95% intervals."
-    yield Table("wells", caption, wells, _telling(wells.loc[:, :"reason"]))
+    yield TableBlock("wells", caption, wells, _telling(wells.loc[:, :"reason"]))
     yield from PlateFigures(data, result).fits()
     params = wells.filter(regex="^fit_").rename(columns=lambda name: name.removeprefix("fit_"))
     table = wells[["well", "plate", "target"]].join([params, wells["r2"]])
     caption = "The fitted parameters, for the readings less their baseline."
-    yield Table("parameters", caption, table, _telling(table))
+    yield TableBlock("parameters", caption, table, _telling(table))
 
 
 def _telling(table: pd.DataFrame) -> pd.DataFrame:
@@ -97,7 +97,7 @@ def _telling(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(r2=table["r2"].map("{:.5f}".format, "ignore")) if "r2" in table else table
 
 
-def _methods(scores: pd.DataFrame) -> Table:
+def _methods(scores: pd.DataFrame) -> TableBlock:
     by_method = scores.groupby(["case", "method"], sort=False)
     table = by_method.agg(
         **{
@@ -111,4 +111,4 @@ def _methods(scores: pd.DataFrame) -> Table:
         " the least SSE found. The wells' results take each curve's best fit."
     )
     named = table.reset_index().rename(columns={"case": "fitness"})
-    return Table("methods", caption, scores.drop(columns="search"), named)
+    return TableBlock("methods", caption, scores.drop(columns="search"), named)

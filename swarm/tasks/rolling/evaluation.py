@@ -19,7 +19,7 @@ Labels = dict[str, Any]
 def evaluate(
     history: SeriesHistory, searches: Sequence[Summary], baselines: Sequence[str], workers: Workers
 ) -> tuple[WalkForward, RollingResult]:
-    """The state in which the first search's replay ends, and the findings."""
+    """Return the state in which the first search's replay ends, and the findings."""
     scorer, entries = ForecastScorer(history), _entries(searches, baselines)
     replays = workers.map(partial(replay, history), [(solutions,) for _, solutions in entries])
     methods = [(labels, own.forecasts) for (labels, _), own in zip(entries, replays, strict=True)]

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Blocks, Picture, Section, Table, spread_by
+from swarm.reporting.blocks import Blocks, FigureBlock, Section, TableBlock, spread_by
 from swarm.reporting.data import data_section
 from swarm.reporting.findings import StoredFindings
 from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
@@ -37,24 +37,24 @@ def _result(result: RollingResult, data: SeriesFindings) -> Blocks:
 
 def _over_time(result: RollingResult) -> Blocks:
     yield _parameters(result.retunings, result.space)
-    yield Table("retunings", "The settings in use after each re-tuning.", result.retunings)
+    yield TableBlock("retunings", "The settings in use after each re-tuning.", result.retunings)
 
 
-def _latest(forecasts: pd.DataFrame) -> Picture:
+def _latest(forecasts: pd.DataFrame) -> FigureBlock:
     rows = forecasts.dropna(subset="actual")[-_SHOWN_STEPS:].reset_index()
     figure, axes = drawing.single(9, 3)
     axes.plot(rows["actual"], color="#888888", lw=1, label="actual")
     axes.plot(rows["prediction"], lw=1, label="forecast")
     axes.set(xlabel=f"rows from {rows['time'][0]}")
     axes.legend()
-    return Picture("forecasts", "The latest forecasts.", figure)
+    return FigureBlock("forecasts", "The latest forecasts.", figure)
 
 
 def _baselines(result: RollingResult) -> Blocks:
     scores, metric = result.scores, result.metric
     table = spread_by(scores, "method", ["rmse", "mae", "r2", "skill"])
     caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
-    yield Table("baselines", caption, scores.drop(columns="case"), table)
+    yield TableBlock("baselines", caption, scores.drop(columns="case"), table)
     errors = result.errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
     wide = errors.pivot(index="turn", columns="method", values="error")[errors["method"].unique()]
     figure, grid = drawing.panels(
@@ -66,12 +66,12 @@ def _baselines(result: RollingResult) -> Blocks:
     for axes in grid:
         axes.set(xlabel="interval")
     drawing.shared_legend(figure, grid)
-    yield Picture("errors", "Errors over time. On the right, a rising line is losing.", figure)
+    yield FigureBlock("errors", "Errors over time. On the right, a rising line is losing.", figure)
     paired = errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
     yield from statistics.comparison(paired, WARM, metric, "baseline_tests", "interval")
 
 
-def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> Picture:
+def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> FigureBlock:
     figure, grid = drawing.panels(list(space), height=1.8, sharex=True)
     for axes, (name, entry) in zip(grid, space.items(), strict=True):
         values = turns[name] if pd.api.types.is_numeric_dtype(turns[name]) else turns[name].map(str)
@@ -84,4 +84,4 @@ def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> Pictur
         if entry.get("log"):
             drawing.log_scale(axes)
     figure.supxlabel("interval", fontsize="medium")
-    return Picture("parameters", "The settings in use. A dot marks a change of model.", figure)
+    return FigureBlock("parameters", "The settings in use. A dot marks a change of model.", figure)

@@ -1,4 +1,4 @@
-"""Views into searches that only some have: fronts, constraints and several kinds of move."""
+"""Diagnostics that apply to some searches only: fronts, constraints and kinds of move."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,40 +8,46 @@ import numpy as np
 import pandas as pd
 
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Block, Picture, Table, spread_by
-from swarm.reporting.convergence import Contest, algorithm_colours
+from swarm.reporting.blocks import Block, FigureBlock, TableBlock, spread_by
+from swarm.reporting.convergence import SearchComparison, algorithm_colours
 from swarm.search.summary import Run
 
-_MOST_PAIRS = 6
+_MOST_PAIRS = 6  # Of objectives; that is every pair of four.
 _MOVE_BINS = 25
 
 
-def front_blocks(contests: Sequence[Contest]) -> list[Block]:
+def front_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
+    """Draw the Pareto fronts, two objectives to a panel. A single objective gives no block."""
     views = [
-        (contest, pair)
-        for contest in contests
-        for pair in itertools.combinations(range(len(contest.about.value_names)), 2)
+        (comparison, pair)
+        for comparison in comparisons
+        for pair in itertools.combinations(range(len(comparison.summary.value_names)), 2)
     ][:_MOST_PAIRS]
     if not views:
         return []
-    figure, grid = drawing.panels([contest.about.case for contest, _ in views], height=4.2)
-    colours = algorithm_colours(contests)
-    for axes, (contest, (across, up)) in zip(grid, views, strict=True):
-        for place, (name, runs) in enumerate(contest.by_algorithm.items()):
+    figure, grid = drawing.panels([comparison.summary.case for comparison, _ in views], height=4.2)
+    colours = algorithm_colours(comparisons)
+    for axes, (comparison, (across, up)) in zip(grid, views, strict=True):
+        for place, (name, runs) in enumerate(comparison.by_algorithm.items()):
             points = np.concatenate([run.front for run in runs])
-            x, y, ink = points[:, across], points[:, up], colours[name]
-            axes.scatter(x, y, s=9, c=ink, label=name, alpha=0.6, lw=0, zorder=20 - place)
-        axes.set(xlabel=contest.about.value_names[across], ylabel=contest.about.value_names[up])
+            x, y, colour = points[:, across], points[:, up], colours[name]
+            axes.scatter(x, y, s=9, c=colour, label=name, alpha=0.6, lw=0, zorder=20 - place)
+        axes.set(
+            xlabel=comparison.summary.value_names[across], ylabel=comparison.summary.value_names[up]
+        )
     drawing.shared_legend(figure, grid)
-    return [Picture("fronts", "The Pareto front that each seed of each algorithm found.", figure)]
+    return [
+        FigureBlock("fronts", "The Pareto front that each seed of each algorithm found.", figure)
+    ]
 
 
 def constraint_blocks(runs: Sequence[Run]) -> list[Block]:
+    """Tabulate how soon and how often each method was feasible, if any broke a constraint."""
     if not any(run.table["violation"].any() for run in runs):
         return []
     table = pd.DataFrame(map(_constraint_record, runs))
     caption = "How each method met the constraints: mean ± standard deviation over seeds."
-    return [Table("constraints", caption, table, spread_by(table, ["case", "method"]))]
+    return [TableBlock("constraints", caption, table, spread_by(table, ["case", "method"]))]
 
 
 def _constraint_record(run: Run) -> dict[str, Any]:
@@ -59,9 +65,10 @@ def _constraint_record(run: Run) -> dict[str, Any]:
     }
 
 
-def move_blocks(contests: Sequence[Contest]) -> list[Block]:
+def move_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
+    """Draw the share of each kind of move over time, for algorithms that have several."""
     shares = {}
-    for name, runs in contests[-1].by_algorithm.items():
+    for name, runs in comparisons[-1].by_algorithm.items():
         tables = [run.table[["evaluation", "move"]] for run in runs if len(run.table)]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"move": []})
         if len(set(table["move"]) - {"scatter", "start", "confirm", "estimate"}) > 1:
@@ -78,5 +85,5 @@ def move_blocks(contests: Sequence[Contest]) -> list[Block]:
         axes.set(xlabel="evaluations", ylabel="share", ylim=(0, 1))
         axes.margins(x=0)
     drawing.shared_legend(figure, grid)
-    caption = f"The moves behind the evaluations of {contests[-1].about.case}, over all seeds."
-    return [Picture("moves", caption, figure)]
+    caption = f"The moves behind the evaluations of {comparisons[-1].about.case}, over all seeds."
+    return [FigureBlock("moves", caption, figure)]
