@@ -85,5 +85,5 @@ def move_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
         axes.set(xlabel="evaluations", ylabel="share", ylim=(0, 1))
         axes.margins(x=0)
     drawing.shared_legend(figure, grid)
-    caption = f"The moves behind the evaluations of {comparisons[-1].about.case}, over all seeds."
+    caption = f"The moves behind the evaluations of {comparisons[-1].summary.case}, over all seeds."
     return [FigureBlock("moves", caption, figure)]
