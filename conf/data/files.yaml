@@ -16,7 +16,7 @@ keep: []          # columns to use although they look like IDs, times or constan
 group: null       # a column whose rows stay together; null is files, or blocks of rows
 time: null        # a column, or [date, time]: test on the latest rows
 day_first: null   # for dates such as 03/04/2024
-split: groups     # or random, which flatters logs: the report then shows both scores
+split: groups     # keeps units, copies and time apart; blocks looks for none; random flatters logs
 test_share: 0.25  # the share that is held out to test on
 folds: 3          # validation folds (for task=features, outer ones); 1 is a single hold-out
 seed: 0           # of the split and the cleaning, so that search seeds share them

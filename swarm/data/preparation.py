@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarm.arrays import Array, Flags
+from swarm.arrays import Array, Flags, Floats
 from swarm.data import cells, splitting
 from swarm.data.account import Account
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import learn_encoder
+from swarm.data.grouping import Grouping, choose_groups
+from swarm.data.leaks.giveaways import find_giveaways
 from swarm.data.settings import DataSettings, listed
 from swarm.data.sources import table_at
-from swarm.data.splitting import Groups
 from swarm.data.table import Table, some
-from swarm.data.target import is_classes, learn_target
+from swarm.data.target import Target, is_classes, learn_target
 from swarm.errors import InputError, require
 
 FEWEST_ROWS = 8
@@ -54,8 +55,15 @@ class _Preparation:
         logs = table
         if settings.clean_first:
             table = table.rows(self._cleaned(self._encoded(table)[0]).rows.weight > 0)
-        groups = splitting.find_groups(table, self.group, self.time, settings.day_first)
-        dealt = splitting.single_rows(len(table)) if settings.split == "random" else groups
+        column = table.frame[self.target]
+        target, _ = learn_target(column, settings, classes=self.classes)
+        labels = target.encode(column)
+        grouping = choose_groups(table, target, labels, self.as_spelt)
+        account.note(*grouping.notes)
+        self.excluded |= {*listed(grouping.unit_column)}
+        groups = grouping.groups
+        if settings.split == "random":
+            grouping = Grouping(splitting.single_rows(len(table)))
         if test is not None:
             held, test = np.zeros(len(table), dtype=bool), self._as_test_rows(test)
             account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
@@ -63,21 +71,23 @@ class _Preparation:
             held = np.zeros(len(table), dtype=bool)
             test = table.rows(held)
         else:
-            held = self._hold_out(table, dealt)
+            held = self._hold_out(grouping, target, labels)
             test = table.rows(held)
             account.step("Held out for the test", int((~held).sum()))
         train = table.rows(~held)
         training, notes = self._encoded(train)
         account.note(*notes)
         strata = training.target.strata(training.rows.labels)
-        fold = splitting.assign_folds(dealt.rows(~held), strata, settings.folds, self.fold_rng)
+        dealt = grouping.groups.rows(~held)
+        fold = splitting.assign_folds(dealt, strata, settings.folds, self.fold_rng)
         rows = replace(training.rows, group=groups.of_row[~held], fold=fold)
         training = replace(training, rows=rows, forward=groups.in_time_order)
         training = training if settings.clean_first else self._cleaned(training)
         self._check_folds(training)
+        self._warn_of_giveaways(training)
         test_rows, unseen = self._encode_test(test, groups.of_row[held], training)
         account.describe(logs if settings.clean_first else train, training, test_rows, unseen)
-        return Dataset(training, test_rows, unseen, groups.unit), account
+        return Dataset(training, test_rows, unseen, groups.kind), account
 
     def _read(self, path: str | None, apart_from: dict[str, str] | None = None) -> Table:
         table = table_at(path, self.settings, apart_from)
@@ -91,9 +101,12 @@ class _Preparation:
                 for name in listed(getattr(self.settings, setting))
             ]
 
-        (self.target,), self.time, self.kept = named("target"), named("time"), named("keep")
-        self.group = next(iter(named("group")), None)
-        dropped = [*named("drop"), *named("group"), *self.time]
+        (self.target,), self.kept = named("target"), named("keep")
+        drop, group, time = named("drop"), named("group"), named("time")
+        self.as_spelt = replace(
+            self.settings, drop=drop, keep=self.kept, group=next(iter(group), None), time=time
+        )
+        dropped = [*drop, *group, *time]
         require(self.target not in dropped, f"the target {self.target!r} has a second role")
         self.excluded = {self.target, *dropped} - (set(self.kept) - {self.target})
         if dropped := [name for name in dropped if name in self.excluded]:
@@ -124,16 +137,16 @@ class _Preparation:
         spelt = cells.Names(test.frame).find(self.target)
         return self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
 
-    def _hold_out(self, table: Table, groups: Groups) -> Flags:
-        column = table.frame[self.target]
-        target, _ = learn_target(column, self.settings, classes=self.classes)
-        strata = target.strata(target.encode(column))
+    def _hold_out(self, grouping: Grouping, target: Target, labels: Floats) -> Flags:
+        groups, strata = grouping.groups, target.strata(labels)
         share, classes = self.settings.test_share, len(target.classes or ())
-        held = splitting.hold_out(groups, strata, share, self.split_rng, classes)
+        drawn_from = grouping.before_copies or groups
+        held = splitting.hold_out(drawn_from, strata, share, self.split_rng, classes)
+        held = np.isin(groups.of_row, drawn_from.of_row[held])
         how = "the last" if groups.in_time_order else "a stratified draw of"
         self.account.note(
             f"Test rows: {held.sum():,}, from {how} {groups.rows(held).count:,}"
-            f" of {groups.count:,} {groups.unit}."
+            f" of {groups.count:,} {groups.kind}."
         )
         if not target.classes:
             return held
@@ -145,7 +158,8 @@ class _Preparation:
             absent = [repr(c) for index, c in enumerate(target.classes) if index not in present]
             causes += [f"the {side} rows have no class {some(absent)}"] if absent else []
         if unsound:
-            raise InputError(f"no sound split exists: {'; '.join(causes)}")
+            cause = f"no sound split exists: {'; '.join(causes)}"
+            raise InputError(". ".join([cause, " ".join(grouping.notes)]).removesuffix(". "))
         self.account.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
         return held
 
@@ -171,6 +185,14 @@ class _Preparation:
                 len(np.unique(fitted.labels)) > 1,
                 f"a validation fold would be fitted on one value of {self.target!r} alone:"
                 " the others occur in too few groups of rows",
+            )
+
+    def _warn_of_giveaways(self, training: Training) -> None:
+        if names := find_giveaways(training):
+            verb = "gives" if len(names) == 1 else "each give"
+            self.account.warnings.append(
+                f"{some(map(repr, names))} {verb} the target {self.target!r} away. Put any column"
+                " that is not known before the target in data.drop, or the scores mean nothing."
             )
 
     def _encode_test(self, test: Table, group: Array, training: Training) -> tuple[Rows, list[str]]:

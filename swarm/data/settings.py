@@ -48,7 +48,7 @@ class DataSettings:
     group: str | None = None
     time: str | list[str] | None = None
     day_first: bool | None = None
-    split: Literal["groups", "random"] = "groups"
+    split: Literal["groups", "blocks", "random"] = "groups"
     test_share: float = 0.25
     folds: int = 3
     seed: int = 0

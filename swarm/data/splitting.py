@@ -7,12 +7,8 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Flags, Floats, Ints
-from swarm.data import cells, times
-from swarm.data.table import Table
 from swarm.errors import require
 
-FEWEST_FILES = 8
-BLOCKS = 50
 ALWAYS_FITTED = -1
 _MAX_DEALS = 500
 
@@ -23,11 +19,11 @@ class Groups:
 
     of_row: Ints
     names: Array
-    unit: str
+    kind: str
     in_time_order: bool = False
 
     def rows(self, which: Array) -> "Groups":
-        return Groups(self.of_row[which], self.names, self.unit, self.in_time_order)
+        return Groups(self.of_row[which], self.names, self.kind, self.in_time_order)
 
     @property
     def count(self) -> int:
@@ -38,38 +34,11 @@ def single_rows(count: int) -> Groups:
     return Groups(np.arange(count), np.arange(1, count + 1), "rows")
 
 
-def find_groups(
-    table: Table, group: str | None, time: Sequence[str], day_first: bool | None
-) -> Groups:
-    """By the group column, else by time, else by file, else in contiguous blocks."""
-    if group:
-        column = table.frame[group]
-        require(column.notna().all(), f"the group column {group!r} has empty cells")
-        of_row, values = pd.factorize(cells.label_keys(column, match_case=False))
-        groups = Groups(of_row, np.asarray(values), f"values of {group}")
-    elif len(np.unique(table.file)) >= FEWEST_FILES:
-        groups = Groups(table.file, np.array(table.files), "files")
-    else:
-        block = np.arange(len(table)) * min(BLOCKS, len(table)) // len(table)
-        names = np.array([f"block {index + 1}" for index in range(BLOCKS)])
-        groups = Groups(block, names, "blocks of rows")
-    if not time:
-        return groups
-    stamps = times.joined_times(table.frame[list(time)])
-    moments = times.as_times(stamps, " ".join(time), day_first)
-    if group:
-        moments = moments.groupby(groups.of_row).transform("min")
-    keys = np.column_stack([moments, groups.of_row if group else np.zeros(len(table))])
-    _, first_row, of_row = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    names = groups.names[groups.of_row[first_row]] if group else stamps.to_numpy()[first_row]
-    return Groups(of_row, names, groups.unit if group else "moments", in_time_order=True)
-
-
 def hold_out(
     groups: Groups, strata: Ints, share: float, rng: np.random.Generator, classes: int = 0
 ) -> Flags:
     """Flag about `share` of the rows, in whole groups; more, if that puts more `classes` there."""
-    require(groups.count >= 2, f"a split needs two or more {groups.unit}, and there is one")
+    require(groups.count >= 2, f"a split needs two or more {groups.kind}, and there is one")
     count, best = groups.count, np.zeros(0, dtype=bool)
     usual = max(round(share * count), 1)
     for taken in range(usual, max(usual, min(classes, count // 2)) + 1):
@@ -84,7 +53,7 @@ def hold_out(
 
 def assign_folds(groups: Groups, strata: Ints, folds: int, rng: np.random.Generator) -> Ints:
     """The fold in which each row validates. One fold is a single hold-out of a quarter."""
-    require(groups.count >= 2, f"validation needs three or more {groups.unit} in all")
+    require(groups.count >= 2, f"validation needs three or more {groups.kind} in all")
     if folds == 1:
         return np.where(hold_out(groups, strata, 0.25, rng), 0, ALWAYS_FITTED)
     # In time order, the first part has no past to be predicted from.
@@ -134,7 +103,7 @@ def lone_classes(groups: Groups, strata: Ints, classes: Sequence[str]) -> list[s
     """Name each class that lives in one group alone, and so cannot be on both sides."""
     homes = pd.Series(groups.of_row).groupby(strata).agg(["min", "max"])
     return [
-        f"class {classes[index]!r} occurs in one of the {groups.unit} only ({groups.names[home]})"
+        f"class {classes[index]!r} occurs in one of the {groups.kind} only ({groups.names[home]})"
         for index, home in zip(
             homes.index, homes["min"].where(homes["min"] == homes["max"], -1), strict=True
         )
