@@ -192,7 +192,7 @@ def _by_unit(unit: Unit, original: Ints, target: Target, chronology: Chronology 
         if np.bincount(merged).max() <= _LARGEST_MERGED_SHARE * len(merged):
             of_row = merged
     _, first_row, of_row = np.unique(of_row, return_index=True, return_inverse=True)
-    names = cells.as_text(column.cells.iloc[first_row]).to_numpy()
+    names = column.cells.iloc[first_row].astype("str").str.removesuffix(".0").to_numpy()
     constants = [*[target.name] * unit.fixes_target, *unit.constants]
     notes = [
         f"Column {column.name!r} names a unit that repeats, since these are constant within it:"

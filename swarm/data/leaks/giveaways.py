@@ -1,7 +1,6 @@
 """Finding a feature that gives the target away: the target in other units, or its consequence."""
 
 import numpy as np
-import pandas as pd
 
 from swarm.arrays import Flags, Floats, Ints
 from swarm.data.dataset import Training
@@ -73,10 +72,13 @@ def _most_correlated(features: Floats, labels: Floats) -> Ints:
 
 def _rises_or_falls_with(values: Floats, labels: Floats) -> bool:
     """Whether the two are correlated almost perfectly, in value or in rank, where both exist."""
-    pair = pd.DataFrame({"feature": values, "target": labels}).dropna().drop_duplicates()
-    if 2 * np.isnan(values).sum() > len(values) or len(pair) < _FEWEST_DIFFERENCES:
+    is_given = ~np.isnan(values)
+    pairs = np.unique(values[is_given] + 1j * labels[is_given])  # Each distinct pair, once.
+    both = np.array([pairs.real, pairs.imag])
+    if is_given.mean() < 0.5 or len(pairs) < _FEWEST_DIFFERENCES or not np.ptp(both, axis=1).all():
         return False
-    by_value, by_rank = (table.corr().to_numpy()[0, 1] ** 2 for table in (pair, pair.rank()))
+    ranks = [np.searchsorted(np.sort(column), column) for column in both]
+    by_value, by_rank = np.corrcoef(both)[0, 1] ** 2, np.corrcoef(ranks)[0, 1] ** 2
     # One outlier in both makes any two columns' values correlated, but not their ranks.
     return bool(max(by_value, by_rank) >= _LEAST_EXPLAINED and by_rank > 0.5)
 

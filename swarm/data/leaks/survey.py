@@ -1,6 +1,7 @@
 """A quick look at a whole table, which the searches for copies, units and dates share."""
 
 import functools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ _COLUMNS_AT_EACH_END = 50
 _ROWS_FOR_KIND = 1000
 # Classes, from the commonest down, that count when the targets of two rows are compared.
 _CLASSES_COMPARED = 12
+# Two numbers, or a word and a number. This spares most text the far slower test for dates.
+_MIGHT_BE_TIME = re.compile(r"\d\D+\d|[A-Za-z]{3}\W+\d\d|\d[- ][A-Za-z]{3}")
 
 
 class Column:
@@ -62,7 +65,7 @@ class Column:
     def holds_times(self) -> bool:
         """Whether it holds dates or times, by the rule that keeps those from being features."""
         top = self.cells.iloc[:_ROWS_FOR_KIND]
-        if self.is_text and not top.str.contains(r"\d").any():
+        if self.is_text and not any(map(_MIGHT_BE_TIME.search, top.dropna().iloc[:20])):
             return False
         return times.holds_times(self.name, top, self._file[: len(top)])
 
