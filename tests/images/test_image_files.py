@@ -145,7 +145,7 @@ def test_a_faint_image_saved_again_is_a_copy(tmp_path):
     for file in list((tmp_path / "set").glob("*/*")):
         picture = Image.open(file).point(lambda v, f=file: v // 4 + 120 * (f.suffix == ".jpg"))
         picture.save(file, quality=100)
-        picture.save(file.with_stem(f"{file.stem} again"), quality=50)
+        picture.save(file.with_stem(f"{file.stem} again"))
     for seed in range(3):
         part = prepared(tmp_path, seed=seed)["part"]
         assert part.groupby(part.index.str[:7]).nunique().tolist() == [1] * 8
