@@ -10,10 +10,12 @@ _DEFAULTS_LIST = re.compile(r"^defaults:\n(?:  - .*\n)+\n*", re.MULTILINE)
 
 
 def choices(group: str) -> list[str]:
+    """The options of a config group, such as the names of the tasks."""
     return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
 
 
 def overview() -> str:
+    """The part of `swarm --help` that lists every group's options."""
     lines = []
     for group in "task", "algorithm":
         lines.append(f"{group}=")
@@ -29,8 +31,8 @@ def settings_of(task: str, algorithm: str) -> str:
     """Every setting with its default and its meaning, under the prefix that it is typed with."""
     sections = {
         "task.": [f"task/{task}"],
-        "data.": list(_lineage(f"data/own/{task}")),
-        "algorithm.": list(_lineage(f"algorithm/{algorithm}")),
+        "data.": list(_with_parents(f"data/own/{task}")),
+        "algorithm.": list(_with_parents(f"algorithm/{algorithm}")),
         "": ["common"],
     }
     parts = []
@@ -45,10 +47,10 @@ def _text(name: str) -> str:
     return (CONF / f"{name}.yaml").read_text(encoding="utf-8")
 
 
-def _lineage(name: str) -> Iterator[str]:
+def _with_parents(name: str) -> Iterator[str]:
     """The configs that this one builds on, and then itself."""
     if (CONF / f"{name}.yaml").is_file():
         listed = _DEFAULTS_LIST.search(_text(name))
         for parent in re.findall(r"- ([/a-z][\w/]*)", listed[0] if listed else ""):
-            yield from _lineage((Path(name).parent / parent).as_posix().lstrip("/"))
+            yield from _with_parents((Path(name).parent / parent).as_posix().lstrip("/"))
         yield name

@@ -42,7 +42,7 @@ def _count_jobs(overrides: Sequence[str]) -> int:
 
 @contextmanager
 def job() -> Iterator[None]:
-    """A job that fails says why at once, and the others go on."""
+    """Set up one job of a sweep. If it fails it says why at once, and the others go on."""
     about = HydraConfig.get()
     log_to_terminal(prefix=f"[{about.job.num + 1}] ")
     if os.getppid() == int(os.environ.get(_PARENT, -1)):

@@ -15,17 +15,20 @@ from .searching import jobs_of
 from .study import Study
 
 _SEEDS = 3
-_SHARE, _FEWEST, _MOST = 0.1, 15, 1000
+_BUDGET_SHARE = 0.1
+_MIN_BUDGET = 15
+_MAX_BUDGET = 1000
 
 
 def trial(study: Study) -> list[str]:
+    """Search the study's first case briefly, and return lines of advice and a time estimate."""
     with tempfile.TemporaryDirectory() as scratch:
         folders = Folders(Path(scratch))
         stages.run(study, folders, ["prepare", "select"], folders.root / "unused")
         jobs = list(jobs_of(study, study.task.cases(folders)))
     require(jobs, "this study has nothing to search")
     case, _, plan = jobs[0]
-    budget = min(max(round(_SHARE * plan.budget), _FEWEST), _MOST, plan.budget)
+    budget = min(max(round(_BUDGET_SHARE * plan.budget), _MIN_BUDGET), _MAX_BUDGET, plan.budget)
     # Try the algorithm that the full budget would get, which need not be the short one's.
     chosen = type(plan.suited_algorithm())
     if not issubclass(chosen, type(plan.optimiser)):

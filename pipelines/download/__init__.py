@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: Namespace) -> None:
+    """Fetch or convert the named data sets, or list them all if none is named."""
     root = Path(os.environ.get("SWARM_DATA", "data"))
     shipped = [Path(path) for path in arguments.shipped or []]
     for name in arguments.names:

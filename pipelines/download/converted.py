@@ -13,7 +13,14 @@ from .shipped import checksum, opened, reading
 
 @dataclass(frozen=True)
 class Conversion:
-    """`count` files whose paths end like `theirs`. A star in `ours` stands for a file's stem."""
+    """How to convert some of a publisher's files.
+
+    Attributes:
+        source_pattern: How their paths end.
+        target_pattern: Where each goes. A star stands for the file's stem.
+        convert: From a file's bytes to the bytes to store.
+        count: How many there must be.
+    """
 
     source_pattern: str
     target_pattern: str
@@ -27,6 +34,8 @@ class Conversion:
 
 @dataclass(frozen=True)
 class ConvertedSource:
+    """A data set that the user must fetch, by `directions`, for us to convert."""
+
     directions: str
     conversions: Sequence[Conversion]
     archives: Sequence[str]
@@ -39,12 +48,14 @@ class ConvertedSource:
         )
 
     def fetch(self, folder: Path, mirror: str | None) -> dict[str, bytes]:
+        """Raise an `InputError` that says how to get the publisher's files."""
         raise InputError(
             f"{folder.name} {self.absent}: {self.directions}, "
             f"then run `swarm download {folder.name} --from PATH`"
         )
 
     def take(self, folder: Path, paths: Sequence[Path]) -> dict[str, bytes]:
+        """Convert the publisher's files, and return the contents by their new names."""
         contents, jobs = {}, []
         with opened(paths, self.archives) as shipped:
             for conversion in self.conversions:

@@ -15,11 +15,12 @@ IMAGE_SIZE = (256, 192)
 
 
 def r_table(content: bytes) -> bytes:
+    """Convert an R data frame to CSV."""
     return _csv(_r_object(content))
 
 
 def labelled_genes(content: bytes) -> bytes:
-    """An R list of `x`, with a row a sample, and the factor `y`."""
+    """Convert an R list of the matrix `x` and the factor `y` to compressed CSV."""
     study = _r_object(content)
     table = pd.DataFrame(np.asarray(study["x"], float)).rename(columns=lambda at: f"V{at + 1}")
     table.insert(0, "label", study["y"])
@@ -27,15 +28,18 @@ def labelled_genes(content: bytes) -> bytes:
 
 
 def one_turbine(content: bytes) -> bytes:
+    """Keep one turbine's rows of the wind farm, as compressed CSV."""
     farm = pd.read_csv(BytesIO(content), dtype=str)  # As text, so that no digit changes.
     return gzip.compress(_csv(farm[farm["Wind_turbine_name"] == TURBINE]), mtime=0)
 
 
 def small_photograph(content: bytes) -> bytes:
+    """Shrink an image to a JPEG of `IMAGE_SIZE`."""
     return _encoded(_resized(content, "RGB"), "JPEG")
 
 
 def small_mask(content: bytes) -> bytes:
+    """Shrink a mask to a black and white PNG of `IMAGE_SIZE`."""
     return _encoded(_resized(content, "L").point(lambda grey: 255 * (grey > 127)), "PNG")
 
 

@@ -18,6 +18,8 @@ from .storing import require_free
 
 @dataclass(frozen=True)
 class PinnedFile:
+    """A file to download: its name here, its checksum and its address."""
+
     name: str
     sha256: str
     url: str
@@ -31,6 +33,8 @@ class PinnedFile:
 
 @dataclass(frozen=True)
 class PinnedSource:
+    """A data set that can be downloaded file by file."""
+
     files: Sequence[PinnedFile]
     absent = "not downloaded"
 
@@ -38,6 +42,7 @@ class PinnedSource:
         return all(file.is_in(folder) for file in self.files)
 
     def fetch(self, folder: Path, mirror: str | None) -> dict[str, bytes]:
+        """Download the files that the folder lacks, and return their contents by name."""
         contents = {}
         for file in tqdm(self._lacking(folder), folder.name, leave=False, disable=None):
             url = f"{mirror.rstrip('/')}/{folder.name}/{file.name}" if mirror else file.url
@@ -45,7 +50,7 @@ class PinnedSource:
         return contents
 
     def take(self, folder: Path, paths: Sequence[Path]) -> dict[str, bytes]:
-        """Copies that came another way, under the publisher's names or ours."""
+        """Do the same from copies on disk, under the publisher's names or ours."""
         contents = {}
         with opened(paths) as shipped:
             for file in self._lacking(folder):

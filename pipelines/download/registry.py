@@ -11,6 +11,8 @@ from .pinned import PinnedFile, PinnedSource
 
 @dataclass(frozen=True)
 class PublicSet:
+    """A public data set: what it holds, whom to credit, and how to get it."""
+
     contents: str
     credit: str
     licence: str | None
@@ -32,12 +34,12 @@ def _pinned(name: str) -> PinnedSource:
     )
 
 
-def _isic_split(theirs: str, ours: str, count: int) -> list[Conversion]:
-    images = f"ISIC-2017_{theirs}_Data*/ISIC_*.jpg"
-    masks = f"ISIC-2017_{theirs}_Part1_GroundTruth*/ISIC_*_segmentation.png"
+def _isic_split(published: str, folder: str, count: int) -> list[Conversion]:
+    images = f"ISIC-2017_{published}_Data*/ISIC_*.jpg"
+    masks = f"ISIC-2017_{published}_Part1_GroundTruth*/ISIC_*_segmentation.png"
     return [
-        Conversion(images, f"{ours}/images/*.jpg", converters.small_photograph, count),
-        Conversion(masks, f"{ours}/masks/*.png", converters.small_mask, count),
+        Conversion(images, f"{folder}/images/*.jpg", converters.small_photograph, count),
+        Conversion(masks, f"{folder}/masks/*.png", converters.small_mask, count),
     ]
 
 

@@ -17,7 +17,10 @@ Readers = dict[PurePath, Callable[[], bytes]]
 
 @contextmanager
 def opened(paths: Sequence[Path], archives: Sequence[str] = ()) -> Iterator[Readers]:
-    """An archive is entered if it is one of `paths`, or if its name is like one of `archives`."""
+    """Give a reader for each file under `paths`, by its path.
+
+    An archive is entered if it is one of `paths`, or if its name is like one of `archives`.
+    """
     files: Readers = {}
     given = [path.resolve() for path in paths]
 
@@ -59,12 +62,13 @@ def _members(name: str, stream: Callable[[], IO[bytes]]) -> dict[str, Callable[[
 
 
 def checksum(content: bytes) -> str:
+    """The SHA-256 of the content, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
 @contextmanager
 def reading(path: PurePath) -> Iterator[None]:
-    """Each reader of archives, R data and images has errors of its own for a damaged file."""
+    """Turn whatever a damaged archive, R file or image raises into an `InputError`."""
     try:
         yield
     except InputError:

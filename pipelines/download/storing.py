@@ -8,6 +8,7 @@ from swarm.errors import require
 
 
 def require_free(targets: Iterable[Path]) -> None:
+    """Raise an `InputError` if any of these files exists."""
     for target in targets:
         require(
             not target.exists(),
@@ -16,7 +17,7 @@ def require_free(targets: Iterable[Path]) -> None:
 
 
 def store(files: Mapping[str, bytes], folder: Path) -> None:
-    """Takes all that a set lacks at once, since a study would read half a set without noticing."""
+    """Write all the files that a set lacks at once, since a study would not notice half a set."""
     new = {
         target: content
         for name, content in files.items()

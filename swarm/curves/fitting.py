@@ -16,13 +16,25 @@ from swarm.optimize import Location, execute
 from swarm.search.result import Result
 from swarm.tracking import Tracking
 
-_SINGULAR = 1e-14
+_SINGULAR = 1e-14  # An eigenvalue of the scaled J'J below this is rounding error.
+_NULL_SHARE = 1e-6  # A parameter with this much weight in such directions is not settled.
 
 
 @dataclass(frozen=True, eq=False)
 class CurveFit:
-    """`sse` is weighted, but never softened by a robust loss. `covariance` is scaled by the
-    residuals, as in SciPy's `curve_fit`, and is infinite for what the data does not settle."""
+    """A fitted curve: its parameters, their uncertainty and the quality of the fit.
+
+    Attributes:
+        names: The parameters' names, in the model's own order.
+        params: Their fitted values.
+        sse: The sum of squared residuals. Like `rmse`, `r2` and `adjusted_r2` it is weighted,
+            but never softened by a robust loss.
+        at_bound: Which parameters rest on a bound, so that their errors mean little.
+        covariance: Scaled by the residuals, as in SciPy's `curve_fit`. It is infinite for a
+            parameter that the data does not settle.
+        model: The fitted function.
+        search: The result of the search, with its history.
+    """
 
     names: Sequence[str]
     params: Floats
@@ -37,9 +49,11 @@ class CurveFit:
 
     @property
     def standard_errors(self) -> Floats:
+        """Each parameter's standard error, from the covariance's diagonal."""
         return np.sqrt(np.diag(self.covariance))
 
     def predict(self, x: Any) -> Floats:
+        """Return the fitted model's values at `x`."""
         with np.errstate(over="ignore"):
             return np.asarray(self.model(np.asarray(x, dtype=float), *self.params))
 
@@ -56,7 +70,20 @@ def fit_curve(
     >>> fit.params.round(6).tolist()
     [300.0, 0.07]
 
-    The options are those of `fit_curves`.
+    Args:
+        model: A function as for SciPy's `curve_fit`, or the name of a built-in model.
+        x: What the model is given; for several predictors, a row for each.
+        y: The readings. NaN is a missing one.
+        bounds: (low, high), finite but as wide as need be. A built-in model needs none.
+        seed: The source of all randomness.
+        options: Those of `fit_curves`, such as `weights` and `loss`.
+
+    Returns:
+        The parameters, their standard errors and the quality of the fit.
+
+    Raises:
+        InputError: The data, the bounds or the model cannot be used, as the message says.
+        SearchError: The model gave no finite value anywhere that was tried.
     """
     require(np.ndim(y) == 1, "y must be one curve; fit_curves takes several")
     return fit_curves(model, x, np.ma.atleast_2d(y), bounds, seed, **options)[0]
@@ -98,6 +125,13 @@ def fit_curves(
             the most. By default (2, 40), or (3, 10) for a built-in model.
         journal: A file that keeps each evaluation.
         tracking: As for `minimize`.
+
+    Returns:
+        A fit for each row of `y`.
+
+    Raises:
+        InputError: The data, the bounds or the model cannot be used, as the message says.
+        SearchError: The model gave no finite value for a curve, anywhere that was tried.
     """
     try:
         x, y = np.array(x, dtype=float), np.ma.array(y, dtype=float).filled(np.nan)
@@ -108,11 +142,11 @@ def fit_curves(
     require(np.isfinite(x).all(), "x holds a value that is missing or infinite")
     problem = CurveProblem.of(model, x, y, bounds, weights, fitness=fitness)
     require(patience is None or np.min(patience) >= 1, "patience must be 1 or more")
-    waits = None if patience is None else (np.min(patience), np.max(patience))
+    patience_range = None if patience is None else (np.min(patience), np.max(patience))
     settings = {"algorithm": algorithm, "budget": budget, "seed": seed}
 
     def solved(problem: CurveProblem, **records: Any) -> tuple[Floats, list[Result]]:
-        plan = problem.plan(waits, **settings)
+        plan = problem.plan(patience_range, **settings)
         name = getattr(problem.objective.model.function, "__name__", "curve")
         results = execute(problem.objective, plan, name=name, progress=False, **records)
         for failed in (result for result in results if not result.feasible):
@@ -122,22 +156,23 @@ def fit_curves(
 
     if loss != "linear" and scale is None:
         # Outliers inflate a plain fit's residuals, so the scale is taken twice.
-        problem = problem.with_loss(loss, _spread(problem, solved(problem)[0]))
-        problem = problem.with_loss(loss, _spread(problem, solved(problem)[0]))
+        problem = problem.with_loss(loss, _robust_scale(problem, solved(problem)[0]))
+        problem = problem.with_loss(loss, _robust_scale(problem, solved(problem)[0]))
     elif scale is not None:
         problem = problem.with_loss(loss, np.full(len(y), float(scale)))
     return fits_of(problem, *solved(problem, journal=journal, tracking=tracking))
 
 
 def _residuals(problem: CurveProblem, params: Floats) -> Floats:
-    """Weighted and in the data's own unit; NaN where there is no reading."""
+    """The weighted residuals in the data's own unit, with NaN where there is no reading."""
     readings = problem.objective.readings
     with np.errstate(all="ignore"):
         errors = (problem.objective.model(params) - readings.y) * np.sqrt(readings.weight)
     return np.where(readings.weight > 0, errors, np.nan) * problem.unit[:, None]
 
 
-def _spread(problem: CurveProblem, params: Floats) -> Floats:
+def _robust_scale(problem: CurveProblem, params: Floats) -> Floats:
+    """Each curve's noise, from the median size of its residuals."""
     sizes = np.abs(_residuals(problem, params))
     least = 1e-9 * np.nanmax(sizes, axis=1) + 1e-100
     return np.maximum(MAD_TO_DEVIATION * np.nanmedian(sizes, axis=1), least)
@@ -187,4 +222,4 @@ def _inverse(curvature: Floats) -> tuple[Floats, Flags]:
     values, vectors = np.linalg.eigh(curvature / scales)
     null = values < _SINGULAR
     inverse = (vectors * np.where(null, 0, 1 / values)[:, None]) @ vectors.transpose(0, 2, 1)
-    return inverse / scales, (vectors**2 * null[:, None]).sum(axis=2) > 1e-6
+    return inverse / scales, (vectors**2 * null[:, None]).sum(axis=2) > _NULL_SHARE

@@ -15,10 +15,12 @@ def double_sigmoid(x: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: An
 
 
 def logistic4(x: Any, bottom: Any, height: Any, rate: Any, middle: Any) -> Any:
+    """A symmetric sigmoid that rises by `height`, and is half-way at `middle`."""
     return bottom + height / (1 + np.exp(rate * (middle - x)))
 
 
 def logistic5(x: Any, bottom: Any, height: Any, rate: Any, middle: Any, asymmetry: Any) -> Any:
+    """Richards' curve: `logistic4` with its denominator to the power `asymmetry`."""
     return bottom + height / (1 + np.exp(rate * (middle - x))) ** asymmetry
 
 
@@ -28,10 +30,13 @@ def _steeper_sigmoid_first(params: Floats) -> Floats:
 
 
 class BuiltInModel(NamedTuple):
-    """The first parameter is an offset, and the first `linear` scale with the readings.
+    """A model whose bounds follow from the data.
 
-    `bounds` takes the least and greatest x, and is for readings that run from 0 to 1. `ordered`
-    picks one of the parameter sets that draw the same curve.
+    Attributes:
+        function: The model. Its first parameter is an offset.
+        linear: How many of the first parameters scale with the readings.
+        bounds: From the least and greatest x, the bounds for readings that run from 0 to 1.
+        ordered: Picks one of the parameter sets that draw the same curve.
     """
 
     function: Function

@@ -16,14 +16,20 @@ from swarm.solvers import LeastSquares, Slopes
 Fitness = Literal["sse", "rmse", "r2", "adjusted_r2"]
 Loss = Literal["linear", "soft_l1", "huber", "cauchy"]
 MEASURES = {"sse": "SSE", "rmse": "RMSE", "r2": "1 - R²", "adjusted_r2": "1 - adjusted R²"}
-_CELLS_IN_CACHE = 2**15
-_LOG_FROM_RATIO = 999
+_CELLS_IN_CACHE = 2**15  # Model values in one chunk, which then fits a core's cache.
+_LOG_FROM_RATIO = 999  # A range of one sign whose ends differ by more is searched in logarithms.
+# Relative steps of finite differences: about the square root and the cube root of the precision.
+_FORWARD_STEP = 1e-7
+_CENTRAL_STEP = 5e-6
 
 
 @dataclass(frozen=True)
 class Readings:
-    """A row for each curve. A missing reading is zero, with no weight. Under a robust `loss`,
-    residuals beyond a curve's `scale` count for less."""
+    """The data of a batch of curves, with a row for each.
+
+    A missing reading is zero, with no weight. Under a robust `loss`, residuals beyond a curve's
+    `scale` count for less.
+    """
 
     y: Floats
     weight: Floats
@@ -32,6 +38,7 @@ class Readings:
 
     @cached_property
     def count(self) -> Ints:
+        """How many readings each curve has."""
         return np.count_nonzero(self.weight, axis=1)
 
     @cached_property
@@ -42,14 +49,16 @@ class Readings:
 
     @cached_property
     def arguments(self) -> tuple[Any, ...]:
+        """The readings as the compiled kernels take them."""
         return self.y, self.weight, LOSSES.index(self.loss), self.scale
 
 
 @dataclass(frozen=True)
 class CurveObjective(LeastSquares):
-    """The `linear` parameters are solved for at each point, and so are no part of the space.
+    """A model's misfit to each curve, by variable projection (Golub and Pereyra).
 
-    A `precise` objective takes central differences, at twice the cost.
+    The `linear` parameters are solved for at each point, and so are no part of the space. A
+    `precise` objective takes central differences, at twice the cost.
     """
 
     model: BatchedModel
@@ -81,6 +90,7 @@ class CurveObjective(LeastSquares):
 
     @cached_property
     def space(self) -> dict[str, Float]:
+        """The search space of the parameters that are not solved for."""
         return {
             "-" * (sign < 0) + self.names[index]: Float(
                 low, high, log=low > 0 and high > _LOG_FROM_RATIO * low
@@ -91,10 +101,11 @@ class CurveObjective(LeastSquares):
         }
 
     def points_of(self, params: Floats) -> Floats:
+        """Convert rows of all the model's parameters to points of the space."""
         return params[:, self._searched] * self._signs
 
     def params_at(self, points: Floats, problem: Ints) -> Floats:
-        """All the model's parameters, in its own order."""
+        """Convert points to all the model's parameters, solving the linear ones."""
         with np.errstate(all="ignore"):
             return self._in_chunks(lambda *chunk: self._projected(*chunk)[1:2], points, problem)[0]
 
@@ -138,6 +149,7 @@ class CurveObjective(LeastSquares):
 
     @cached_property
     def _probes(self) -> Floats:
+        """Settings of the linear parameters, whose differences give their basis."""
         nearest, reach, _, _ = self._linear_box
         probes = np.zeros((len(nearest) + 1, len(self.names)))
         probes[:, self.linear] = nearest + np.eye(len(nearest) + 1, len(nearest), -1) * reach
@@ -152,6 +164,7 @@ class CurveObjective(LeastSquares):
         return self.model(params.reshape(-1, params.shape[2])).reshape(*params.shape[:2], -1)
 
     def _projected(self, points: Floats, problem: Ints) -> tuple[Floats, Floats, Floats]:
+        """Solve the linear parameters. Return costs, parameters and the basis."""
         params = points @ self._placing
         values = self._values(params[:, None] + self._probes)
         arguments: Any = (*self._linear_box, *self.readings.arguments, problem)
@@ -171,11 +184,11 @@ class CurveObjective(LeastSquares):
         (low, high), (least, most) = self._box, self._step_limits
         size = np.minimum(np.maximum(np.abs(points), least), most)
         if self.precise:
-            steps = np.minimum(points + 5e-6 * size, high) - points
-            back = np.maximum(points - 5e-6 * size, low) - points
+            steps = np.minimum(points + _CENTRAL_STEP * size, high) - points
+            back = np.maximum(points - _CENTRAL_STEP * size, low) - points
             behind = self._values(params[:, None] + back[:, :, None] * self._placing)
         else:
-            steps = 1e-7 * size
+            steps = _FORWARD_STEP * size
             steps[points + steps > high] *= -1
             back, behind = 0.0, values[:, :1].copy()
         ahead = self._values(params[:, None] + steps[:, :, None] * self._placing)

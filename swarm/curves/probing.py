@@ -12,11 +12,16 @@ from swarm.arrays import Array, Flags, Floats
 from swarm.errors import InputError, one_line, require
 
 Function = Callable[..., Any]
-_PROBES = 12
-_MOST_PROBED_CELLS = 2**22
+_PROBES = 12  # Pairs of points at which the model is tried.
+_MOST_PROBED_CELLS = 2**22  # Long curves get fewer pairs, to stay within this many values.
 
 
 def parameter_names(function: Function, count: int) -> list[str]:
+    """The names of the model's parameters after x, or p0, p1... if it has none.
+
+    Raises:
+        InputError: The model cannot take `count` parameters.
+    """
     try:
         given = list(inspect.signature(function).parameters.values())[1:]
     except (TypeError, ValueError):
@@ -33,7 +38,7 @@ def parameter_names(function: Function, count: int) -> list[str]:
 
 @dataclass(frozen=True)
 class BatchedModel:
-    """`function(x, *params)` for rows of parameters: in one call if it `broadcasts`."""
+    """A model that is called on rows of parameters: all in one call if it `broadcasts`."""
 
     function: Function
     x: Array
@@ -58,7 +63,11 @@ class BatchedModel:
 def probe(
     function: Function, x: Array, length: int, low: Floats, high: Floats
 ) -> tuple[BatchedModel, Flags]:
-    """The model ready for batches, and the parameters in which it is jointly linear."""
+    """Try a model out. Return it ready for batches, and the parameters that are jointly linear.
+
+    Raises:
+        InputError: It fails at every point that is tried, or returns the wrong shape.
+    """
     count = int(np.clip(_MOST_PROBED_CELLS // (8 * length), 3, _PROBES))
     first, second = _samples(low, high, count)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
@@ -103,7 +112,7 @@ def _samples(low: Floats, high: Floats, count: int) -> Floats:
 
 def _is_affine(model: BatchedModel, first: Floats, second: Floats, at_first: Floats) -> bool:
     """Whether values change in a straight line from `first` to `second`, and do change."""
-    share = 0.375
+    share = 0.375  # Not the midpoint, where an odd function would pass for a line.
     at_second, between = np.split(model(np.vstack([second, first + share * (second - first)])), 2)
     if (np.isfinite(at_first) != np.isfinite(at_second)).all(axis=1).any():
         return False

@@ -20,15 +20,17 @@ from swarm.solvers.descent import descend
 from swarm.space import Space
 
 MAX_PARAMETERS = 100
-MAD_TO_DEVIATION = 1.4826
+MAD_TO_DEVIATION = 1.4826  # A normal distribution's standard deviation, in median deviations.
 _FINISH = Descent("lm", steps=500, tolerance=1e-9, damping=1e-6)
 _POLISH = Descent("lm", steps=50, tolerance=1e-16, damping=1e-8)
 # The least and most iterations without a gain. The built-in models have few false optima.
-_PATIENCE, _BUILT_IN_PATIENCE = (2, 40), (3, 10)
+_PATIENCE = (2, 40)
+_BUILT_IN_PATIENCE = (3, 10)
+_MIN_GAIN_SHARE = 3e-4  # Of the cost that noise alone would leave: a smaller gain does not count.
 
 
-def jitter(y: Floats) -> Floats:
-    """The noise of each row, from second differences, in which a smooth trend nearly cancels."""
+def noise_level(y: Floats) -> Floats:
+    """Estimate each row's noise from second differences, in which a smooth trend cancels."""
     bends = np.sort(np.abs(np.diff(y, 2, axis=1)), axis=1)  # NaN sorts last.
     if not bends.shape[1]:
         return np.zeros(len(y))
@@ -38,7 +40,10 @@ def jitter(y: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class CurveProblem:
-    """The objective fits (y - offset) / unit, so that all curves share a built-in's bounds."""
+    """A batch of curves to fit with one model.
+
+    The objective fits (y - offset) / unit, so that all curves share a built-in model's bounds.
+    """
 
     objective: CurveObjective
     offset: Floats
@@ -57,7 +62,7 @@ class CurveProblem:
         fitness: Fitness = "sse",
         solve_linear: bool = True,
     ) -> "CurveProblem":
-        """`y` has a row for each curve, and NaN for a missing reading."""
+        """Check a model and its data. `y` has a row a curve, and NaN for a missing reading."""
         if isinstance(model, str) and model not in MODELS:
             raise unknown("model", model, MODELS)
         if fitness not in MEASURES:
@@ -92,7 +97,7 @@ class CurveProblem:
         return cls(objective, offset, unit, built_in)
 
     def within(self, ranges: Mapping[str, tuple[float, float]]) -> "CurveProblem":
-        """With other bounds for these parameters."""
+        """The same problem, with other bounds for these parameters."""
         names = list(self.objective.names)
         bounds = np.array([self.objective.low, self.objective.high])
         for name, ends in ranges.items():
@@ -104,6 +109,7 @@ class CurveProblem:
         return replace(self, objective=replace(self.objective, low=low, high=high, linear=linear))
 
     def with_loss(self, loss: Loss, scale: Floats) -> "CurveProblem":
+        """The same problem under a robust loss, with a `scale` for each curve."""
         if loss not in LOSSES:
             raise unknown("loss", loss, LOSSES)
         require((scale > 0).all(), "the scale of a robust loss must be above zero")
@@ -114,7 +120,7 @@ class CurveProblem:
         """A search that ends once it has stopped gaining."""
         objective, readings = self.objective, self.objective.readings
         problems = np.arange(len(readings.y))
-        noise = jitter(np.where(readings.weight > 0, readings.y, np.nan))
+        noise = noise_level(np.where(readings.weight > 0, readings.y, np.nan))
         # What a perfect model would leave, unless the points are too sparse or unordered to tell.
         floor = np.minimum(noise**2 * readings.weight.sum(axis=1), 1e-3 * readings.total)
         with np.errstate(invalid="ignore"):
@@ -124,7 +130,7 @@ class CurveProblem:
             patience=AdaptivePatience(
                 iterations, unfitted, 2 if objective.measure == "rmse" else 1
             ),
-            min_gain=tuple(np.nan_to_num(3e-4 * floor).tolist()),
+            min_gain=tuple(np.nan_to_num(_MIN_GAIN_SHARE * floor).tolist()),
         )
         return Plan(
             objective.space,
@@ -148,7 +154,7 @@ class CurveProblem:
         return self.built_in.ordered(params) if self.built_in else params
 
     def polished(self, params: Floats) -> Floats:
-        """The same optima, to all the digits that the data settles."""
+        """Refine optima in all parameters, to all the digits that the data settles."""
         problems, whole = np.arange(len(params)), self.whole
         ends = descend(whole, Space(whole.space), whole.points_of(params), problems, _POLISH)
         return whole.params_at(ends.points, problems)
@@ -162,6 +168,7 @@ class CurveProblem:
         return np.where(scaled, self.unit[:, None], 1.0)
 
     def unscaled(self, params: Floats) -> Floats:
+        """Convert scaled parameters to the data's own unit."""
         params = params * self.units
         params[:, 0] += self.offset
         return params
@@ -181,7 +188,7 @@ def _weights(weights: Any, y: Floats) -> Floats:
 
 
 def _bounds(bounds: Any, function: Function) -> tuple[Floats, Floats]:
-    """As `curve_fit` takes them: two lists, two numbers, or SciPy's `Bounds`."""
+    """Read bounds as `curve_fit` takes them: two lists, two numbers, or SciPy's `Bounds`."""
     require(bounds is not None, "your own model needs bounds=(low, high), which may be very wide")
     try:
         low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds

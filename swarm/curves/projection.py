@@ -12,7 +12,7 @@ from swarm.arrays import Floats, Ints
 from swarm.solvers.box import box_minimum
 
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
-_REWEIGHTINGS = 8
+_REWEIGHTINGS = 8  # Rounds of iteratively reweighted least squares, under a robust loss.
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
 _kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
@@ -125,6 +125,7 @@ def reduced_slopes(
                 columns[first + i, point] = (ahead[row, i, point] - base[point]) * rate
         _gram(columns, pull, scratch, gram)
         sizes = np.diag(gram).copy()
+        # Eliminating each free linear parameter leaves the Schur complement of the Gram matrix.
         for k in range(1, first):
             if low[k - 1] < linear[row, k - 1] < high[k - 1] and gram[k, k] > 1e-14 * sizes[k]:
                 for i in range(k + 1, first + size):

@@ -17,12 +17,15 @@ from swarm.fingerprint import fingerprint
 from swarm.forecasting.learning import Frame, Lagged
 from swarm.forecasting.series import Series
 
-_BLOCKS = 10
+_BLOCKS = 10  # Of the probation rows, for the standard error of a gain (batch means).
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """In steps. A challenger must gain `margin` standard errors on probation."""
+    """The timetable of re-tunings, in steps.
+
+    A new setting must gain `margin` standard errors on the probation rows to replace the old.
+    """
 
     warm_up: int
     interval: int
@@ -31,6 +34,7 @@ class Schedule:
     margin: float
 
     def origin(self, turn: int) -> int:
+        """The step at which this re-tuning happens. Turns count from zero."""
         return self.warm_up + turn * self.interval
 
     def turns(self, end: int) -> int:
@@ -38,7 +42,7 @@ class Schedule:
         return max(-(-(end - self.warm_up) // self.interval), 0)
 
     def retuning(self, series: Series, frame: Frame, turn: int) -> "Retuning":
-        """Early on, the two spans are shares of what there is."""
+        """The rows of one re-tuning. Early on, its two spans are shares of what there is."""
         origin = self.origin(turn)
         probation = origin - min(self.probation, origin // 6)
         validation = probation - min(self.validation, origin // 4)
@@ -52,7 +56,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Retuning:
-    """One re-tuning. It holds no row from its origin on."""
+    """The objective of one re-tuning. It holds no row from its origin on."""
 
     past: Series
     frame: Frame
@@ -74,7 +78,10 @@ class Retuning:
         return self.frame.score(errors) if len(errors) else 0.0
 
     def should_replace(self, challenger: Params, incumbent: Params, margin: float) -> bool:
-        """Neighbouring errors are alike, so the standard error comes from blocks of them."""
+        """Whether the challenger beats the incumbent on the probation rows.
+
+        Neighbouring errors are alike, so the standard error comes from blocks of them.
+        """
         if challenger == incumbent:
             return False
         theirs, ours = (

@@ -17,7 +17,13 @@ Tuner = Callable[[Retuning, int, list[Params]], Mapping[str, Any] | None]
 
 @dataclass
 class WalkForward:
-    """The state between two rows. `turn` counts the origins that have been passed."""
+    """The state of a walk-forward forecast between two rows.
+
+    Attributes:
+        turn: How many origins have been passed.
+        params: The settings in use.
+        top: The last search's best points, from which the next one starts.
+    """
 
     frame: Frame
     schedule: Schedule
@@ -29,7 +35,7 @@ class WalkForward:
     def advance(
         self, series: Series, start: int, tune: Tuner
     ) -> tuple[Floats, list[dict[str, Any]]]:
-        """The forecast made at each step from `start` on, and what each re-tuning decided."""
+        """Go from `start` to the end. Return the forecasts and each tuning's decision."""
         forecasts, decisions, at = [], [], start
         while at < series.end:
             if at >= self.schedule.origin(self.turn):
@@ -40,6 +46,7 @@ class WalkForward:
         return np.concatenate([np.empty(0), *forecasts]), decisions
 
     def forecast(self, series: Series, start: int, stop: int) -> Floats:
+        """Forecast at these steps without re-tuning: NaN before the first tuning."""
         if self.trees is None:
             return np.full(stop - start, np.nan)
         recent = series.between(start - 2 * self.frame.longest_lag, stop)

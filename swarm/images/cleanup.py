@@ -1,4 +1,4 @@
-"""From several members' probabilities to one tidy mask."""
+"""Combining the members' probabilities into one mask, and cleaning that mask up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,18 +15,21 @@ VOTES: tuple[Vote, ...] = ("mean", "majority", "weighted")
 
 
 def voted(probabilities: Sequence[Array], vote: Vote, weights: Sequence[float] = ()) -> Flags:
-    """A mask on the canvas. A tie is background. `weights` count in a weighted vote only."""
+    """Combine one image's probability maps into a mask of the canvas's size.
+
+    A tie is background. `weights` has one for each map, and counts in a weighted vote only.
+    """
     maps = [cv2.resize(own, CANVAS, interpolation=cv2.INTER_LINEAR) for own in probabilities]
     if vote == "mean":
         return np.asarray(sum(maps) > len(maps) / 2)
     shares = weights if vote == "weighted" and any(weights) else [1.0] * len(maps)
-    ballots = (np.float32(share) * (own > 0.5) for share, own in zip(shares, maps, strict=True))
-    return np.asarray(sum(ballots) > 0.500001 * sum(shares))
+    votes = (np.float32(share) * (own > 0.5) for share, own in zip(shares, maps, strict=True))
+    return np.asarray(sum(votes) > 0.500001 * sum(shares))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cleanup:
-    """The steps, in order. Lengths are percentages of the image's long side.
+    """Morphological clean-up of a mask. Lengths are percentages of the image's long side.
 
     Args:
         least_area: Drop regions under this percentage of the image, but never the largest.
@@ -59,17 +62,18 @@ class Cleanup:
             cv2.drawContours(kept, [outline], -1, (1,), cv2.FILLED)
         kept = kept & region if self.fill == "none" else kept
         radius = np.sqrt(np.count_nonzero(kept) / np.pi)
-        kept = _grown(kept, self.grow * pixel + self.swell / 100 * radius)
-        tidy, reach = kept, self.smooth * pixel
+        kept = _dilated(kept, self.grow * pixel + self.swell / 100 * radius)
+        smoothed, reach = kept, self.smooth * pixel
         if reach >= 0.5 and self.smoothing == "gaussian":
-            tidy = (cv2.GaussianBlur(kept * np.uint8(255), (0, 0), reach) > 127).view(np.uint8)
+            smoothed = (cv2.GaussianBlur(kept * np.uint8(255), (0, 0), reach) > 127).view(np.uint8)
         elif reach >= 1:
-            tidy = _grown(_grown(_grown(kept, reach), -2 * reach), reach)
+            smoothed = _dilated(_dilated(_dilated(kept, reach), -2 * reach), reach)
         # Smoothing or erosion may wipe a small lesion out.
-        return next(step for step in (tidy, kept, region) if step.any()).view(bool)
+        return next(step for step in (smoothed, kept, region) if step.any()).view(bool)
 
 
-def _grown(region: Array, by: float) -> Array:
+def _dilated(region: Array, by: float) -> Array:
+    """Dilate by a disc of this radius, or erode if it is negative, by a distance transform."""
     if abs(by) < 1:
         return region
     distance = cv2.distanceTransform(1 - region if by > 0 else region, cv2.DIST_L2, 5)

@@ -1,4 +1,7 @@
-"""Fuzzy c-means (Bezdek), compiled. Inside, points have a row for each axis, which vectorises."""
+"""Fuzzy c-means (Bezdek), compiled with numba.
+
+Below `fuzzy_cmeans`, points have a row for each axis, so that the inner loops vectorise.
+"""
 
 import warnings
 from dataclasses import dataclass, field
@@ -11,7 +14,10 @@ import numpy as np
 from swarm.arrays import Array, Floats, Ints
 from swarm.errors import InputError, require
 
-_FEWEST_TO_MERGE, _MOST_MERGED_AXES, _MOST_BINS = 5000, 4, 2**22
+# With fewer points, or more axes than RGBA has, a histogram of colours saves no time.
+_FEWEST_TO_MERGE = 5000
+_MOST_MERGED_AXES = 4
+_MOST_BINS = 2**22  # Their index takes 16 MB.
 # Two centres coincide if no point's membership of them differs by this much.
 _SAME_MEMBERSHIP = 1e-3
 _NEAR = 1e-290  # Added to squared distances, so that a point on a centre belongs to it.
@@ -19,7 +25,7 @@ _kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
 
 class WeightedPoints(NamedTuple):
-    """Weighted points, with a column for each."""
+    """Points, with a column for each, and how many samples each stands for."""
 
     points: Floats
     weights: Floats
@@ -27,7 +33,14 @@ class WeightedPoints(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """`centers` have a row each, in order of their first coordinate."""
+    """The outcome of `fuzzy_cmeans`.
+
+    Attributes:
+        centers: A row for each cluster, in order of the first coordinate.
+        labels: For each point, the cluster of which it has the largest membership.
+        iterations: How many the fit took.
+        m: The fuzziness that it used.
+    """
 
     centers: Floats
     labels: Array
@@ -37,7 +50,7 @@ class Clusters:
 
     @cached_property
     def memberships(self) -> Floats:
-        """A row for each point, which sums to one."""
+        """Each point's degree of belonging to each cluster, as a row that sums to one."""
         return memberships(np.ascontiguousarray(self._points.T, float), self.centers, self.m).T
 
 
@@ -52,7 +65,7 @@ def fuzzy_cmeans(
     iterations: int = 300,
     merge: bool = True,
 ) -> Clusters:
-    """Minimise the sum of weight * membership**m * distance².
+    """Cluster points by fuzzy c-means, which minimises Σ weight * membership**m * distance².
 
     >>> import swarm
     >>> found = swarm.fuzzy_cmeans([[0], [1], [10], [11]], weights=[1, 3, 1, 1])
@@ -69,6 +82,15 @@ def fuzzy_cmeans(
         iterations: The most to make.
         merge: Cluster thousands of 8-bit pixels as their distinct colours, with weights. Only
             colours that span over four million values are binned more coarsely.
+
+    Returns:
+        The centres, and each point's label and memberships.
+
+    Raises:
+        InputError: The points or weights are not finite numbers, or an argument is out of range.
+
+    Warns:
+        RuntimeWarning: Centres coincide, as they do when `m` is too large for many columns.
     """
     try:
         points = np.asarray(points)
@@ -94,9 +116,11 @@ def fuzzy_cmeans(
         require(np.isfinite(points).all(), "points hold a value that is missing or infinite")
         columns = np.ascontiguousarray(points.T, float)
         weighted = WeightedPoints(columns, weights if weights.size else np.ones(len(points)))
-    centres, done = centres_of(weighted, int(clusters), m, seed, tolerance, iterations)
+    centres, done = fit_centres(weighted, int(clusters), m, seed, tolerance, iterations)
     if clusters > 2:  # From the mean, two centres may end in one cluster and none in another.
-        spread_out = centres_of(weighted, int(clusters), m, seed, tolerance, iterations, apart=True)
+        spread_out = fit_centres(
+            weighted, int(clusters), m, seed, tolerance, iterations, apart=True
+        )
         gain = _objective(weighted, centres, m) / (_objective(weighted, spread_out[0], m) + _NEAR)
         centres, done = spread_out if gain > 1 + tolerance else (centres, done)
     _warn_if_collapsed(weighted, centres, m)
@@ -119,7 +143,7 @@ def _warn_if_collapsed(weighted: WeightedPoints, centres: Floats, m: float) -> N
         )
 
 
-def centres_of(
+def fit_centres(
     weighted: WeightedPoints,
     clusters: int,
     m: float,
@@ -129,9 +153,9 @@ def centres_of(
     *,
     apart: bool = False,
 ) -> tuple[Floats, int]:
-    """From almost the mean, as random memberships would start, or from points far `apart`.
+    """Run fuzzy c-means once, and return the sorted centres and the count of iterations.
 
-    Also gives the iterations.
+    It starts from almost the mean, as random memberships would, or with `apart` from k-means++.
     """
     shares = weighted.weights / weighted.weights.sum()
     mean = weighted.points @ shares
@@ -163,7 +187,7 @@ def _objective(weighted: WeightedPoints, centres: Floats, m: float) -> float:
 def histogram(
     pixels: Array, weights: Floats | None = None, bins: int = _MOST_BINS
 ) -> WeightedPoints:
-    """Of 8-bit rows: a point for each colour, unless their range would need more than `bins`."""
+    """Merge 8-bit rows into a point for each colour, coarsened to at most `bins` colours."""
     sums = _binned(pixels, np.empty(0) if weights is None else weights, bins)
     sums = np.ascontiguousarray(sums[sums[:, -1] > 0].T)
     return WeightedPoints(sums[:-1] / sums[-1], sums[-1])
@@ -171,6 +195,7 @@ def histogram(
 
 @numba.njit(cache=True, nogil=True)
 def _as_bytes(points: Floats) -> tuple[Array, bool]:
+    """Convert to 8 bits, and tell whether that lost nothing."""
     values, pixels, strays = points.ravel(), np.empty(points.size, np.uint8), 0
     for place in range(len(values)):
         pixels[place] = np.int32(values[place] if 0 <= values[place] <= 255 else 0.0)
@@ -234,7 +259,7 @@ def _closeness(points: Floats, centres: Floats, m: float, each: Floats, total: F
 
 @_kernel
 def memberships(points: Floats, centres: Floats, m: float) -> Floats:
-    """A row for each centre."""
+    """Each point's membership of each cluster, with a row for each centre."""
     each, total = np.empty((len(centres), points.shape[1])), np.empty(points.shape[1])
     _closeness(points, centres, m, each, total)
     return each / total
@@ -258,6 +283,7 @@ def costs(points: Floats, weights: Floats, candidates: Floats) -> Floats:
 def _iterate(
     points: Floats, weights: Floats, centres: Floats, m: float, tolerance: float, most: int
 ) -> int:
+    """Alternate memberships and weighted means, moving `centres` in place. Return the count."""
     each, total = np.empty((len(centres), len(weights))), np.empty(len(weights))
     for done in range(1, most + 1):
         _closeness(points, centres, m, each, total)
@@ -285,7 +311,7 @@ def _iterate(
 
 @_kernel
 def _nearest(points: Array, centres: Floats) -> Ints:
-    """The largest membership is that of the nearest centre. Blocks keep the loops vectorised."""
+    """Label each point by its nearest centre, in blocks that keep the loops vectorised."""
     labels, block = np.zeros(len(points), np.int64), 512
     columns, least, distance = np.empty((points.shape[1], block)), np.empty(block), np.empty(block)
     for start in range(0, len(points), block):

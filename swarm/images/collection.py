@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.format import open_memmap
 
-from swarm.arrays import Array, Ints
+from swarm.arrays import Array, Flags, Ints
 from swarm.data.table import some
 from swarm.errors import InputError, require
 from swarm.fingerprint import fingerprint
@@ -23,17 +23,21 @@ from swarm.images.simulation import write_simulated
 
 MAX_IMAGES = 100_000
 TRAINING, VALIDATION, TEST, LEFT_OUT = "training", "validation", "test", "a copy of a test image"
+# Masks that typically cover this share of the image's border have the lesion in black.
+_INVERTED_RIM = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedImages:
+    """The settings of `data.simulate`: how many images to draw, and from which seed."""
+
     images: int
     seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImageSettings:
-    """conf/data/images.yaml explains each."""
+    """The `data` settings of a segmentation study. conf/data/images.yaml explains each."""
 
     name: str | None = None
     path: str | None = None
@@ -57,8 +61,8 @@ class ImageSettings:
     def title(self) -> str:
         return self.name or Path(self.path or "simulated").resolve().name
 
-    def items(self) -> tuple[list[ImageEntry], list[ImageEntry]]:
-        """Those under `path`, and those under `test_path`."""
+    def entries(self) -> tuple[list[ImageEntry], list[ImageEntry]]:
+        """Find the images under `path`, and those under `test_path`."""
         given = (self.path, self.mask_path, self.test_path, self.test_mask_path)
         path, masks, test, test_masks = (Path(p).expanduser() if p else None for p in given)
         apart = [folder for folder in (test, test_masks) if folder]
@@ -67,15 +71,17 @@ class ImageSettings:
         return own, find_images(test, test_masks) if test else []
 
     def source_key(self) -> str:
+        """A digest of every image's and mask's name and content."""
+
         def digest(path: Path | None) -> bytes:
             return hashlib.sha256(path.read_bytes()).digest() if path else b""
 
-        sets = self.items()
+        sets = self.entries()
         return fingerprint([[(i.name, digest(i.image), digest(i.mask)) for i in s] for s in sets])
 
 
 class ImageSubset(NamedTuple):
-    """Some of a collection's images. It can go to a worker without them."""
+    """Some rows of a collection. It holds no pixels, so it is cheap to send to a worker."""
 
     folder: Path
     rows: Ints
@@ -87,10 +93,11 @@ class ImageSubset(NamedTuple):
         return ImageSubset(self.folder, self.rows[:count])
 
     def images(self, which: Ints | slice = slice(None)) -> Array:
+        """Read working copies, as an array of (image, row, column, RGB)."""
         return self._read("images", which)
 
     def masks(self, which: Ints | slice = slice(None)) -> Array:
-        """On the canvas."""
+        """Read true masks, of the canvas's size."""
         return np.unpackbits(self._read("masks", which), axis=-1).view(bool)
 
     def _read(self, kind: str, which: Ints | slice) -> Array:
@@ -99,63 +106,61 @@ class ImageSubset(NamedTuple):
 
 
 class ImageCollection:
-    """`table` has each image's name, files, size and part."""
+    """The images that `prepare_images` wrote into a folder.
+
+    Attributes:
+        table: Each image's name, files and size, and in `part` its side of the split.
+        key: A digest of the training and validation images.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.table = folder, pd.read_parquet(folder / "collection.parquet")
         self.key: str = self.table.attrs["tuning_key"]
 
     def subset(self, *names: str) -> ImageSubset:
-        """In a random order, so that the first few are a fair sample."""
+        """The images of these sides, shuffled so that the first few are a fair sample."""
         ordered = self.table.sort_values("turn")
         rows = [ordered.index[ordered["part"] == name].to_numpy() for name in names]
         return ImageSubset(self.folder, np.concatenate(rows))
 
     def file(self, row: int, kind: str) -> Path | None:
+        """The original `image` or `mask` of a row, if it has one."""
         name = self.table[kind][row]
         return self.folder / name if name else None  # Only simulated files are relative.
 
 
 def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> list[str]:
-    """Split the images and write them into `folder` as a `Collection`. Return notes on them."""
+    """Check and split the images, and write them into `folder` as an `ImageCollection`.
+
+    Returns:
+        Notes on them, for the report.
+
+    Raises:
+        InputError: A file is unreadable, a mask does not fit, or there are too few images.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    own, test = settings.items()
+    own, test = settings.entries()
     if simulated := settings.simulate:
         write_simulated(folder / "simulated", simulated.images, simulated.seed)
         own = find_images(folder / "simulated")
     own = own if own[0].mask or not test else []  # Without masks, they have nothing to teach.
-    items, is_labelled = own + test, bool(own and own[0].mask)
-    table, thumbnails = _copied(items, size, folder)
+    entries, is_labelled = own + test, bool(own and own[0].mask)
+    table, thumbnails = _write_working_copies(entries, size, folder)
     group, rng = group_copies(thumbnails), np.random.default_rng(settings.seed)
-    is_given = np.arange(len(items)) >= len(own)
-    part = np.where(is_given, TEST, TRAINING).astype(object)
-    if not is_labelled:  # With nothing to tune on, every image is just segmented.
-        part[:] = TEST
-    else:
-        require(
-            table["rim"][~is_given].median() < 0.9, "the masks cover the rim: make lesions white"
-        )
-        require(table["area"][~is_given].any(), "every mask is empty")
-        part[~is_given & np.isin(group, group[is_given])] = LEFT_OUT
-        shares = {TEST: 0 if test else settings.test_share, VALIDATION: settings.validation_share}
-        for name, share in shares.items():
-            free = rng.permutation(pd.unique(group[part == TRAINING]))
-            require(
-                len(free) > 1 or not share, "too few distinct images to train, validate and test"
-            )
-            count = min(max(round(share * len(free)), 1), len(free) - 1 - (name == TEST))
-            part[(part == TRAINING) & np.isin(group, free[: count * bool(share)])] = name
-        require((part == TEST).any(), "too few distinct images to train, validate and test")
-    table["part"], table["turn"] = (
-        part.astype(str),
-        np.append(rng.random(len(own)), np.ones(len(test))),
-    )
+    is_given = np.arange(len(entries)) >= len(own)
+    if is_labelled:
+        rim, area = table["rim"][~is_given], table["area"][~is_given]
+        require(rim.median() < _INVERTED_RIM, "the masks cover the rim: make lesions white")
+        require(area.any(), "every mask is empty")
+    # With nothing to tune on, every image is just segmented.
+    table["part"] = _split(group, is_given, settings, rng) if is_labelled else TEST
+    table["turn"] = np.append(rng.random(len(own)), np.ones(len(test)))
     counts = table["part"].value_counts()
     notes = [
-        f"{len(items)} images: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + "."
+        f"{len(entries)} images: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + "."
     ]
-    twins = [" = ".join(names) for _, names in table["name"].groupby(group) if len(names) > 1]
-    notes += [f"Copies, kept on one side of each split: {some(twins)}."] * bool(twins)
+    copies = [" = ".join(names) for _, names in table["name"].groupby(group) if len(names) > 1]
+    notes += [f"Copies, kept on one side of each split: {some(copies)}."] * bool(copies)
     notes += ["There are no masks, so nothing is tuned."] * (not is_labelled)
     tuning = table.loc[table["part"].isin([TRAINING, VALIDATION]), ["digest", "part", "turn"]]
     table.attrs["tuning_key"] = fingerprint([size, tuning])
@@ -163,21 +168,42 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> list[st
     return notes
 
 
-def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.DataFrame, Array]:
-    """Write the working copies. Every file is read whole, so that a bad one is named now."""
+def _split(
+    group: Ints, is_given: Flags, settings: ImageSettings, rng: np.random.Generator
+) -> Array:
+    """Name each image's side of the split. `is_given` marks those of `data.test_path`."""
+    side = np.where(is_given, TEST, TRAINING).astype(object)
+    side[~is_given & np.isin(group, group[is_given])] = LEFT_OUT
+    test_share = 0 if is_given.any() else settings.test_share
+    for name, share in {TEST: test_share, VALIDATION: settings.validation_share}.items():
+        free = rng.permutation(pd.unique(group[side == TRAINING]))
+        most = len(free) - 1 - (name == TEST)  # Each later side needs a group.
+        require(most > 0 or not share, "too few distinct images to train, validate and test")
+        count = min(max(round(share * len(free)), 1), most) if share else 0
+        side[(side == TRAINING) & np.isin(group, free[:count])] = name
+    return side.astype(str)
+
+
+def _write_working_copies(
+    entries: Sequence[ImageEntry], size: Size, folder: Path
+) -> tuple[pd.DataFrame, Array]:
+    """Write small copies, and return a table of the images and their thumbnails.
+
+    Every file is read whole, so that a bad one is named before any training.
+    """
     shapes = {"images": (size.height, size.width, 3), "masks": (CANVAS.height, CANVAS.width // 8)}
     for kind, shape in shapes.items():
-        open_memmap(folder / f"{kind}.npy", "w+", np.uint8, (len(items), *shape))
+        open_memmap(folder / f"{kind}.npy", "w+", np.uint8, (len(entries), *shape))
     thumbnails: dict[int, Array] = {}
 
-    def copy(row: int, item: ImageEntry) -> dict[str, object] | str:
+    def copy(row: int, entry: ImageEntry) -> dict[str, object] | str:
         try:
-            image, full = pixels.read_image(item.image, size.width)
-            mask = pixels.read_mask(item.mask) if item.mask else np.zeros((1, 1), bool)
+            image, full = pixels.read_image(entry.image, size.width)
+            mask = pixels.read_mask(entry.mask) if entry.mask else np.zeros((1, 1), bool)
         except InputError as error:
             return str(error)
-        if item.mask and Size.of(mask) != full:
-            return f"the mask {item.mask} is {Size.of(mask)}, but its image, upright, is {full}"
+        if entry.mask and Size.of(mask) != full:
+            return f"the mask {entry.mask} is {Size.of(mask)}, but its image, upright, is {full}"
         copies = {
             "images": pixels.to_working(image, size),
             "masks": np.packbits(pixels.to_canvas(mask), -1),
@@ -185,10 +211,13 @@ def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.D
         for kind, content in copies.items():
             open_memmap(folder / f"{kind}.npy", "r+")[row] = content
         thumbnails[row] = thumbnail(copies["images"])
-        files = {"image": _stored(item.image, folder), "mask": _stored(item.mask, folder)}
+        files = {
+            "image": _path_to_store(entry.image, folder),
+            "mask": _path_to_store(entry.mask, folder),
+        }
         cover = {"area": mask.mean(), "rim": np.append(mask[[0, -1]], mask[:, [0, -1]]).mean()}
         return {
-            "name": item.name,
+            "name": entry.name,
             **files,
             **cover,
             **full._asdict(),
@@ -196,13 +225,13 @@ def _copied(items: Sequence[ImageEntry], size: Size, folder: Path) -> tuple[pd.D
         }
 
     with ThreadPoolExecutor(2) as pool:  # Each holds one full-size image.
-        rows = list(pool.map(copy, range(len(items)), items))
+        rows = list(pool.map(copy, range(len(entries)), entries))
     faults = [row for row in rows if isinstance(row, str)]
     require(not faults, some(faults, 3))
-    return pd.DataFrame(rows), np.array([thumbnails[row] for row in range(len(items))])
+    return pd.DataFrame(rows), np.array([thumbnails[row] for row in range(len(entries))])
 
 
-def _stored(path: Path | None, folder: Path) -> str:
+def _path_to_store(path: Path | None, folder: Path) -> str:
     if not path:
         return ""
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path.resolve())

@@ -24,7 +24,7 @@ _NEITHER = re.compile(r"(?i).*(_superpixels$|_attribute_|_roi/)")
 
 
 class ImageEntry(NamedTuple):
-    """`name` is the file's stem, with its folders if another image shares that."""
+    """An image's file and its mask's. `name` is the stem, with its folders if it is shared."""
 
     name: str
     image: Path
@@ -34,37 +34,50 @@ class ImageEntry(NamedTuple):
 def find_images(
     root: Path, mask_root: Path | None = None, *, outside: Sequence[Path] = (), masks: bool = True
 ) -> list[ImageEntry]:
-    """In natural order. Either every image has a mask, or none has."""
+    """List the images under a folder in natural order, each with its mask or none with one.
+
+    Args:
+        root: The folder, or one image.
+        mask_root: A folder of masks that lies elsewhere.
+        outside: Folders to pass over.
+        masks: Whether to look for masks.
+
+    Raises:
+        InputError: There is no image, names clash, or only some images have a mask.
+    """
     require(root.exists(), f"no such file or folder: {root}")
     if root.is_file():
         return [ImageEntry(root.stem, root)]
     apart = [folder.resolve() for folder in [*outside, *filter(None, [mask_root])]]
-    files = list(_pictures(root, apart))
+    files = list(_picture_paths(root, apart))
     stems = {file.stem.casefold() for file in files}
     images = [file for file in files if not _is_mask(file, stems)]
     require(images, f"{root} holds no JPEG, PNG, BMP or TIFF image")
     found = {root / file: file for file in set(files) - set(images)}
     if mask_root:
         require(mask_root.is_dir(), f"no such folder: {mask_root}")
-        found = {mask_root / file: file for file in _pictures(mask_root, [])}
+        found = {mask_root / file: file for file in _picture_paths(mask_root, [])}
     counts = Counter(image.stem.casefold() for image in images)
-    items = [
+    entries = [
         ImageEntry(
-            image.stem if counts[image.stem.casefold()] == 1 else _place(image), root / image
+            image.stem if counts[image.stem.casefold()] == 1 else _name_with_folders(image),
+            root / image,
         )
         for image in images
     ]
-    doubled = [name for name, n in Counter(item.name.casefold() for item in items).items() if n > 1]
+    doubled = [
+        name for name, n in Counter(entry.name.casefold() for entry in entries).items() if n > 1
+    ]
     require(not doubled, f"two images in {root} share the name {some(doubled)}")
     require(
         found or not masks or len(counts) > len(images) / 2,
         f"every name occurs twice in {root}; if half are masks, set data.mask_path to their folder",
     )
-    return _paired(items, root, found) if masks and found else items
+    return _with_masks(entries, root, found) if masks and found else entries
 
 
-def _pictures(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
-    """Paths from `root`. What swarmtune wrote is never input."""
+def _picture_paths(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
+    """Walk `root` for pictures, as relative paths. What swarmtune wrote is never input."""
     for folder, inner, names in os.walk(root, followlinks=True):
         place = Path(folder)
         inner[:] = sorted(
@@ -86,7 +99,7 @@ def _pictures(root: Path, apart: Sequence[Path]) -> Iterator[Path]:
 
 
 def _is_output(folder: Path) -> bool:
-    """Predicted masks, perhaps corrected since, may serve as masks. Their overlays never do."""
+    """Whether to skip a folder as ours. Predicted masks may serve as masks, but no overlays."""
     if (folder.parent / OUTPUT_MARKER).exists() and folder.name == "overlays":
         return True
     return (folder / OUTPUT_MARKER).exists() and not _MASK_FOLDER.fullmatch(folder.name)
@@ -102,26 +115,28 @@ def _is_mask(file: Path, stems: set[str]) -> bool:
     return bool(ending and file.stem[: ending.start()].casefold() in stems)
 
 
-def _place(file: Path) -> str:
+def _name_with_folders(file: Path) -> str:
     """The path without its suffix, and without the folders that say what kind of file it is."""
     kinds = (_MASK_FOLDER, _IMAGE_FOLDER)
     folders = [name for name in file.parts[:-1] if not any(k.fullmatch(name) for k in kinds)]
     return "/".join([*folders, file.stem])
 
 
-def _paired(items: Sequence[ImageEntry], root: Path, masks: dict[Path, Path]) -> list[ImageEntry]:
+def _with_masks(
+    entries: Sequence[ImageEntry], root: Path, masks: dict[Path, Path]
+) -> list[ImageEntry]:
     by_name: dict[str, set[Path]] = defaultdict(set)
     for path, relative in masks.items():
-        for name in _place(relative), relative.stem:
+        for name in _name_with_folders(relative), relative.stem:
             for spelling in name, _MASK_ENDING.sub("", name):
                 by_name[spelling.casefold()].add(path)
     paired = []
-    for item in items:
-        own = by_name.get(_place(item.image.relative_to(root)).casefold())
-        own = own or by_name[item.name.casefold()]
-        own = {path for path in own if path.stem.casefold() == item.image.stem.casefold()} or own
-        require(len(own) < 2, f"{item.image} has several masks: {some(sorted(own))}")
-        paired.append(item._replace(mask=next(iter(own), None)))
-    lacking = [item.image.name for item in paired if not item.mask]
+    for entry in entries:
+        own = by_name.get(_name_with_folders(entry.image.relative_to(root)).casefold())
+        own = own or by_name[entry.name.casefold()]
+        own = {path for path in own if path.stem.casefold() == entry.image.stem.casefold()} or own
+        require(len(own) < 2, f"{entry.image} has several masks: {some(sorted(own))}")
+        paired.append(entry._replace(mask=next(iter(own), None)))
+    lacking = [entry.image.name for entry in paired if not entry.mask]
     require(not lacking, f"no mask was found for {some(lacking)} in {root}")
     return paired

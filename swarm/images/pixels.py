@@ -15,10 +15,13 @@ from swarm.errors import InputError, one_line, require
 
 MAX_PIXELS = 100_000_000
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height.
+# A mask whose values stay within this holds labels, and not levels of grey.
 _MOST_LABELS = 16
 
 
 class Size(NamedTuple):
+    """An image's width and height in pixels, in OpenCV's order."""
+
     width: int
     height: int
 
@@ -28,6 +31,7 @@ class Size(NamedTuple):
 
     @classmethod
     def working(cls, width: int) -> "Size":
+        """The 4:3 size of this width, to which images are stretched."""
         return cls(width, width * 3 // 4)
 
     def __str__(self) -> str:
@@ -54,7 +58,13 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
 
 
 def read_image(path: Path, least: int) -> tuple[Array, Size]:
-    """The image, of which a JPEG may be reduced to `least` pixels a side, and its full size."""
+    """Read an image, upright, and return it with its full size.
+
+    A JPEG may come reduced, to no fewer than `least` pixels a side, which is much quicker.
+
+    Raises:
+        InputError: The file is unreadable, or has over `MAX_PIXELS`.
+    """
     with _opened(path) as picture:
         if picture.mode.startswith("RGB") and ";16" in str(picture.tile[:1]):
             # Pillow would keep the high byte alone, which is nearly empty for a 12-bit camera.
@@ -70,7 +80,7 @@ def read_image(path: Path, least: int) -> tuple[Array, Size]:
 
 
 def as_image(pixels: Array) -> Array:
-    """Grey, alpha and deeper samples as 8-bit RGB. Cameras fill 10 to 16 of a file's 16 bits."""
+    """Convert grey, alpha and deeper samples to 8-bit RGB. Cameras fill 10 to 16 of 16 bits."""
     require(pixels.ndim in (2, 3) and pixels.size, "an image is an array of rows and columns")
     pixels = np.atleast_3d(pixels)
     pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., :1]
@@ -83,6 +93,11 @@ def as_image(pixels: Array) -> Array:
 
 
 def read_mask(path: Path) -> Flags:
+    """Read a mask: 0/1, 0/255, labels, a colour on black or white, or an alpha channel.
+
+    Raises:
+        InputError: The file is unreadable, or has over `MAX_PIXELS`.
+    """
     with _opened(path) as picture:
         upright = ImageOps.exif_transpose(picture)
         if upright.mode in ("1", "L", "F") or upright.mode.startswith("I"):
@@ -109,18 +124,19 @@ def read_mask(path: Path) -> Flags:
 
 
 def to_working(pixels: Array, size: Size) -> Array:
-    """Lying on its long side, and stretched to `size`."""
+    """Lay an image on its long side, and stretch it to `size`."""
     lying = cv2.transpose(pixels) if pixels.shape[0] > pixels.shape[1] else pixels
     shrinks = lying.shape[1] > size.width
     return cv2.resize(lying, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
 
 
 def to_canvas(mask: Flags) -> Flags:
+    """Resize a full-size mask to the canvas."""
     return np.asarray(to_working(mask.view(np.uint8) * np.uint8(255), CANVAS) > 127)
 
 
 def from_canvas(mask: Flags, size: Size) -> Flags:
-    """The mask as its image stands, with no steps in the outline."""
+    """Resize a mask from the canvas to its image's size, with no steps in the outline."""
     levels: Array = mask.view(np.uint8) * np.uint8(255)
     levels = cv2.transpose(levels) if size.height > size.width else levels
     if max(size) > 2 * CANVAS.width:
@@ -129,7 +145,7 @@ def from_canvas(mask: Flags, size: Size) -> Flags:
 
 
 def overlay(image: Array, mask: Flags, truth: Flags | None = None, longest: int = 768) -> bytes:
-    """A JPEG with the mask's outline in blue, and the true one in green."""
+    """Draw a JPEG of the image with the mask's outline in blue, and the true one in green."""
     scale = min(longest / max(image.shape), 1)
     size = Size(*(max(round(side * scale), 1) for side in Size.of(image)))
     drawn = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
@@ -142,4 +158,5 @@ def overlay(image: Array, mask: Flags, truth: Flags | None = None, longest: int 
 
 
 def as_png(mask: Flags) -> bytes:
+    """Encode a mask as a black and white PNG."""
     return cv2.imencode(".png", mask.view(np.uint8) * np.uint8(255))[1].tobytes()

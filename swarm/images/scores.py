@@ -11,7 +11,10 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def overlap(mask: Flags, truth: Flags) -> dict[str, float]:
-    """A share of nothing is 1: two empty masks agree, and no lesion is no lesion missed."""
+    """Dice, Jaccard, accuracy, sensitivity and specificity, by name.
+
+    A share of nothing is 1: two empty masks agree, and no lesion is no lesion missed.
+    """
     found, real, both = (int(np.count_nonzero(region)) for region in (mask, truth, mask & truth))
     neither = mask.size - found - real + both
 
@@ -28,7 +31,10 @@ def overlap(mask: Flags, truth: Flags) -> dict[str, float]:
 
 
 def hausdorff(mask: Flags, truth: Flags) -> dict[str, float]:
-    """In pixels, between the two outlines. If one mask alone is empty, it is the diagonal."""
+    """The Hausdorff distance between the outlines in pixels, and its 95th percentile.
+
+    If one mask alone is empty, both are the image's diagonal.
+    """
     from scipy.spatial import KDTree
 
     ours, theirs = _outline(mask), _outline(truth)

@@ -10,6 +10,7 @@ from swarm.images.pixels import CANVAS, Size, as_png
 
 
 def simulate_lesion(rng: np.random.Generator, size: Size = CANVAS) -> tuple[Array, Flags]:
+    """Draw an RGB image of a lesion, and its true mask."""
     y, x = np.mgrid[: size.height, : size.width].astype(np.float32)
     x, y = (2 * x - size.width) / size.width, (2 * y - size.height) / size.width
 
@@ -41,6 +42,7 @@ def simulate_lesion(rng: np.random.Generator, size: Size = CANVAS) -> tuple[Arra
 
 
 def write_simulated(folder: Path, count: int, seed: int) -> None:
+    """Write `count` simulated lesions into the folder's images/ and masks/."""
     for kind in "images", "masks":
         (folder / kind).mkdir(parents=True, exist_ok=True)
     for number, rng in enumerate(np.random.default_rng(seed).spawn(count), 1):

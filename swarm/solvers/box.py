@@ -19,6 +19,7 @@ def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) 
     free = ~(((low >= 0) & (gradient > 0)) | ((high <= 0) & (gradient < 0)) | (low == high))
     for _ in range(3 * size):
         direction = _newton(curvature, slope, free)
+        # Go along the Newton direction as far as the first bound, which then holds its axis.
         reach, wall = 1.0, -1
         for i in range(size):
             room = (high[i] if direction[i] > 0 else low[i]) - step[i]
@@ -31,6 +32,7 @@ def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) 
         if wall >= 0:
             step[wall], free[wall] = high[wall] if direction[wall] > 0 else low[wall], False
             continue
+        # At the minimum of this face, release a bound from which the slope points inwards.
         for i in range(size):
             if not free[i] and (step[i] < high[i] if slope[i] < 0 else step[i] > low[i]):
                 wall = i if slope[i] else wall

@@ -11,7 +11,9 @@ from swarm.arrays import Flags, Floats, Ints
 from swarm.solvers import Descent, Ends, Slopes
 from swarm.solvers.box import box_minimum
 
-_MOST_DAMPING = 1e12
+_MOST_DAMPING = 1e12  # Beyond this, steps are lost in rounding and the run ends.
+_MOST_RELIEF = 0.1  # A good step multiplies the damping by no less than this.
+_DAMPING_GROWTH = 6  # A refused step multiplies it by this.
 # Near the optimum the gradient still says where to go when the cost is lost in rounding.
 _ROUNDING = 1e-11
 
@@ -24,10 +26,12 @@ def marquardt(
     log: Flags,
     descent: Descent,
 ) -> Ends:
-    """`slopes` is given points and the start that each comes from. Steps multiply on `log` axes.
+    """Minimise a sum of squares within bounds, from each start.
 
     Each step solves (J'J + damping D) s = -J'r within the bounds. D is the diagonal of J'J for
     Levenberg-Marquardt, and J'J itself for Gauss-Newton, which merely shortens a failed step.
+
+    `slopes` is given points and the start that each comes from. Steps multiply on `log` axes.
     """
     count, size = starts.shape
     rows, trial = np.arange(count), starts
@@ -59,14 +63,14 @@ def _advance(
         usable = math.isfinite(new_cost[place] + new_curvature[place].sum())
         if usable and gain >= -_ROUNDING * new_cost[place]:
             if promised[row] > _ROUNDING * cost[row]:  # Nielsen's rule.
-                damping[row] *= max(0.1, 1 - (2 * gain / promised[row] - 1) ** 3)
+                damping[row] *= max(_MOST_RELIEF, 1 - (2 * gain / promised[row] - 1) ** 3)
             elif promised[row]:
-                damping[row] *= 0.1
+                damping[row] *= _MOST_RELIEF
             points[row], cost[row] = trial[place], new_cost[place]
             gradient[row], curvature[row] = new_gradient[place], new_curvature[place]
         else:
             cost[row] = new_cost[place] if calls[row] == 1 else cost[row]
-            damping[row] = max(6 * damping[row], 0.5 if gauss_newton else 1e-12)
+            damping[row] = max(_DAMPING_GROWTH * damping[row], 0.5 if gauss_newton else 1e-12)
         if not (0 < cost[row] < math.inf and damping[row] < _MOST_DAMPING):
             continue
         state = (points[row], cost[row], gradient[row], curvature[row], damping[row])
@@ -88,7 +92,7 @@ def _step(
     size = len(point)
     down, up, g, damped = low - point, high - point, gradient.copy(), curvature.copy()
     for i in range(size):
-        if log[i]:
+        if log[i]:  # The chain rule, for a step in log(point).
             down[i], up[i] = math.log(low[i] / point[i]), math.log(high[i] / point[i])
             g[i] *= point[i]
             for j in range(size):

@@ -11,11 +11,20 @@ from swarm.arrays import Floats, Ints, pick
 
 # Points (starts, candidates, dimensions) go out. They come back as scored, with their values.
 Exchange = Generator[Floats, tuple[Floats, Floats], None]
-_FIRST_STRIDE, _LEAST_STRIDE, _LONGEST_LEAP = 0.05, 1e-12, 8.0
+_FIRST_STRIDE = 0.05  # The first probes' distance, as a share of the range.
+_LEAST_STRIDE = 1e-12  # A shorter one would be lost in rounding.
+_LONGEST_LEAP = 8.0  # In strides: how far a parabola is trusted.
 
 
 class Powell:
-    """`least` is, for each axis, the shortest step that makes a difference."""
+    """Powell's conjugate directions, for many starts at once.
+
+    Args:
+        points: The starts, with a row each.
+        values: Their values.
+        axes: Those that may move.
+        least: For each axis, the shortest step that makes a difference.
+    """
 
     def __init__(self, points: Floats, values: Floats, axes: Ints, least: Floats) -> None:
         self.points, self.values = points.copy(), values.copy()

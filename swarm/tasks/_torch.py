@@ -1,4 +1,4 @@
-"""PyTorch is an extra: whether it is there, and where it should run."""
+"""What the tasks that use PyTorch share: whether it is installed, its device and its threads."""
 
 import importlib.util
 import itertools
@@ -17,6 +17,7 @@ ThreadMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 def require_torch(task: str) -> None:
+    """Raise an `InputError` that says how to install PyTorch, if it is missing."""
     require(
         importlib.util.find_spec("torch"),
         f'task={task} needs PyTorch: run pip install torch, or pip install ".[torch]" in the clone',
@@ -24,6 +25,7 @@ def require_torch(task: str) -> None:
 
 
 def device_for(name: Device) -> "torch.device":
+    """The device that `task.device` means. Raises `InputError` if CUDA is named but absent."""
     import torch
 
     has_cuda = name != "cpu" and torch.cuda.is_available()
@@ -32,7 +34,7 @@ def device_for(name: Device) -> "torch.device":
 
 
 def cores() -> int:
-    """Those that this process may use, within any container's limit."""
+    """How many cores this process may use, within any container's limit."""
     from joblib import cpu_count
 
     return int(cpu_count())
@@ -40,7 +42,7 @@ def cores() -> int:
 
 @contextmanager
 def thread_map(device: "torch.device", spare: int = 0) -> Iterator[ThreadMap]:
-    """A map over the cores. Each call keeps to one thread, so their number changes no result.
+    """Give a parallel `map`. Each call keeps to one thread, so the cores change no result.
 
     `spare` further calls run at once, which lets a few long ones end together.
     """

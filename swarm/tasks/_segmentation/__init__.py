@@ -38,13 +38,13 @@ STANDARD_PSO |= {"inertia": 0.7298, "cognitive": 1.49618, "social": 1.49618}
 
 
 def by_algorithm(searches: Sequence[Summary]) -> dict[str, list[Summary]]:
-    """The study's own comes first."""
+    """Group searches by their algorithm's label. The study's own comes first."""
     labels = dict.fromkeys(search.algorithm for search in searches)
     return {label: [s for s in searches if s.algorithm == label] for label in labels}
 
 
 def first_winners(searches: Sequence[Summary]) -> dict[str, Params]:
-    """By case, what its first search found."""
+    """For each case, the best parameters of its first search."""
     winners: dict[str, Params] = {}
     for search in searches:
         winners.setdefault(search.case, search.best_params or {})
@@ -52,9 +52,10 @@ def first_winners(searches: Sequence[Summary]) -> dict[str, Params]:
 
 
 class Segmentation(Task):
-    """A subclass makes members, and the rivals that its ablation compares them with.
+    """The base of the segmentation tasks. A subclass makes members and baselines.
 
-    `claims` are the source's gains in Dice, in percent: of the swarm, the vote and the clean-up.
+    Attributes:
+        claims: The source study's gains in Dice, in percent: of the swarm, vote and clean-up.
     """
 
     name: ClassVar[str]
@@ -80,30 +81,28 @@ class Segmentation(Task):
 
     @abstractmethod
     def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
-        """Those of the study's own algorithm, by name."""
+        """The ensemble's members by name, as the study's own algorithm tuned them."""
 
     @abstractmethod
     def baseline_segmenters(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
     ) -> dict[str, list[Segmenter]]:
-        """By label, single segmenters whose scores are averaged: `plain`, and each baseline's."""
+        """For each baseline's label, segmenters whose scores are averaged."""
 
     def follow_ups(
         self, folders: Folders, searches: Sequence[Summary], workers: Workers
     ) -> list[Case]:
-        validation, cleanup = (
-            ImageCollection(folders.data).subset(VALIDATION),
-            self.settings.cleanup,
-        )
+        cleanup = self.settings.cleanup
+        validation = ImageCollection(folders.data).subset(VALIDATION)
         if not len(validation):
             return []
         members = list(self.members(folders, searches).values())
-        ballots = CleanupObjective.of(members, validation, cleanup.usual)
+        objective = CleanupObjective.of(members, validation, cleanup.usual)
         space, usual = Space(cleanup.searched), vars(Cleanup(**cleanup.usual))
-        wishes = {name: usual[name] for name in space.parameters if name in usual}
-        start = [space.nearest(wishes | {"vote": vote}) for vote in VOTES]
+        defaults = {name: usual[name] for name in space.parameters if name in usual}
+        start = [space.nearest(defaults | {"vote": vote}) for vote in VOTES]
         plan = Plan(cleanup.searched, budget=cleanup.budget, start=start)
-        return [Case(CLEAN_UP, ballots, plan, fingerprint(ballots), "1 - validation Dice")]
+        return [Case(CLEAN_UP, objective, plan, fingerprint(objective), "1 - validation Dice")]
 
     def evaluate(
         self,
@@ -126,9 +125,9 @@ class Segmentation(Task):
         model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**steps))
         model.save(folders.model, self.name)
         own = tuned[0].algorithm if tuned else UNTUNED
-        baseline_segmenters = self.baseline_segmenters(folders, tuned, baselines)
+        others = self.baseline_segmenters(folders, tuned, baselines)
         scores, gallery, ablation = evaluate_ensemble(
-            ImageCollection(folders.data), model, own, baseline_segmenters, folders
+            ImageCollection(folders.data), model, own, others, folders
         )
         test = {name: scores[name].mean() for name in scores.columns.drop("image")}
         loss = cleanup_search.best_value if cleanup_search else None

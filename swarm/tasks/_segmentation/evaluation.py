@@ -11,13 +11,12 @@ from swarm.arrays import Array, Flags
 from swarm.images import pixels, scores
 from swarm.images.cleanup import VOTES, voted
 from swarm.images.collection import TEST, ImageCollection
-from swarm.images.ensemble import Ensemble, Segmenter, write_result
+from swarm.images.ensemble import OVERLAY_SIDE, Ensemble, Segmenter, write_result
 from swarm.tasks import Folders
 
 FINAL = "with clean-up"
 _BATCH_SIZE = 32  # Images in memory at once.
 _GALLERY_WIDTH = 4  # Images in each of the gallery's three rows.
-_OVERLAY_SIDE = 512  # The most pixels on a side of an overlay.
 
 
 def evaluate_ensemble(
@@ -70,9 +69,9 @@ def _of_image(
     name = collection.table["name"][row]
     image_file, mask_file = collection.file(row, "image"), collection.file(row, "mask")
     assert image_file
-    image, size = pixels.read_image(image_file, _OVERLAY_SIDE)
+    image, size = pixels.read_image(image_file, OVERLAY_SIDE)
     truth = pixels.read_mask(mask_file) if mask_file else None
-    mask = pixels.from_canvas(model.joined(singles[own]), size)
+    mask = pixels.from_canvas(model.combine(singles[own]), size)
     write_result(folders.root / "masks", name, mask, pixels.overlay(image, mask, truth))
     if truth is None:
         yield {"image": name, "method": FINAL}

@@ -13,16 +13,20 @@ from swarm.images.collection import ImageSubset
 from swarm.images.ensemble import EnsembleMember
 from swarm.images.scores import overlap
 
-_MOST_IMAGES = 300
+_MOST_IMAGES = 300  # Bounds the time of one evaluation.
 
 
 def mean_dice(masks: Iterable[Flags], truths: Flags) -> float:
+    """The mean over images of each mask's Dice against its true one."""
     return float(np.mean([overlap(*pair)["dice"] for pair in zip(masks, truths, strict=True)]))
 
 
 @dataclass(frozen=True)
 class CleanupObjective:
-    """The validation images' masks under each vote, before any clean-up. Masks are packed bits."""
+    """One minus the validation Dice, as a function of the vote and the clean-up.
+
+    It holds the masks under each vote as packed bits, so that an evaluation runs no member.
+    """
 
     masks: Mapping[str, Array]
     truths: Array
@@ -33,6 +37,7 @@ class CleanupObjective:
     def of(
         cls, members: Sequence[EnsembleMember], validation: ImageSubset, usual: Mapping[str, Any]
     ) -> "CleanupObjective":
+        """Run the members on the validation images, and vote in every way."""
         validation = validation.first(_MOST_IMAGES)
         images, truths = validation.images(), validation.masks()
         each = [member(images) for member in members]

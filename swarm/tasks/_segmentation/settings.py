@@ -13,7 +13,7 @@ from swarm.validation import validated
 
 @dataclass(frozen=True, kw_only=True)
 class CleanupSettings:
-    """`usual` is where the search starts, and what serves without masks."""
+    """The settings of `task.cleanup`. `usual` starts the search, and serves without one."""
 
     space: dict[str, Any] = field(default_factory=dict)
     usual: dict[str, Any] = field(default_factory=dict)
@@ -35,5 +35,7 @@ class CleanupSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentationSettings:
+    """The `task` settings that fcm and unet share."""
+
     width: int = 128
     cleanup: CleanupSettings = field(default_factory=CleanupSettings)

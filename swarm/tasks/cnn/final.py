@@ -17,20 +17,22 @@ from swarm.tasks.cnn.network import Architecture, NetworkSettings, Weights
 from swarm.tasks.cnn.settings import CnnSettings
 from swarm.tasks.cnn.training import ParallelTrainer, TensorRows, TrainingOptions, memory_batches
 
-_WATCHED_ROWS = 2000
+_TRAINING_LOSS_ROWS = 2000  # The sample on which the learning curves' training loss is measured.
 # A gain must be this share of the loss to keep a training going.
 _LEAST_GAIN = 1e-3
 # A seed that validates this many times worse than the best is left out of the mean.
-_DUD = 1.5
+_MAX_LOSS_RATIO = 1.5
 
 
 class TrainedModel(NamedTuple):
+    """A final model, and its networks' training and validation losses by epoch."""
+
     model: NetworkModel
     curves: pd.DataFrame
 
 
 @dataclass
-class _Record:
+class _Checkpoint:
     """A network's kept weights, and its losses on the training and validation rows by epoch."""
 
     weights: Weights | None = None
@@ -45,28 +47,34 @@ def train_finals(
     choices: Sequence[Params],
     settings: CnnSettings,
 ) -> list[TrainedModel | None]:
-    """For each choice, the model and its learning curves; None if every seed diverged."""
+    """Train a model for each choice of parameters. One is None if every seed diverged."""
     seeds, device = settings.final.seeds, device_for(settings.device)
     members = [settings.member(params, seed) for params in choices for seed in range(seeds)]
     samples = TensorRows.on(device, *inputs.fitted), TensorRows.on(device, *inputs.validation)
-    records = [
-        record
+    checkpoints = [
+        checkpoint
         for part in memory_batches(architecture, members, device)
-        for record in _trained(architecture, members[part], *samples, settings)
+        for checkpoint in _train_with_early_stopping(
+            architecture, members[part], *samples, settings
+        )
     ]
     finals: list[TrainedModel | None] = []
-    for start in range(0, len(records), seeds):
-        own = records[start : start + seeds]
-        bar = _DUD * min(record.loss for record in own)
-        networks = [record.weights for record in own if record.weights and record.loss <= bar]
+    for start in range(0, len(checkpoints), seeds):
+        own = checkpoints[start : start + seeds]
+        threshold = _MAX_LOSS_RATIO * min(checkpoint.loss for checkpoint in own)
+        networks = [
+            checkpoint.weights
+            for checkpoint in own
+            if checkpoint.weights and checkpoint.loss <= threshold
+        ]
         scaling = (inputs.scaler, training.target, inputs.centre, inputs.spread)
         curves = pd.concat(
             settings.loss(
-                pd.DataFrame(record.losses, columns=["training", "validation"]),
+                pd.DataFrame(checkpoint.losses, columns=["training", "validation"]),
                 inputs.spread,
                 inputs.validation.y.var(),
-            ).assign(epoch=range(1, len(record.losses) + 1), network=seed)
-            for seed, record in enumerate(own)
+            ).assign(epoch=range(1, len(checkpoint.losses) + 1), network=seed)
+            for seed, checkpoint in enumerate(own)
         )
         model = NetworkModel(architecture, networks, training.encoder, *scaling)
         finals.append(TrainedModel(model, curves.reset_index(drop=True)) if networks else None)
@@ -74,39 +82,40 @@ def train_finals(
 
 
 def require_trained(final: TrainedModel | None) -> TrainedModel:
+    """Return the model, or raise a `SearchError` if its training diverged."""
     if final is None:
         raise SearchError("the final training diverged; lower the learning rate's range")
     return final
 
 
-def _trained(
+def _train_with_early_stopping(
     architecture: Architecture,
     members: Sequence[NetworkSettings],
     fitted: TensorRows,
     validation: TensorRows,
     settings: CnnSettings,
-) -> list[_Record]:
-    records, final = [_Record() for _ in members], settings.final
-    watched = TensorRows(*(part[:: 1 + len(part) // _WATCHED_ROWS] for part in fitted))
+) -> list[_Checkpoint]:
+    checkpoints, final = [_Checkpoint() for _ in members], settings.final
+    sample = TensorRows(*(part[:: 1 + len(part) // _TRAINING_LOSS_ROWS] for part in fitted))
     patience = final.patience or np.inf
     options = TrainingOptions(settings.batch_for(len(fitted.y)), settings.average, settings.warm_up)
-    bar = np.full(len(members), np.inf)
+    threshold = np.full(len(members), np.inf)
     last_gain = np.zeros(len(members))
     with thread_map(fitted.x.device) as parallel_map:
         trainer = ParallelTrainer(architecture, members, fitted, options, parallel_map)
         for epoch in range(1, final.epochs + 1):
             trainer.train_epoch()
-            own, unseen = (trainer.errors(rows, settings.power) for rows in (watched, validation))
-            going = [place for place in trainer.running if np.isfinite(unseen[place])]
-            for place in going:
-                record = records[place]
-                record.losses.append((own[place], unseen[place]))
-                if unseen[place] < record.loss or not settings.best_epoch:
-                    record.loss, record.weights = unseen[place], trainer.weights(place)
-                if unseen[place] < bar[place]:
-                    bar[place], last_gain[place] = (1 - _LEAST_GAIN) * unseen[place], epoch
-            going = [place for place in going if epoch - last_gain[place] < patience]
-            if not going:
+            own, held_out = (trainer.errors(rows, settings.power) for rows in (sample, validation))
+            running = [place for place in trainer.running if np.isfinite(held_out[place])]
+            for place in running:
+                checkpoint = checkpoints[place]
+                checkpoint.losses.append((own[place], held_out[place]))
+                if held_out[place] < checkpoint.loss or not settings.best_epoch:
+                    checkpoint.loss, checkpoint.weights = held_out[place], trainer.weights(place)
+                if held_out[place] < threshold[place]:
+                    threshold[place], last_gain[place] = (1 - _LEAST_GAIN) * held_out[place], epoch
+            running = [place for place in running if epoch - last_gain[place] < patience]
+            if not running:
                 break
-            trainer.keep(going)
-    return records
+            trainer.keep(running)
+    return checkpoints

@@ -12,13 +12,18 @@ from swarm.data.scaling import Scaler
 
 
 class ScaledRows(NamedTuple):
+    """Standardised features and targets."""
+
     x: Floats
     y: Floats
 
 
 @dataclass(frozen=True)
 class NetworkInputs:
-    """The rows to fit and to validate on, standardised by the former."""
+    """The rows to fit and to validate on, standardised by the former.
+
+    `centre` and `spread` are the target's mean and standard deviation.
+    """
 
     scaler: Scaler
     centre: float
@@ -28,7 +33,7 @@ class NetworkInputs:
 
     @classmethod
     def of(cls, training: Training) -> "NetworkInputs":
-        """One fold validates: the last, which in time order is the latest."""
+        """Split and scale training rows. The last fold validates: by time, the latest."""
         ((fitted, validation),) = deque(training.folds(), maxlen=1)
         # A row that stands for its copies is repeated, since a batch has no weights.
         fitted = fitted[np.repeat(np.arange(len(fitted)), np.ceil(fitted.weight).astype(int))]

@@ -23,6 +23,8 @@ _WEIGHTS = "weights.npz"
 
 @dataclass(frozen=True)
 class NetworkModel(TablePredictor):
+    """The model of `task=cnn`: the mean of its networks, in the target's own unit."""
+
     architecture: Architecture
     networks: Sequence[Weights]
     encoder: Encoder
@@ -41,6 +43,7 @@ class NetworkModel(TablePredictor):
         return self.centre + self.spread * each.numpy().mean(axis=0, dtype=float)
 
     def save(self, folder: Path) -> None:
+        """Write model.json, and the networks' weights as arrays."""
         about = {name: part for name, part in vars(self).items() if name != "networks"}
         about |= {name: vars(about[name]) for name in ("target", "scaler")}
         about |= {"design": vars(about.pop("architecture")), "task": "cnn"}
@@ -50,6 +53,7 @@ class NetworkModel(TablePredictor):
 
     @classmethod
     def load(cls, folder: Path, stored: Mapping[str, Any]) -> "NetworkModel":
+        """Rebuild a model from its folder and the content of its model.json."""
         layers = read_arrays(folder / _WEIGHTS)
         return cls(
             Architecture(**stored["design"]),

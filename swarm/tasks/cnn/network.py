@@ -15,24 +15,26 @@ import numpy as np
 
 from swarm.arrays import Array
 
-TAPS = 3
+TAPS = 3  # The width of the convolution's kernel.
 Weights = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """The layers that all networks of a study share. Only the hidden width differs."""
+
     features: int
     front: Literal["flat", "pooled", "plain"] = "flat"
     channels: int = 8
 
     @property
     def inputs(self) -> int:
-        """Of the hidden layer."""
+        """How many inputs the hidden layer has."""
         flat = self.channels * self.features
         return {"flat": flat, "pooled": self.channels, "plain": self.features}[self.front]
 
     def shapes(self, hidden: int) -> dict[str, tuple[int, int]]:
-        """A kernel's row is a channel's taps and then its bias."""
+        """Each layer's shape. A kernel's row is a channel's taps and then its bias."""
         return {
             "kernel": (0 if self.front == "plain" else self.channels, TAPS + 1),
             "hidden": (hidden, self.inputs),
@@ -42,11 +44,12 @@ class Architecture:
         }
 
     def size(self, hidden: int) -> int:
+        """How many weights a network of this width has."""
         return sum(rows * columns for rows, columns in self.shapes(hidden).values())
 
 
 class NetworkSettings(NamedTuple):
-    """One network of a batch. `kernel` replaces the first taps that its seed would draw."""
+    """One network's hyperparameters. `kernel` replaces the taps that `seed` draws."""
 
     learning_rate: float = 1e-3
     hidden: int = 64
@@ -57,7 +60,7 @@ class NetworkSettings(NamedTuple):
 
 
 def initial_weights(architecture: Architecture, member: NetworkSettings) -> Weights:
-    """PyTorch's own distribution. With one seed, a wider network extends a narrower one."""
+    """Draw weights as PyTorch does. With one seed, a wider network extends a narrower."""
     fans = [TAPS, architecture.inputs, architecture.inputs, member.hidden, member.hidden]
     shapes = architecture.shapes(member.hidden)
     streams = np.random.default_rng(member.seed).spawn(len(shapes))

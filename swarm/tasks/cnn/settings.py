@@ -18,7 +18,8 @@ SCORES: dict[str, Metric] = {
     **{name: METRICS[name] for name in ("rmse", "mae", "r2")},
 }
 _TUNABLE = [name for name in NetworkSettings._fields if name != "seed"]
-_FEWEST_STEPS, _SMALLEST_BATCH = 16, 8
+_FEWEST_STEPS = 16  # In an epoch: a small table gets smaller batches.
+_SMALLEST_BATCH = 8
 _RULES = {
     "learning_rate": (lambda rate: rate > 0, "above zero"),
     "hidden": (lambda width: width >= 1 and width == int(width), "a whole number from 1 up"),
@@ -29,6 +30,8 @@ _RULES = {
 
 @dataclass(frozen=True, kw_only=True)
 class FinalTraining:
+    """The settings of `task.final`: the winner's training on all the fitted rows."""
+
     epochs: int = 100
     patience: int | None = 10
     seeds: int = 3
@@ -36,6 +39,8 @@ class FinalTraining:
 
 @dataclass(frozen=True, kw_only=True)
 class CnnSettings:
+    """The `task` settings of `task=cnn`."""
+
     front: Literal["flat", "pooled"] = "flat"
     channels: int = 8
     metric: Literal["mse", "rmse", "mae", "r2"] = "mse"
@@ -80,21 +85,25 @@ class CnnSettings:
 
     @property
     def widest(self) -> int:
+        """The most hidden units that a candidate can have."""
         return int(max(self._extremes("hidden")))
 
     def batch_for(self, rows: int) -> int:
+        """The batch size for a table of so many rows."""
         return min(self.batch, max(rows // _FEWEST_STEPS, _SMALLEST_BATCH))
 
     def member(self, params: Params, seed: int = 0) -> NetworkSettings:
+        """The hyperparameters of a candidate, with those that are fixed."""
         member = NetworkSettings(**self.fixed | params, seed=seed)
         return member._replace(hidden=round(member.hidden))
 
     def loss(self, error: Any, spread: float, variance: float) -> Any:
-        """In the target's unit, from the mean error on the standardised target."""
+        """Convert a mean error on the standardised target to the metric's loss."""
         if self.metric == "r2":
             return error / variance
         return error**0.5 * spread if self.metric == "rmse" else error * spread**self.power
 
     @property
     def power(self) -> int:
+        """The power of the absolute error whose mean the metric needs."""
         return 1 if self.metric == "mae" else 2

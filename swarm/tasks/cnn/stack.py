@@ -12,12 +12,14 @@ from torch import Tensor
 
 from swarm.tasks.cnn.network import TAPS, Architecture, Weights
 
-BETAS, EPSILON = (0.9, 0.999), 1e-8
+# Adam's constants, at PyTorch's defaults.
+BETAS = (0.9, 0.999)
+EPSILON = 1e-8
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
 def laid_out(architecture: Architecture, rows: Tensor) -> Tensor:
-    """Batches (..., samples, features) in the form that the first layer multiplies."""
+    """Arrange batches of (..., samples, features) as the first layer multiplies them."""
     if architecture.front == "plain":
         return rows.mT.contiguous()
     if architecture.front == "pooled":  # (samples, features, taps)
@@ -29,7 +31,10 @@ def laid_out(architecture: Architecture, rows: Tensor) -> Tensor:
 
 
 class NetworkStack:
-    """`state` holds the parameters and Adam's two moments, with a row for each network."""
+    """Networks of one architecture and several widths, which step as one tensor.
+
+    `state` holds the parameters and Adam's two moments, with a row for each network.
+    """
 
     def __init__(
         self,
@@ -46,7 +51,7 @@ class NetworkStack:
         if trainable:
             self._mean, self._square = self.state[1:]
             self._gradient, self._scratch = torch.zeros(2, *shape, device=device)
-            self._slopes = self._views(self._gradient)
+            self._gradients = self._views(self._gradient)
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
         views, start = {}, 0
@@ -63,17 +68,19 @@ class NetworkStack:
         }
 
     def weights(self, place: int) -> Weights:
+        """Copy one network's weights out, without padding."""
         own = self._own(self.params, place)
         return {name: view.cpu().numpy().copy() for name, view in own.items()}
 
     def load(self, place: int, weights: Weights) -> None:
+        """Set one network's weights."""
         for name, view in self._own(self.params, place).items():
             view.copy_(torch.tensor(weights[name]))
 
-    def adopt(self, place: int, other: "NetworkStack", theirs: int) -> None:
-        """Carry on training one of another stack's networks."""
+    def copy_from(self, place: int, other: "NetworkStack", other_place: int) -> None:
+        """Take over a network of another stack, with its Adam moments."""
         for flat, source in zip(self.state, other.state, strict=True):
-            values = other._own(source, theirs)
+            values = other._own(source, other_place)
             for name, view in self._own(flat, place).items():
                 view.copy_(values[name])
 
@@ -98,21 +105,21 @@ class NetworkStack:
         return hidden, torch.baddbmm(layers["output_bias"], layers["output"], hidden)
 
     def predict(self, x: Tensor) -> Tensor:
-        """A row for each network."""
+        """Predict a laid-out batch, with a row for each network."""
         return self._forward(self._front(x)[0], None)[1][:, 0]
 
     def backward(self, x: Tensor, y: Tensor, kept: Tensor | None) -> None:
-        """The gradient of the mean squared error. `kept` multiplies the hidden units."""
-        layers, slopes, architecture = self._layers, self._slopes, self.architecture
+        """Store the mean squared error's gradient. `kept` is the dropout mask."""
+        layers, gradients, architecture = self._layers, self._gradients, self.architecture
         inputs, saved = self._front(x)
         hidden, error = self._forward(inputs, kept)
         error.sub_(y).mul_(2 / len(y))
-        slopes["output"].copy_(torch.bmm(error, hidden.mT))
-        torch.sum(error, 2, keepdim=True, out=slopes["output_bias"])
+        gradients["output"].copy_(torch.bmm(error, hidden.mT))
+        torch.sum(error, 2, keepdim=True, out=gradients["output_bias"])
         back = layers["output"].mT * error
         _relu_backward(back if kept is None else back.mul_(kept), hidden, 0, grad_input=back)
-        torch.bmm(back, inputs.mT, out=slopes["hidden"])
-        torch.sum(back, 2, keepdim=True, out=slopes["hidden_bias"])
+        torch.bmm(back, inputs.mT, out=gradients["hidden"])
+        torch.sum(back, 2, keepdim=True, out=gradients["hidden_bias"])
         if architecture.front == "plain":
             return
         back = torch.bmm(layers["hidden"].mT, back)
@@ -121,7 +128,7 @@ class NetworkStack:
             kernel = torch.mm(back.view(-1, x.shape[1]), x.T)
         else:
             kernel = saved.mul_(back.flatten(0, 1).T[:, None]).sum(0).T.div_(architecture.features)
-        slopes["kernel"].copy_(kernel.unflatten(0, (len(back), -1)))
+        gradients["kernel"].copy_(kernel.unflatten(0, (len(back), -1)))
 
     def update(self, scale: Tensor, offset: Tensor, decay: Tensor | None) -> None:
         """AdamW, in which each network's step is mean / (scale * sqrt(square) + offset)."""

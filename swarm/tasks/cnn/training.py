@@ -1,4 +1,4 @@
-"""Training a cohort of networks side by side, on the same batches in the same order."""
+"""Training several networks side by side, on the same batches in the same order."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -17,12 +17,16 @@ from swarm.tasks.cnn.stack import BETAS, EPSILON, NetworkStack, laid_out
 
 _BLOCK = 16  # Steps in a CUDA graph, and between two updates of the average.
 _AVERAGING = 8  # Higher forgets sooner: this averages over the last tenth of the training.
-_CELLS_AT_ONCE = 2**20
-# A stack is about the size of a core's cache, and a cohort takes under 500 MB.
-_CPU_STACK, _CPU_STACK_MEMBERS, _CPU_WEIGHTS, _CUDA_WEIGHTS = 200_000, 8, 2**24, 2**27
+_CELLS_AT_ONCE = 2**20  # Bounds the temporary tensors on a CPU.
+_CPU_STACK = 200_000  # Weights in one stack, which then about fills a core's cache.
+_CPU_STACK_MEMBERS = 8  # Networks in one stack, so that there are stacks for several cores.
+_CPU_WEIGHTS = 2**24  # Weights in training at once, which take under 500 MB.
+_CUDA_WEIGHTS = 2**27  # The same on a GPU.
 
 
 class TensorRows(NamedTuple):
+    """Features and targets as float32 tensors on one device."""
+
     x: Tensor
     y: Tensor
 
@@ -35,9 +39,13 @@ class TensorRows(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """With `average`, what is scored and kept is a running mean of the recent weights.
+    """The training settings that all networks share.
 
-    The learning rate rises to its value over `warm_up` steps, so that a high one kills no units.
+    Attributes:
+        batch: Rows in a step.
+        average: Score and keep a running mean of the recent weights.
+        warm_up: Steps over which the learning rate rises, so that a high one kills no units.
+        seed: Of the batches' order and of dropout.
     """
 
     batch: int
@@ -49,14 +57,14 @@ class TrainingOptions:
 def memory_batches(
     architecture: Architecture, members: Sequence[NetworkSettings], device: torch.device
 ) -> list[slice]:
-    """Runs of members that fit in memory together."""
+    """Cut the networks into slices that each fit in memory."""
     most = _CUDA_WEIGHTS if device.type == "cuda" else _CPU_WEIGHTS
     size = max(most // architecture.size(max(member.hidden for member in members)), 1)
     return [slice(start, start + size) for start in range(0, len(members), size)]
 
 
 def predictions(stack: NetworkStack, x: Tensor) -> Tensor:
-    """A row for each network."""
+    """Predict any number of rows in bounded memory, with a row for each network."""
     cells = len(stack.widths) * max(stack.architecture.channels * x.shape[1], *stack.widths)
     rows = 1 + _CELLS_AT_ONCE * (64 if x.is_cuda else 1) // cells
     return torch.cat(
@@ -64,8 +72,8 @@ def predictions(stack: NetworkStack, x: Tensor) -> Tensor:
     )
 
 
-class _StackTrainer:
-    """One stack in training. `places` are its members' among the cohort's."""
+class _StackGroup:
+    """The networks that train as one stack. `places` index them in the trainer's list."""
 
     def __init__(self, trainer: "ParallelTrainer", places: list[int]) -> None:
         members, device = [trainer.members[place] for place in places], trainer.device
@@ -90,9 +98,10 @@ class _StackTrainer:
 
     @torch.inference_mode()
     def train(self, x: Tensor, y: Tensor, done: int) -> None:
-        """A step for each batch, after `done` earlier ones."""
+        """Take a step for each batch, after `done` earlier ones."""
         steps = np.arange(done + 1, done + len(x) + 1)[:, None, None]
         pace = self._rates * np.minimum(steps / max(self._options.warm_up, 1), 1)
+        # Adam's bias corrections and the rate fold into two numbers a step.
         pace /= 1 - BETAS[0] ** steps
         scale, offset = 1 / (pace * np.sqrt(1 - BETAS[1] ** steps)), EPSILON / pace
         inputs = [x, y, self._tensor(scale), self._tensor(offset)]
@@ -118,7 +127,7 @@ class _StackTrainer:
             self.stack.update(*batch[3:], self._decay)
 
     def _replay(self, *block: Tensor) -> None:
-        """On CUDA a step's kernels take less time than launching them, so a graph does that."""
+        """Take steps as a CUDA graph, since launching kernels costs more than running."""
         if self._graph is None:
             self._steps(*block)  # This also sets up what a capture may not.
             self._inputs, self._graph = [part.clone() for part in block], torch.cuda.CUDAGraph()
@@ -131,7 +140,10 @@ class _StackTrainer:
 
 
 class ParallelTrainer:
-    """`spread` comes from `threads`. Arrays have an entry for every member, stopped or not."""
+    """Trains many networks at once, an epoch at a time, and can drop any between.
+
+    `parallel_map` comes from `thread_map`. Results have an entry for every network.
+    """
 
     def __init__(
         self,
@@ -144,45 +156,43 @@ class ParallelTrainer:
         self.architecture, self.members, self.options = architecture, members, options
         self.device, self._rows, self._parallel_map = rows.x.device, rows, parallel_map
         self._order, self._steps = np.random.default_rng(options.seed), 0
-        self._stack_trainers = self._stacked(range(len(members)))
-        for stack_trainer in self._stack_trainers:
-            for row, place in enumerate(stack_trainer.places):
-                stack_trainer.stack.load(row, initial_weights(architecture, members[place]))
+        self._groups = self._grouped(range(len(members)))
+        for group in self._groups:
+            for row, place in enumerate(group.places):
+                group.stack.load(row, initial_weights(architecture, members[place]))
 
     @property
     def running(self) -> list[int]:
-        return sorted(
-            place for stack_trainer in self._stack_trainers for place in stack_trainer.places
-        )
+        """The places of the networks that are still in training."""
+        return sorted(place for group in self._groups for place in group.places)
 
-    def _stacked(self, places: Iterable[int]) -> list[_StackTrainer]:
-        """Like widths go together, so that little is padding. A GPU takes all at once."""
+    def _grouped(self, places: Iterable[int]) -> list[_StackGroup]:
+        """Group like widths, so that little is padding. A GPU takes all at once."""
         waiting = sorted(places, key=lambda place: -self.members[place].hidden)
-        most, stack_trainers = min(math.ceil(len(waiting) / 2), _CPU_STACK_MEMBERS), []
+        most, groups = min(math.ceil(len(waiting) / 2), _CPU_STACK_MEMBERS), []
         while waiting:
             size = self.architecture.size(self.members[waiting[0]].hidden)
             count = min(max(_CPU_STACK // size, 1), most) if self.device.type == "cpu" else None
-            stack_trainers.append(_StackTrainer(self, waiting[:count]))
+            groups.append(_StackGroup(self, waiting[:count]))
             del waiting[:count]
-        return stack_trainers
+        return groups
 
     def keep(self, places: Sequence[int]) -> None:
-        """Stop training the others."""
+        """Stop training all networks but these."""
         if len(places) == len(self.running):
             return
-        homes = {
-            place: (stack_trainer, row)
-            for stack_trainer in self._stack_trainers
-            for row, place in enumerate(stack_trainer.places)
+        former_rows = {
+            place: (group, row) for group in self._groups for row, place in enumerate(group.places)
         }
-        self._stack_trainers = self._stacked(places)
-        for stack_trainer in self._stack_trainers:
-            for row, place in enumerate(stack_trainer.places):
-                former, former_row = homes[place]
-                stack_trainer.stack.adopt(row, former.stack, former_row)
-                stack_trainer.scored.adopt(row, former.scored, former_row)
+        self._groups = self._grouped(places)
+        for group in self._groups:
+            for row, place in enumerate(group.places):
+                former, former_row = former_rows[place]
+                group.stack.copy_from(row, former.stack, former_row)
+                group.scored.copy_from(row, former.scored, former_row)
 
     def train_epoch(self) -> None:
+        """Take each running network once through the rows, in a new order."""
         (x, y), batch = self._rows, self.options.batch
         order = torch.from_numpy(self._order.permutation(len(y))).to(self.device)
         whole = len(y) // batch * batch
@@ -191,33 +201,23 @@ class ParallelTrainer:
         for rows in [*order[:whole].view(-1, batch).split(span), order[None, whole:]]:
             if rows.numel():
                 batches = laid_out(self.architecture, x[rows]), y[rows]
-                self._parallel_map(
-                    methodcaller("train", *batches, self._steps), self._stack_trainers
-                )
+                self._parallel_map(methodcaller("train", *batches, self._steps), self._groups)
                 self._steps += len(rows)
 
     def errors(self, rows: TensorRows, power: int = 2) -> Floats:
-        """The mean of |error| to this power; NaN for a member that has stopped."""
+        """Each network's mean of |error| to this power, or NaN if it was stopped."""
 
-        def of(stack_trainer: _StackTrainer) -> Array:
+        def of(group: _StackGroup) -> Array:
             return (
-                (predictions(stack_trainer.scored, rows.x) - rows.y)
-                .abs()
-                .pow(power)
-                .mean(1)
-                .cpu()
-                .numpy()
+                (predictions(group.scored, rows.x) - rows.y).abs().pow(power).mean(1).cpu().numpy()
             )
 
         errors = np.full(len(self.members), np.nan)
-        for stack_trainer, own in zip(
-            self._stack_trainers, self._parallel_map(of, self._stack_trainers), strict=True
-        ):
-            errors[stack_trainer.places] = np.where(np.isnan(own), np.inf, own)
+        for group, own in zip(self._groups, self._parallel_map(of, self._groups), strict=True):
+            errors[group.places] = np.where(np.isnan(own), np.inf, own)
         return errors
 
     def weights(self, place: int) -> Weights:
-        stack_trainer = next(
-            stack_trainer for stack_trainer in self._stack_trainers if place in stack_trainer.places
-        )
-        return stack_trainer.scored.weights(stack_trainer.places.index(place))
+        """The weights by which a running network is scored."""
+        group = next(group for group in self._groups if place in group.places)
+        return group.scored.weights(group.places.index(place))

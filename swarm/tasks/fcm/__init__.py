@@ -28,6 +28,8 @@ from swarm.validation import validated
 
 
 class Fcm(Segmentation):
+    """`task=fcm`: a search for each member's features, and then one for the clean-up."""
+
     name = "fcm"
     claims = ((8, 15), (2, 5), (1, 3))
     usual_budget = 80
@@ -41,21 +43,23 @@ class Fcm(Segmentation):
 
     def cases(self, folders: Folders) -> list[Case]:
         settings, collection = self.settings, ImageCollection(folders.data)
-        part, cases = collection.subset(TRAINING, VALIDATION).first(settings.images), []
-        for member in settings.names if len(part) else ():
+        subset, cases = collection.subset(TRAINING, VALIDATION).first(settings.images), []
+        for member in settings.names if len(subset) else ():
             if space := settings.searched(member):
-                usual = settings.recipe(member, {})
+                usual = settings.member_settings(member, {})
                 plan = Plan(space, start=[Space(space).nearest({n: vars(usual)[n] for n in space})])
-                key = fingerprint([collection.key, part.rows, usual, settings.cleanup.usual])
+                key = fingerprint([collection.key, subset.rows, usual, settings.cleanup.usual])
                 cases.append(
-                    Case(member, MemberLoss(settings, member, part), plan, key, "1 - Dice")
+                    Case(member, MemberLoss(settings, member, subset), plan, key, "1 - Dice")
                 )
         return cases
 
     def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
         best, settings = first_winners(searches), self.settings
         return {
-            name: FuzzyMember(settings.recipe(name, best.get(name, {})), settings.refinement, seed)
+            name: FuzzyMember(
+                settings.member_settings(name, best.get(name, {})), settings.refinement, seed
+            )
             for seed, name in enumerate(settings.names)
         }
 
@@ -75,4 +79,4 @@ class Fcm(Segmentation):
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
-        return Ensemble.of(stored, [validated(FuzzyMember, own) for own in stored["members"]])
+        return Ensemble.of(stored, list(map(FuzzyMember.from_stored, stored["members"])))

@@ -11,13 +11,19 @@ from swarm.arrays import Array, Flags
 from swarm.errors import require
 from swarm.images.pixels import Size
 
-_DARK, _TINT, _RING, _RIDGE = 0.35, 22, 0.12, 0.003
-_MIDDLE, _REACH = 128, 60
+_DARK_SHARE = 0.35  # Below this share of the skin's lightness, a pixel may be a lens's surround.
+_STICKER_TINT = 22  # Beyond this distance from the skin in Lab's a and b, it may be a sticker.
+_RIM_SHARE = 0.12  # The width of the rim from which skin is sampled, as a share of the height.
+_RIM_STRIDE = 7  # One pixel of the rim in so many is sampled.
+_RIDGE = 0.003  # The penalty that keeps the skin's surface flat where the rim has gaps.
+# Features are stored in 8 bits: skin is the middle level, and the rest lies within this range.
+_SKIN_LEVEL = 128
+_FEATURE_RANGE = 60
 
 
 @dataclass(frozen=True, kw_only=True)
 class MemberSettings:
-    """How one member sees an image. conf/task/fcm.yaml explains each setting.
+    """The settings of one member. conf/task/fcm.yaml explains each.
 
     The defaults are plain fuzzy c-means.
     """
@@ -52,7 +58,12 @@ class MemberSettings:
 
 
 class PixelGrid(NamedTuple):
-    """`radius` is squared, and 1 at the middle of an edge. `terms` are a quadratic surface's."""
+    """Functions of each pixel's position.
+
+    Attributes:
+        radius: The squared distance from the centre, which is 1 at the middle of an edge.
+        terms: The terms of a quadratic surface, with a row for each pixel.
+    """
 
     radius: Array
     terms: Array
@@ -60,14 +71,22 @@ class PixelGrid(NamedTuple):
 
 @cache
 def pixel_grid(size: Size) -> PixelGrid:
+    """The `PixelGrid` of images of this size."""
     x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
     terms = np.stack([np.ones_like(x), x, y, x * x, y * y], axis=-1)
     return PixelGrid(x * x + y * y, terms.reshape(-1, terms.shape[-1]))
 
 
 class PreparedImage(NamedTuple):
-    """What every look at an image shares: a row of channels for each pixel, and its skin's `flat`
-    colour and the `surface` by which the light departs from that."""
+    """An image without artefacts, and its skin's colour. Both passes over it share this.
+
+    Attributes:
+        rows: The weighted channels, with a row for each pixel.
+        in_view: The pixels that are neither a dark surround nor a sticker.
+        rim: The rows from which the skin was sampled.
+        flat: The skin's typical colour.
+        surface: The coefficients by which uneven light departs from that.
+    """
 
     rows: Array
     in_view: Flags
@@ -76,47 +95,54 @@ class PreparedImage(NamedTuple):
     surface: Array
 
 
-def prepare_image(image: Array, recipe: MemberSettings) -> PreparedImage:
-    in_view = _in_view(image) if recipe.corners else np.ones(image.shape[:2], bool)
-    if recipe.hair:  # A closing wipes out dark lines thinner than its disc.
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.hair + 1,) * 2)
+def prepare_image(image: Array, settings: MemberSettings) -> PreparedImage:
+    """Remove artefacts, convert the colours, blur, and fit the skin."""
+    in_view = _in_view(image) if settings.corners else np.ones(image.shape[:2], bool)
+    if settings.hair:  # A closing wipes out dark lines thinner than its disc.
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.hair + 1,) * 2)
         image = cv2.morphologyEx(image, cv2.MORPH_CLOSE, disc)
-    colours = _colours(image, recipe.colour)
-    channels = colours * np.array([1, recipe.second, recipe.third], np.float32)
-    if recipe.texture:
+    colours = _colours(image, settings.colour)
+    channels = colours * np.array([1, settings.second, settings.third], np.float32)
+    if settings.texture:
         slopes = (cv2.Sobel(colours[..., 0].copy(), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
         roughness = cv2.GaussianBlur(cv2.magnitude(*slopes), (0, 0), 2)
-        channels = np.dstack([channels, np.float32(recipe.texture) * roughness])
-    if recipe.blur:
-        channels = cv2.GaussianBlur(channels, (0, 0), recipe.blur)
+        channels = np.dstack([channels, np.float32(settings.texture) * roughness])
+    if settings.blur:
+        channels = cv2.GaussianBlur(channels, (0, 0), settings.blur)
     rows = channels.reshape(-1, channels.shape[2])
-    rim = _rim(in_view)
+    rim = _rim_pixels(in_view)
     return PreparedImage(
-        rows, in_view, rim, *_skin(rows[rim], pixel_grid(Size.of(image)).terms[rim])
+        rows, in_view, rim, *_fit_skin(rows[rim], pixel_grid(Size.of(image)).terms[rim])
     )
 
 
-def features_of(view: PreparedImage, recipe: MemberSettings) -> Array:
-    """8-bit features, with 128 for skin. That is flat at no `light`, and quadratic at full."""
-    rows, in_view, rim, flat, surface = view
+def pixel_features(prepared: PreparedImage, settings: MemberSettings) -> Array:
+    """Each pixel's difference from the skin, as a row of 8-bit values.
+
+    The skin is flat where `light` is 0, and the whole quadratic surface where it is 1.
+    """
+    rows, in_view, rim, flat, surface = prepared
     radius, terms = pixel_grid(Size.of(in_view))
-    change = rows - (flat + terms @ (recipe.light * surface).astype(np.float32))
-    change[:, 0] -= np.float32(1 - recipe.pale) * np.maximum(change[:, 0], 0)
+    change = rows - (flat + terms @ (settings.light * surface).astype(np.float32))
+    # A lesion is darker than skin, so what is lighter counts only by the weight `pale`.
+    change[:, 0] -= np.float32(1 - settings.pale) * np.maximum(change[:, 0], 0)
+    # Keep each difference's direction. Threshold, fade and compress its length.
     length = np.sqrt(np.einsum("ij,ij->i", change, change)) + np.float32(1e-3)
-    beyond = np.maximum(length - np.float32(recipe.floor * np.median(length[rim])), 0)
-    fading = np.exp(np.float32(-recipe.centre) * radius) * in_view
-    wanted = (beyond * fading.ravel()) ** np.float32(recipe.gamma)
-    scale = wanted / length * np.float32(_REACH / (wanted.max() + 1e-6))
-    levels = change * scale[:, None] + np.float32(_MIDDLE + 0.5)
+    beyond = np.maximum(length - np.float32(settings.floor * np.median(length[rim])), 0)
+    fading = np.exp(np.float32(-settings.centre) * radius) * in_view
+    wanted = (beyond * fading.ravel()) ** np.float32(settings.gamma)
+    scale = wanted / length * np.float32(_FEATURE_RANGE / (wanted.max() + 1e-6))
+    levels = change * scale[:, None] + np.float32(_SKIN_LEVEL + 0.5)
     return levels.astype(np.uint8)
 
 
 def distance_from_skin(centres: Array) -> Array:
-    return np.asarray(np.linalg.norm(centres - _MIDDLE, axis=1))
+    """How far each cluster's centre lies from the skin, in feature levels."""
+    return np.asarray(np.linalg.norm(centres - _SKIN_LEVEL, axis=1))
 
 
 def _colours(image: Array, colour: str) -> Array:
-    """Lightness comes first."""
+    """Convert RGB to three channels, with lightness first."""
     if colour == "lab":
         return cv2.cvtColor(image, cv2.COLOR_RGB2LAB).astype(np.float32)
     hue, saturation, value = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL))
@@ -126,12 +152,14 @@ def _colours(image: Array, colour: str) -> Array:
 
 
 def _in_view(image: Array) -> Flags:
-    """All but what reaches in from the edge and is no skin: a dark surround, or a sticker."""
+    """Mask out what reaches in from the edge and is no skin: a dark surround, or a sticker."""
     lab, radius = cv2.cvtColor(image, cv2.COLOR_RGB2LAB), pixel_grid(Size.of(image)).radius
     few = lab[::4, ::4].reshape(-1, 3)
     light, a, b = np.median(few[few[:, 0] >= np.median(few[:, 0])], axis=0)
-    is_dark = (lab[..., 0] < _DARK * light) & (radius > 0.4)
-    is_tinted = np.abs(lab[..., 1] - np.float32(a)) + np.abs(lab[..., 2] - np.float32(b)) > _TINT
+    is_dark = (lab[..., 0] < _DARK_SHARE * light) & (radius > 0.4)
+    is_tinted = (
+        np.abs(lab[..., 1] - np.float32(a)) + np.abs(lab[..., 2] - np.float32(b)) > _STICKER_TINT
+    )
     foreign = np.zeros(radius.shape, bool)
     for suspect, edge in (is_dark, radius > 1.8), (is_tinted & ~is_dark, _edge(Size.of(image))):
         if (suspect & edge).any():
@@ -147,18 +175,18 @@ def _edge(size: Size) -> Flags:
     return np.pad(np.zeros((size.height - 4, size.width - 4), bool), 2, constant_values=True)
 
 
-def _rim(in_view: Flags) -> Array:
+def _rim_pixels(in_view: Flags) -> Array:
     """A sample of the pixels along the edge of the view, which are mostly skin."""
-    square = np.ones((2 * round(_RING * len(in_view)) + 1,) * 2, np.uint8)
+    square = np.ones((2 * round(_RIM_SHARE * len(in_view)) + 1,) * 2, np.uint8)
     inner = cv2.erode(
         in_view.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
     )
-    rim = np.flatnonzero(in_view & (inner == 0))[::7]
-    return rim if len(rim) > 20 else np.arange(0, in_view.size, 7)
+    rim = np.flatnonzero(in_view & (inner == 0))[::_RIM_STRIDE]
+    return rim if len(rim) > 20 else np.arange(0, in_view.size, _RIM_STRIDE)
 
 
-def _skin(samples: Array, basis: Array) -> tuple[Array, Array]:
-    """The rim's colour, and the coefficients of a robust surface through it."""
+def _fit_skin(samples: Array, basis: Array) -> tuple[Array, Array]:
+    """Fit the rim's colour, and a surface through it by iteratively reweighted ridge."""
     # Where the lesion or an artefact reaches the rim, the paler half is the skin.
     flat = np.median(samples[samples[:, 0] >= np.median(samples[:, 0])], axis=0)
     misfit = samples - flat

@@ -20,17 +20,20 @@ from swarm.tasks.fcm.features import (
     MemberSettings,
     PreparedImage,
     distance_from_skin,
-    features_of,
+    pixel_features,
     pixel_grid,
     prepare_image,
 )
+from swarm.validation import validated
 
-_BINS, _TOLERANCE, _CENTRALITY = 2**15, 1e-3, 4.0
+_HISTOGRAM_BINS = 2**15  # As many as five bits for each of three channels.
+_FCM_TOLERANCE = 1e-3  # As a share of the distance between centres: a fraction of one level.
+_CENTRALITY = 4.0  # A pixel's weight falls as exp(-_CENTRALITY * radius²).
 
 
 @dataclass(frozen=True, kw_only=True)
 class Refinement:
-    """A search over the centres, from the FCM solution. `algorithm` has a name and settings."""
+    """The settings of `task.refinement`: a search over centres, from FCM's solution."""
 
     algorithm: dict[str, Any]
     budget: int
@@ -48,6 +51,7 @@ class Refinement:
         return np.asarray(low + span * result.best_params["centres"].reshape(centres.shape))
 
     def plan(self, start: Floats, seed: int) -> Plan:
+        """The search, over centres scaled to the unit cube."""
         return Plan(
             {"centres": Float(0, 1, size=len(start))},
             algorithm=algorithm_from(self.algorithm, "task.refinement.algorithm"),
@@ -60,7 +64,9 @@ class Refinement:
 
 @dataclass(frozen=True)
 class FuzzyMember:
-    recipe: MemberSettings
+    """A segmenter that clusters each image's pixel features by fuzzy c-means."""
+
+    settings: MemberSettings
     refinement: Refinement | None = None
     seed: int = 0
 
@@ -68,22 +74,27 @@ class FuzzyMember:
         return np.array([self._probabilities(image) for image in images], np.float32)
 
     def _probabilities(self, image: Array) -> Array:
-        """A large lesion reaches into the rim, and passes there for uneven light. So it gets a
-        second look, with less correction."""
-        recipe, view = self.recipe, prepare_image(image, self.recipe)
-        if not recipe.relent:
-            return self._clustered(view, recipe, self.refinement)
-        share = float(np.mean(self._clustered(view, recipe, None) > 0.5))
-        kept = math.exp(-recipe.relent * share)
-        milder = {name: kept * getattr(recipe, name) for name in ("light", "floor", "centre")}
-        return self._clustered(view, replace(recipe, **milder), self.refinement)
+        """Segment one image, in two passes if `relent` is set.
 
-    def _clustered(
-        self, view: PreparedImage, recipe: MemberSettings, refinement: Refinement | None
+        A large lesion reaches into the rim, and passes there for uneven light. So the larger the
+        first pass finds it, the less the second corrects.
+        """
+        settings, prepared = self.settings, prepare_image(image, self.settings)
+        if not settings.relent:
+            return self._segment(prepared, settings, self.refinement)
+        share = float(np.mean(self._segment(prepared, settings, None) > 0.5))
+        kept = math.exp(-settings.relent * share)
+        milder = {name: kept * getattr(settings, name) for name in ("light", "floor", "centre")}
+        return self._segment(prepared, replace(settings, **milder), self.refinement)
+
+    def _segment(
+        self, prepared: PreparedImage, settings: MemberSettings, refinement: Refinement | None
     ) -> Array:
-        features, in_view = features_of(view, recipe), view.in_view
-        weighted = clustering.histogram(features, in_view.ravel().astype(float), _BINS)
-        centres, _ = clustering.centres_of(weighted, recipe.clusters, 2.0, self.seed, _TOLERANCE)
+        features, in_view = pixel_features(prepared, settings), prepared.in_view
+        weighted = clustering.histogram(features, in_view.ravel().astype(float), _HISTOGRAM_BINS)
+        centres, _ = clustering.fit_centres(
+            weighted, settings.clusters, 2.0, self.seed, _FCM_TOLERANCE
+        )
         if refinement:
             centres = refinement(weighted, centres, self.seed)
         # Clusters are merged by degree: the further from the skin, the more each counts as lesion.
@@ -91,20 +102,26 @@ class FuzzyMember:
         degree = (distance - distance.min()) / (np.ptp(distance) + 1e-9)
         shares = clustering.memberships(np.ascontiguousarray(features.T, float), centres, 2.0)
         lesion = ((degree @ shares).reshape(in_view.shape) * in_view).astype(np.float32)
-        if recipe.opening:
-            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * recipe.opening + 1,) * 2)
+        if settings.opening:
+            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.opening + 1,) * 2)
             lesion = cv2.morphologyEx(lesion, cv2.MORPH_OPEN, disc)
-        odds = lesion * (1 - recipe.level)
-        tilted = odds / (odds + (1 - lesion) * recipe.level)  # `level` becomes one half.
-        return tilted * _central_region(tilted > 0.5, lesion) if recipe.central else tilted
+        odds = lesion * (1 - settings.level)
+        tilted = odds / (odds + (1 - lesion) * settings.level)  # `level` becomes one half.
+        return tilted * _central_region(tilted > 0.5, lesion) if settings.central else tilted
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "FuzzyMember":
+        """Rebuild a member from what `save` returned."""
+        fields = dict(stored)
+        return validated(cls, {"settings": fields.pop("recipe"), **fields})
 
     def save(self, folder: Path, name: str) -> dict[str, Any]:
         refinement = self.refinement and vars(self.refinement)
-        return {"recipe": vars(self.recipe), "refinement": refinement, "seed": self.seed}
+        return {"recipe": vars(self.settings), "refinement": refinement, "seed": self.seed}
 
 
 def _central_region(mask: Array, strength: Array) -> Array:
-    """What does not belong to the other regions than the one with most weight near the centre."""
+    """Mask out every region but the one with the most weight near the centre."""
     count, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     if count < 3:
         return np.ones_like(mask)

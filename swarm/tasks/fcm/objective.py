@@ -16,9 +16,9 @@ class MemberLoss:
 
     settings: FcmSettings
     member: str
-    part: ImageSubset
+    subset: ImageSubset
 
     def __call__(self, params: Params) -> float:
-        maps = FuzzyMember(self.settings.recipe(self.member, params))(self.part.images())
+        maps = FuzzyMember(self.settings.member_settings(self.member, params))(self.subset.images())
         cleanup = Cleanup(**self.settings.cleanup.usual)
-        return 1 - mean_dice((cleanup(voted([own], "mean")) for own in maps), self.part.masks())
+        return 1 - mean_dice((cleanup(voted([own], "mean")) for own in maps), self.subset.masks())

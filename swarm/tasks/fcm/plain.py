@@ -12,6 +12,8 @@ from swarm.tasks.fcm.member import Refinement
 
 @dataclass(frozen=True)
 class PlainFcm:
+    """The baseline segmenter: two clusters of raw pixels, whose centres a swarm may refine."""
+
     refinement: Refinement | None = None
 
     def __call__(self, images: Array) -> Array:

@@ -18,6 +18,8 @@ from swarm.validation import validated
 
 @dataclass(frozen=True, kw_only=True)
 class FcmSettings(SegmentationSettings):
+    """The `task` settings of `task=fcm`."""
+
     members: dict[str, dict[str, Any] | None]
     usual: dict[str, Any] = field(default_factory=dict)
     space: dict[str, Any] | None = None
@@ -30,7 +32,7 @@ class FcmSettings(SegmentationSettings):
         for name in set(self.space or ()) - set(vars(MemberSettings())):
             raise unknown("parameter", name, vars(MemberSettings()))
         for member in self.names:
-            self.recipe(member, {})
+            self.member_settings(member, {})
         if self.refinement:
             self.refinement.plan(np.zeros(6), 0)
 
@@ -39,11 +41,12 @@ class FcmSettings(SegmentationSettings):
         return [name for name, own in self.members.items() if own is not None]
 
     def searched(self, member: str) -> dict[str, Parameter]:
-        """What a member fixes is not searched."""
+        """The space of one member's search, which lacks what that member fixes."""
         free = free_entries(self.space or {}, self.members[member] or ())
         return Space.from_settings(free).parameters if free else {}
 
-    def recipe(self, member: str, params: Params) -> MemberSettings:
+    def member_settings(self, member: str, params: Params) -> MemberSettings:
+        """One member's settings: what it fixes, else `params`, else the usual."""
         return validated(
             MemberSettings, self.usual | params | (self.members[member] or {}), "task.members"
         )

@@ -24,6 +24,8 @@ from swarm.workers import Workers
 
 
 class Qpcr(Task):
+    """`task=qpcr`: one batch of searches, which fits every curve of the plates."""
+
     usual_budget = 1000
     usual_repeats = 1
     usual_baselines = ()
@@ -70,20 +72,20 @@ class Qpcr(Task):
             not window or ((window[0] <= plates.cycles) & (plates.cycles <= window[1])).any(),
             "task.baseline holds no cycle of the run",
         )
-        calls = calling.calls(plates, self.settings)
+        calls = calling.call_amplification(plates, self.settings)
         require(calls["fitted"].any(), "no well can be fitted: each is constant or nearly empty")
         quantities.check_names(plates.layout, self.settings)
         cq.thresholds(plates.layout, calls, self.settings)
         return calls
 
-    def _fitting(self, folders: Folders) -> PlateFitter:
+    def _fitter(self, folders: Folders) -> PlateFitter:
         found = PlateFindings.load(folders.data)
         return PlateFitter(found.plates, found.calls, self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
-        fitting, cases = self._fitting(folders), []
+        fitter, cases = self._fitter(folders), []
         for turn, fitness in enumerate(listed(self.settings.fitness)):
-            problem = fitting.problem(fitness)
+            problem = fitter.problem(fitness)
             plan = problem.plan(self.settings.patience)
             if self.settings.min_gain is not None and plan.stop:
                 plan = replace(plan, stop=replace(plan.stop, min_gain=self.settings.min_gain))
@@ -99,9 +101,9 @@ class Qpcr(Task):
         baselines: Sequence[str],
         workers: Workers,
     ) -> QpcrResult:
-        fitting = self._fitting(folders)
-        fits, tables = fitting.compare(searches, baselines)
-        results = wells.results(fitting, fits)
+        fitter = self._fitter(folders)
+        fits, tables = fitter.compare(searches, baselines)
+        results = wells.results(fitter, fits)
         table, curves = results["wells"], results["standard_curves"]
         amplified = table[table["amplified"]]
         cq_error = None
@@ -123,7 +125,7 @@ class Qpcr(Task):
             metrics=metrics,
             headline=f"{len(amplified)} of {len(table)} curves amplified; see wells.csv",
             exports=list(results),
-            model=fitting.model,
+            model=fitter.model,
             cq=self.settings.cq,
             **tables,
             **results,

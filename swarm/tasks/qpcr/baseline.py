@@ -6,16 +6,24 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.curves.problem import MAD_TO_DEVIATION, jitter
+from swarm.curves.problem import MAD_TO_DEVIATION, noise_level
 
-_FEWEST_FOR_A_SLOPE, _MOST_FOR_A_SLOPE = 6, 100
+_FEWEST_FOR_A_SLOPE = 6  # Through fewer readings, the baseline is flat.
+_MOST_FOR_A_SLOPE = 100  # Beyond this they are thinned, since Theil-Sen takes every pair.
 
 
 class Baseline(NamedTuple):
-    """A line through some early `readings`, centred on a cycle, and the greatest rise above it.
+    """A line through a curve's early readings, and measures of the curve against it.
 
-    `bend` is how far the whole curve is from any straight line, `leap` its greatest step, and
-    `early_rise` what it gains in the first quarter of the run.
+    Attributes:
+        level: The line's value at the cycle `centre`.
+        readings: How many it was fitted to.
+        spread: The variance of their cycles.
+        noise: Their standard deviation about the line.
+        rise: The curve's greatest height above the line.
+        bend: How far the whole curve is from any straight line.
+        leap: Its greatest step between two readings.
+        early_rise: What it gains in the first quarter of the run.
     """
 
     level: float = np.nan
@@ -31,6 +39,8 @@ class Baseline(NamedTuple):
 
 
 def baseline_of(x: Floats, y: Floats, window: tuple[float, float] | None) -> Baseline:
+    """Fit a curve's baseline over a window of cycles, or else over those before its rise."""
+    # A running median of three, whose last value may carry a rise on (Tukey's end-point rule).
     smooth = np.median([np.append(y[0], y[:-1]), y, np.append(y[1:], y[-1])], axis=0)
     smooth[[0, -1]] = np.median(y[:3]), min(y[-1], max(y[-2], 3 * y[-2] - 2 * y[-3]))
     first_cycle, last_cycle = window or (np.inf, np.inf)
@@ -47,7 +57,8 @@ def baseline_of(x: Floats, y: Floats, window: tuple[float, float] | None) -> Bas
     level = float(np.median(readings - slope * (cycles - centre)))
     above = smooth - level - slope * (x - centre)
     scatter = MAD_TO_DEVIATION * np.median(np.abs(readings - level - slope * (cycles - centre)))
-    noise = max(scatter, jitter(y[None, : max(early[-1] + 1, 5)])[0])
+    noise = max(scatter, noise_level(y[None, : max(early[-1] + 1, 5)])[0])
+    # The slope's variance is noise² / (readings * spread), so a flat baseline has none.
     spread = float(cycles.var()) if slope else np.inf
     later = slice(len(x) // 20, None)
     bend = np.ptp(smooth[later] - np.polyval(np.polyfit(x[later], smooth[later], 1), x[later]))
@@ -72,5 +83,6 @@ def _before_the_rise(smooth: Floats) -> np.ndarray:
 
 
 def lines(baselines: pd.DataFrame, cycles: Floats) -> Floats:
+    """Each baseline's value at each cycle, with a row for each curve."""
     level, slope, centre = baselines[["level", "slope", "centre"]].to_numpy(float).T[:, :, None]
     return np.asarray(level + slope * (cycles - centre))

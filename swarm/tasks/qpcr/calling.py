@@ -4,33 +4,33 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.curves.problem import jitter
+from swarm.curves.problem import noise_level
 from swarm.tasks.qpcr.baseline import Baseline, baseline_of
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import QpcrSettings
 from swarm.tasks.qpcr.tables import FEWEST_READINGS
 
-# The least rise, as a multiple of the baseline's noise, its drift, and the run's typical rise.
-_NOISES, _DRIFTS, _SHARE_OF_TYPICAL = 10, 0.5, 0.08
-# The least bend, and the bend from which a curve is beyond doubt.
-_BEND_IN_JITTERS, _CLEAN_IN_JITTERS = 8, 40
-# A curve that makes this share of its rise between two readings has only stepped.
-_STEP = 0.75
+_MIN_RISE_IN_NOISES = 10  # The usual limit of quantification: ten standard deviations.
+_MIN_RISE_IN_DRIFTS = 0.5  # Against what the baseline drifts over the whole run.
+_MIN_SHARE_OF_TYPICAL = 0.08  # Against the typical rise on the same plate and target.
+_MIN_BEND_IN_NOISES = 8  # Noise alone spans about five standard deviations around a line.
+_SURE_BEND_IN_NOISES = 40  # Curves that bend this much are beyond doubt, and set what is typical.
+_MAX_STEP_SHARE = 0.75  # Making this share of the rise between two readings is only a step.
 
 
-def calls(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
+def call_amplification(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
     """Each curve's baseline, whether it is `fitted` and `amplified`, and the `reason` if not."""
     layout, known = plates.layout, np.isfinite(plates.readings)
     table = _baselines(plates, settings.baseline)
     # A poorly known slope can make a rise of a mere drift, but it cannot make a bend.
     rise, bend = table["rise"].clip(upper=2 * table["bend"]), table["bend"]
-    jitters = jitter(plates.readings)
-    is_bent, is_clean = (bend > times * jitters for times in (_BEND_IN_JITTERS, _CLEAN_IN_JITTERS))
+    noise = noise_level(plates.readings)
+    is_bent, is_clean = bend > _MIN_BEND_IN_NOISES * noise, bend > _SURE_BEND_IN_NOISES * noise
     drift = table["slope"].abs() * np.ptp(plates.cycles)
     tests = {
-        "no rise clear of the noise": is_bent & (rise > _NOISES * table["noise"]),
-        "no rise clear of the drift": rise > _DRIFTS * drift,
-        "a step, not a rise": table["leap"] < _STEP * rise,
+        "no rise clear of the noise": is_bent & (rise > _MIN_RISE_IN_NOISES * table["noise"]),
+        "no rise clear of the drift": rise > _MIN_RISE_IN_DRIFTS * drift,
+        "a step, not a rise": table["leap"] < _MAX_STEP_SHARE * rise,
     }
     if settings.least_rise is None:
         # Drift can bend enough to pass for a rise, but not for one like the run's other wells'.
@@ -38,7 +38,7 @@ def calls(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
         runs = [layout["plate"], layout["target"]]
         typical = clear.where(is_clean).groupby(runs).transform("median")
         typical = typical.fillna(clear.groupby(runs).transform(_typical))
-        tests["a rise far below the other wells'"] = ~(rise < _SHARE_OF_TYPICAL * typical)
+        tests["a rise far below the other wells'"] = ~(rise < _MIN_SHARE_OF_TYPICAL * typical)
     else:
         tests["a rise below task.least_rise"] = rise >= settings.least_rise
     for reason, passed in tests.items():

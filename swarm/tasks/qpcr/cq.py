@@ -12,9 +12,11 @@ from swarm.data.cells import Names
 from swarm.tasks.qpcr.settings import QpcrSettings
 
 METHODS = ("threshold", "sdm", "cy0")
-_GRID, _NUDGE = 500, 1e-3
-_SHARE_OF_RISE, _NOISES = 0.1, 5
-_NO_PLATEAU = 0.7
+_GRID_POINTS = 500  # At which a fitted curve is read: a twelfth of a cycle apart in a run of 40.
+_NUDGE = 1e-3  # The step of the delta method's finite differences, in standard errors.
+_THRESHOLD_SHARE = 0.1  # Of the typical rise, which is still in the exponential phase.
+_THRESHOLD_IN_NOISES = 5  # The least threshold, in the baselines' standard deviations.
+_NO_PLATEAU_SLOPE = 0.7  # A curve that ends at this share of its steepest slope is still rising.
 WHY_UNDETERMINED = {
     "threshold": "does not cross the threshold",
     "sdm": "no second-derivative maximum within the run",
@@ -23,14 +25,14 @@ WHY_UNDETERMINED = {
 
 
 def thresholds(layout: pd.DataFrame, calls: pd.DataFrame, settings: QpcrSettings) -> pd.Series:
-    """One for each plate and target: a tenth of the typical rise, and clear of the noise."""
+    """Each curve's threshold: as given, else from its plate's typical rise and noise."""
     counted = calls["amplified"] & ~layout["omitted"]
     groups = [layout["plate"], layout["target"]]
     rises = np.log(calls["rise"].where(counted))
     middle = rises.groupby(groups).transform("median")
     typical = rises.clip(middle - 1, middle + 1).groupby(groups).transform("mean")
     noise = calls["noise"].where(counted).groupby(groups).transform("median")
-    automatic = np.maximum(_SHARE_OF_RISE * np.exp(typical), _NOISES * noise)
+    automatic = np.maximum(_THRESHOLD_SHARE * np.exp(typical), _THRESHOLD_IN_NOISES * noise)
     if not isinstance(settings.threshold, dict):
         return pd.Series(settings.threshold or automatic, layout.index, float)
     targets = Names(layout["target"].unique())
@@ -45,7 +47,7 @@ def cycles_of(
 
     The intervals carry the fit's covariance and the baseline's through to the Cq, to first order.
     """
-    grid, size = np.linspace(span[0], span[1], _GRID), len(fit.params)
+    grid, size = np.linspace(span[0], span[1], _GRID_POINTS), len(fit.params)
     # Along the principal axes of what is uncertain, so that nearly redundant parameters cancel.
     settled = np.isfinite(fit.standard_errors) & (fit.standard_errors > 0) & ~fit.at_bound
     errors = fit.standard_errors[settled]
@@ -65,7 +67,7 @@ def cycles_of(
         reach = stdtrit(max(readings - size, 1), 0.975) * np.linalg.norm(nudged - cq) / _NUDGE
         result |= {f"cq_{method}": cq, f"cq_{method}_low": cq - reach}
         result[f"cq_{method}_high"] = cq + reach
-    result["note"] = "no plateau" if slopes[0, -1] > _NO_PLATEAU * slopes[0].max() else ""
+    result["note"] = "no plateau" if slopes[0, -1] > _NO_PLATEAU_SLOPE * slopes[0].max() else ""
     return result
 
 
@@ -85,9 +87,11 @@ def _read_off(grid: Floats, curves: Floats, slopes: Floats, threshold: float) ->
     sharpest = int(bends[0, : steepest + 1].argmax())
     crossing = sdm = cy0 = nothing
     (below,) = np.nonzero(curves[0, :top] < threshold)
+    # Linear interpolation at the last crossing before the top.
     if len(below) and curves[0, top] >= threshold:
         before, after = curves[:, below[-1] : below[-1] + 2].T
         crossing = grid[below[-1]] + (threshold - before) / (after - before) * (grid[1] - grid[0])
+    # The vertex of the parabola through the three greatest second derivatives.
     if 2 < sharpest < len(grid) - 3:
         left, middle, right = bends[:, sharpest - 1 : sharpest + 2].T
         shift = (left - right) / (2 * (left - 2 * middle + right))

@@ -25,13 +25,14 @@ ALONE: dict[str, Solver] = {
     "newton_cg_alone": "newton_cg",
     "powell_alone": "powell",
 }
-_STEPS_ALONE, LONG_RUN = 300, 60
-_AS_GOOD = 1.001
+_STEPS_ALONE = 300  # The most steps of a solver that runs as a baseline.
+LONG_RUN = 60  # From so many readings, a run is fitted as the source paper's are.
+_AS_GOOD = 1.001  # A fit within this factor of the least SSE has found the same optimum.
 
 
 @dataclass(frozen=True)
 class PlateFitter:
-    """Row i of every array here belongs to the i-th curve that can be fitted."""
+    """Fits the curves of a study. Its arrays have a row for each that can be fitted."""
 
     plates: Plates
     calls: pd.DataFrame
@@ -39,6 +40,7 @@ class PlateFitter:
 
     @property
     def model(self) -> str:
+        """The name of the built-in model that is fitted."""
         if self.settings.model != "auto":
             return self.settings.model
         return "double_sigmoid" if len(self.plates.cycles) >= LONG_RUN else "logistic5"
@@ -48,6 +50,7 @@ class PlateFitter:
         return self.plates.readings[self.calls["fitted"]]
 
     def problem(self, fitness: Fitness = "sse") -> CurveProblem:
+        """The readings less their baselines, as one batch of curves."""
         cycles = self.plates.cycles
         corrected = self.readings - lines(self.calls[self.calls["fitted"]], cycles)
         return CurveProblem.of(
@@ -55,7 +58,7 @@ class PlateFitter:
         ).within(self.settings.bounds)
 
     def r2(self, sse: Floats) -> Floats:
-        """Against the readings as they came, so that the baseline is part of the fit."""
+        """R² against the readings as they came, so that the baseline is part of the fit."""
         return 1 - sse / (np.nanvar(self.readings, axis=1) * np.isfinite(self.readings).sum(axis=1))
 
     def compare(

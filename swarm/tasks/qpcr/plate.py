@@ -14,7 +14,8 @@ from swarm.arrays import Floats
 from swarm.data.cells import label_keys, name_key
 from swarm.errors import InputError, require, unknown
 
-MAX_CURVES, MAX_CYCLES = 20_000, 2_000
+MAX_CURVES = 20_000
+MAX_CYCLES = 2_000
 UNKNOWN, STANDARD, NEGATIVE, POSITIVE = "unknown", "standard", "negative", "positive"
 _ROLES = {
     NEGATIVE: r"ntc|nac|nrt|ntp|nc$|neg|no[ -]?(template|rt)|blank|water",
@@ -35,6 +36,8 @@ WellFacts = dict[str, Any]
 
 @dataclass(frozen=True)
 class Curve:
+    """One well's readings of one target, and what is known `about` that well."""
+
     about: WellFacts
     cycles: Floats
     readings: Floats
@@ -42,7 +45,10 @@ class Curve:
 
 @dataclass(frozen=True)
 class Plates:
-    """`layout` has a row for each well and target, in input order, and so has `readings`."""
+    """All curves of a study, on one axis of cycles.
+
+    `layout` has a row for each well and target, in input order, and so has `readings`.
+    """
 
     layout: pd.DataFrame
     cycles: Floats
@@ -50,6 +56,7 @@ class Plates:
 
     @classmethod
     def of(cls, curves: Sequence[Curve]) -> "Plates":
+        """Gather curves, and complete their facts. Raises `InputError` past the limits on size."""
         cycles = np.unique(np.concatenate([curve.cycles for curve in curves]))
         require(len(curves) <= MAX_CURVES, f"{len(curves):,} curves; the limit is {MAX_CURVES:,}")
         require(len(cycles) <= MAX_CYCLES, f"{len(cycles):,} cycles; the limit is {MAX_CYCLES:,}")
@@ -101,6 +108,7 @@ def _completed(about: WellFacts) -> WellFacts:
 
 
 def names_a_role(written: str) -> bool:
+    """Whether this text is a role, in our words or an instrument's."""
     return any(re.match(pattern, name_key(written)) for pattern in _ROLES.values())
 
 
@@ -112,7 +120,7 @@ def _role(written: str, well: str) -> str:
 
 
 def well_key(name: str) -> str:
-    """A01 is A1."""
+    """A well's name in one spelling, in which A01 is A1."""
     return re.sub(r"^([a-z]{1,2}) ?0*(?=\d+$)", r"\1", name_key(name))
 
 
@@ -145,13 +153,16 @@ def _wells_named(name: str, wells: Collection[str]) -> list[str]:
     return block
 
 
-def annotate(curves: Sequence[Curve], sheet: Iterable[WellFacts], *, overrule: bool) -> list[str]:
-    """Add a sample sheet's facts to the curves. Give the wells that it names in vain."""
+def annotate(curves: Sequence[Curve], sheet: Iterable[WellFacts], *, override: bool) -> list[str]:
+    """Add a sample sheet's facts to the curves, and return its wells that match no curve.
+
+    With `override`, the sheet's facts replace those that the curves have.
+    """
     by_well: dict[str, list[Curve]] = defaultdict(list)
     for curve in curves:
         by_well[well_key(curve.about["well"])].append(curve)
-    said: dict[int, list[WellFacts]] = defaultdict(list)
-    strays = []
+    rows_by_curve: dict[int, list[WellFacts]] = defaultdict(list)
+    unmatched = []
     for entry in sheet:
         keys = _wells_named(entry["well"], by_well)
         keys = keys or [name for name in [entry.get("number")] if name in by_well]
@@ -159,20 +170,22 @@ def annotate(curves: Sequence[Curve], sheet: Iterable[WellFacts], *, overrule: b
         for name in keys:
             own = [curve for curve in by_well[name] if _is_on_plate(curve.about, entry)]
             # Where a well has one curve, the user's sheet may give its target another name.
-            matches += [c for c in own if _agree(c.about, entry) or (overrule and len(own) == 1)]
-        strays += [] if matches else [" ".join(filter(None, [entry.get("plate"), entry["well"]]))]
+            matches += [c for c in own if _agree(c.about, entry) or (override and len(own) == 1)]
+        unmatched += (
+            [] if matches else [" ".join(filter(None, [entry.get("plate"), entry["well"]]))]
+        )
         for curve in matches:
-            said[id(curve)].append(entry)
+            rows_by_curve[id(curve)].append(entry)
     for curve in curves:
-        facts = _facts(curve.about, said[id(curve)], strict=overrule)
-        if overrule and "quantity" in facts and "role" not in facts:
+        facts = _facts(curve.about, rows_by_curve[id(curve)], strict=override)
+        if override and "quantity" in facts and "role" not in facts:
             curve.about.pop("role", None)
-        curve.about.update(facts if overrule else facts | curve.about)
-    return strays
+        curve.about.update(facts if override else facts | curve.about)
+    return unmatched
 
 
 def _facts(about: WellFacts, entries: Sequence[WellFacts], *, strict: bool) -> WellFacts:
-    """A row that names the well counts for more than one with a wildcard."""
+    """Merge a curve's rows. One that names the well counts for more than one with a wildcard."""
     if len({(e.get("dye"), e.get("target")) for e in entries} - {(None, None)}) > 1:
         entries = [entry for entry in entries if _agree(about, entry)] or entries
     exact = [entry for entry in entries if "*" not in entry["well"]]
@@ -187,7 +200,7 @@ def _facts(about: WellFacts, entries: Sequence[WellFacts], *, strict: bool) -> W
 
 
 def _is_on_plate(about: WellFacts, entry: WellFacts) -> bool:
-    """Plate 1 is in the file plate1.csv."""
+    """Whether a sheet's row is about this curve's plate. Plate 1 is the file plate1.csv."""
     given, own = (name_key(of.get("plate", "")) for of in (entry, about))
     return not given or bool(re.fullmatch(rf"(.*/)?((plate|run)[ -]?0*)?{re.escape(given)}", own))
 

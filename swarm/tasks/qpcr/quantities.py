@@ -15,16 +15,18 @@ from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, UNKNOWN, well_key
 from swarm.tasks.qpcr.settings import QpcrSettings
 from swarm.tasks.qpcr.standard_curve import FACTS, StandardCurve
 
-_FAR_SHIFT = 5.0
+_FAR_SHIFT = 5.0  # Cycles from the plate's median, beyond which an internal standard has failed.
 _GROUP = ["plate", "target", "sample"]
 
 
 def flag(wells: pd.DataFrame, which: Any, reason: Any) -> None:
+    """Append a reason to those of the chosen wells."""
     earlier = wells["reason"].where(wells["reason"] == "", wells["reason"] + "; ")
     wells["reason"] = wells["reason"].mask(which, earlier + reason)
 
 
 def check_names(layout: pd.DataFrame, settings: QpcrSettings) -> None:
+    """Raise an `InputError` if a setting names a target or sample that no well has."""
     targets = Names(layout["target"].unique())
     for name in listed(settings.references):
         targets.find(name, "target in task.references")
@@ -60,6 +62,7 @@ def correct_by_internal_standard(wells: pd.DataFrame, name: str) -> None:
 
 
 def flag_controls_and_outliers(wells: pd.DataFrame, settings: QpcrSettings) -> None:
+    """Flag controls that misbehaved, and replicates that disagree."""
     counted = ~wells["omitted"]
     is_negative = (wells["role"] == NEGATIVE) & counted
     if settings.internal_standard:  # It should amplify in a control too.
@@ -79,7 +82,7 @@ def flag_controls_and_outliers(wells: pd.DataFrame, settings: QpcrSettings) -> N
 
 
 def _replicate_groups(wells: pd.DataFrame) -> pd.Series:
-    """The standards of a series may share one sample name."""
+    """Number the groups of replicates. Standards may share one sample name."""
     return wells.groupby([*_GROUP, "role", "known_quantity"], sort=False, dropna=False).ngroup()
 
 
@@ -116,6 +119,7 @@ def quantify(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
 
 
 def replicates(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
+    """A row for each group of replicates: its mean Cq and its geometric mean quantity."""
     cq = _usable_cq(wells, settings)
     kept = wells.assign(cq=cq, log=np.log(wells["quantity"].where(cq.notna())))[~wells["omitted"]]
     table = kept.groupby(_replicate_groups(kept), sort=False).agg(

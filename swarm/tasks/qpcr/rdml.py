@@ -14,7 +14,7 @@ from swarm.tasks.qpcr.plate import Curve, WellFacts
 
 
 def curves_in(content: bytes) -> Iterator[Curve]:
-    """Each run is a plate."""
+    """Yield the curves of an RDML file. Each of its runs is a plate."""
     if zipfile.is_zipfile(io.BytesIO(content)):
         archive = zipfile.ZipFile(io.BytesIO(content))
         parts = [part for part in archive.infolist() if part.filename.lower().endswith(".xml")]
@@ -43,13 +43,13 @@ def curves_in(content: bytes) -> Iterator[Curve]:
 
 
 def _reference(parent: Element, name: str) -> str | None:
-    """Version 1.0 gives some references as text, and later ones as an attribute."""
+    """The id that a child refers to: as text in version 1.0, and later as an attribute."""
     child = parent.find(f"{{*}}{name}")
     return None if child is None else child.get("id") or child.text
 
 
 def _of_sample(sample: Element | None, target: str | None) -> WellFacts:
-    """A sample's type and quantity may differ from one target to another."""
+    """A sample's role and quantity, which may differ from one target to another."""
     facts: WellFacts = {}
     for child in () if sample is None else sample:
         if child.get("targetId", target) != target:

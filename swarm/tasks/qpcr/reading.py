@@ -24,26 +24,31 @@ _SUFFIXES = TABLES | set(_RDML)
 
 
 def source_key(settings: PlateSettings) -> str:
+    """A digest of every file that these settings name."""
     sheet = settings.samples if isinstance(settings.samples, str) else None
     paths = filter(None, [settings.path, *settings.channels.values(), sheet])
     return fingerprint([digest_of_files(Path(path).expanduser(), _SUFFIXES) for path in paths])
 
 
 def read_plates(settings: PlateSettings) -> tuple[Plates, list[str]]:
-    """The plates, and notes on what was passed over."""
+    """Read the curves and sample sheets, and return them with notes on what was skipped.
+
+    Raises:
+        InputError: A file is unreadable or holds no curves, or the sample sheet fits no well.
+    """
     reader = _PlateReader(settings)
     curves = reader.curves_at(settings.path) if settings.path else reader.paired_channels()
     if settings.samples:
         sheet = reader.sample_sheet(settings.samples)
-        strays = annotate(curves, sheet, overrule=True)
+        unmatched = annotate(curves, sheet, override=True)
         wells = some((curve.about["well"] for curve in curves), 3)
         require(
-            len(strays) < len(sheet),
-            f"the sample sheet names no well of the data: it has {some(strays, 3)}, and the data"
+            len(unmatched) < len(sheet),
+            f"the sample sheet names no well of the data: it has {some(unmatched, 3)}, and the data"
             f" has {wells} on {curves[0].about['plate']}",
         )
-        if strays:
-            reader.notes.append(f"No curve for these rows of the sample sheet: {some(strays)}.")
+        if unmatched:
+            reader.notes.append(f"No curve for these rows of the sample sheet: {some(unmatched)}.")
     return Plates.of(curves), reader.notes
 
 
@@ -90,7 +95,7 @@ class _PlateReader:
             described = [n for n in by_file if alike[n] == max(alike.values())]
             described = list(by_file) if "plate" in sheet.columns else described
             with _naming(sheet.name):
-                annotate([c for n in described for c in by_file[n]], entries, overrule=False)
+                annotate([c for n in described for c in by_file[n]], entries, override=False)
             self.notes.append(f"{sheet.name} describes the wells of {some(described)}.")
         self.notes += [f"Neither curves nor a sample sheet: {some(others)}."] * bool(others)
         return [curve for curves in by_file.values() for curve in curves]
@@ -120,7 +125,7 @@ class _PlateReader:
         curves = [curve for sheet in holders for curve in found[sheet.name]]
         for sheet in rest if curves else ():
             with _naming(sheet.name):
-                annotate(curves, sheet.entries(), overrule=False)
+                annotate(curves, sheet.entries(), override=False)
         return curves, rest
 
     def paired_channels(self) -> list[Curve]:
@@ -168,7 +173,7 @@ def _of_rdml(source: Source, stem: str) -> list[Curve]:
 
 
 def _plate_and_dye(name: str) -> WellFacts:
-    """Instruments that write a table for each channel end its name with the dye."""
+    """Split a table's name. Instruments that write one a channel end it with the dye."""
     named = re.fullmatch(rf"(|.*[\W_])({DYES})", name, re.IGNORECASE)
     if not named:
         return {"plate": name}

@@ -10,6 +10,8 @@ from swarm.errors import require
 
 @dataclass(frozen=True, kw_only=True)
 class QpcrSettings:
+    """The `task` settings of `task=qpcr`."""
+
     model: Literal["auto", "double_sigmoid", "logistic4", "logistic5"] = "auto"
     cq: Literal["threshold", "sdm", "cy0"] = "threshold"
     threshold: float | dict[str, float] | None = None
@@ -44,12 +46,16 @@ class QpcrSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedPlate:
+    """The settings of `data.simulate`: the seed, and how many unknown samples to draw."""
+
     seed: int = 0
     samples: int = 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlateSettings:
+    """The `data` settings of `task=qpcr`."""
+
     name: str | None = None
     path: str | None = None
     channels: dict[str, str] = field(default_factory=dict)

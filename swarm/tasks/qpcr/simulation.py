@@ -13,7 +13,9 @@ from swarm.arrays import Floats
 from swarm.tasks.qpcr.plate import Curve, Plates
 
 EFFICIENCY = 0.95
-_CAPACITY, _NOISE, _PIPETTING = 3e11, 0.004, 0.04
+_CAPACITY = 3e11  # The copies at which the signal is half its height.
+_NOISE = 0.004  # The standard deviation of a reading, against a height of about 2.
+_PIPETTING = 0.04  # The relative standard deviation of a well's volume.
 _REPLICATES = 3
 
 

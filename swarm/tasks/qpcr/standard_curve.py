@@ -9,11 +9,13 @@ from scipy.special import stdtrit
 from swarm.arrays import Floats
 
 FACTS = ("standards", "levels", "slope", "slope_error", "intercept", "efficiency", "r2")
-_FLATTEST = -0.01
+_FLATTEST = -0.01  # In cycles a decade. A perfect doubling has -3.32.
 
 
 @dataclass(frozen=True)
 class StandardCurve:
+    """The least-squares line of Cq (`y`) on log10 quantity (`x`)."""
+
     x: Floats
     y: Floats
     slope: float
@@ -21,11 +23,13 @@ class StandardCurve:
 
     @classmethod
     def through(cls, quantities: Any, cq: Any) -> "StandardCurve":
+        """Fit the line through standards of known quantity."""
         x, y = np.log10(np.asarray(quantities)), np.asarray(cq)
         return cls(x, y, *np.polyfit(x, y, 1))
 
     @property
     def falls(self) -> bool:
+        """Whether Cq falls as the quantity rises, as it must to be read back."""
         return self.slope < _FLATTEST
 
     @property
@@ -39,6 +43,7 @@ class StandardCurve:
 
     @property
     def facts(self) -> dict[str, float]:
+        """The line's statistics, by the names in `FACTS`."""
         count, levels = len(self.x), len(np.unique(self.x))
         error = np.sqrt(self._variance / self.x.var() / count)
         efficiency = 10 ** (-1 / self.slope) - 1 if self.falls else np.nan
@@ -47,7 +52,7 @@ class StandardCurve:
         return dict(zip(FACTS, values, strict=True))
 
     def quantities(self, cq: Any) -> Floats:
-        """A row for each Cq: the estimate, and the ends of its 95% interval."""
+        """For each Cq, the quantity and its 95% interval, by inverse prediction."""
         x, found = self.x, (np.asarray(cq) - self.intercept) / self.slope
         leverage = 1 + (1 + (found - x.mean()) ** 2 / x.var()) / len(x)
         reach = stdtrit(len(x) - 2, 0.975) * np.sqrt(self._variance * leverage) / -self.slope

@@ -17,7 +17,8 @@ from swarm.data.layout import UNNAMED, distinct_names, table_in
 from swarm.errors import InputError, require
 from swarm.tasks.qpcr.plate import FACTS, Curve, WellFacts, names_a_role
 
-FEWEST_READINGS, _MOST_WELLS = 10, 5184
+FEWEST_READINGS = 10  # A shorter series is no amplification curve.
+_MOST_WELLS = 5184  # Of the largest qPCR chip, so a greater number is a reading and names no well.
 DYES = r"fam|hex|vic|joe|tet|ned|tamra|rox|sybr(?: ?green)?|evagreen|cy ?[35](?:\.5)?|texas ?red"
 # The names that each kind of column goes by, the most telling first.
 _NAMES = {
@@ -44,13 +45,14 @@ _POWER = r"(?i)^(?:([\d.]+) ?[x×*] ?)?10 ?\^ ?(-?\d+)$"
 
 @dataclass(frozen=True)
 class Sheet:
-    """One table of a file."""
+    """One table of a file, which may hold curves or describe wells."""
 
     name: str
     frame: pd.DataFrame
 
     @classmethod
     def of(cls, grid: Grid, header: bool | None, decimal: str | None) -> "Sheet":
+        """Find the table among a file's cells. `header` says if a first row of numbers is names."""
         cells = grid.cells if grid.has_names else table_in(grid.cells, _EXPECTED, grid.widths)[0]
         nameless = all(name.startswith(UNNAMED) for name in cells.column_names)
         if nameless and len(cells) > 1 and not grid.has_names:
@@ -74,9 +76,7 @@ class Sheet:
         if "well" in found and "reading" not in found and self._is_a_curve(found["well"]):
             del found["well"]  # A tube named POS.
         if "type" in found and all(map(names_a_role, as_text(self.frame[found["type"]]).dropna())):
-            found.setdefault(
-                "role", found["type"]
-            )  # Otherwise it is a kind of tissue, or the like.
+            found.setdefault("role", found["type"])  # Otherwise it is a tissue, or the like.
         if "well" not in found and "sample" in found and "reading" in found:
             found["well"] = found["sample"]
         if "well" in present and found.get("well", present["well"]) != present["well"]:
@@ -110,7 +110,7 @@ class Sheet:
         ]
 
     def curves(self) -> list[Curve]:
-        """None, if this is another kind of table."""
+        """The table's curves, or none if it is another kind of table."""
         if any(name_key(str(name)) == "temperature" for name in self.frame) and (
             "cycle" not in self.columns
         ):

@@ -12,14 +12,15 @@ from swarm.tasks.qpcr.fitting import PlateFitter
 from swarm.tasks.qpcr.plate import STANDARD
 from swarm.tasks.qpcr.quantities import flag
 
-_POOR_FIT = 0.98
-_FIRST = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low", "cq_high"]
-_FIRST += ["quantity", "quantity_low", "quantity_high", "r2", "reason"]
+_POOR_FIT = 0.98  # An amplified curve with a lower R² is flagged.
+_LEADING_COLUMNS = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low"]
+_LEADING_COLUMNS += ["cq_high", "quantity", "quantity_low", "quantity_high", "r2", "reason"]
 
 
-def results(fitting: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:
-    settings = fitting.settings
-    wells = _wells(fitting, fits)
+def results(fitter: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:
+    """The tables of wells, standard curves, replicates and any expression, by name."""
+    settings = fitter.settings
+    wells = _wells(fitter, fits)
     if settings.internal_standard:
         quantities.correct_by_internal_standard(wells, settings.internal_standard)
     quantities.flag_controls_and_outliers(wells, settings)
@@ -27,13 +28,13 @@ def results(fitting: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.Data
     tables["replicates"] = quantities.replicates(wells, settings)
     if settings.calibrator:
         tables["expression"] = expression(tables["replicates"], settings)
-    return {"wells": wells[[*_FIRST, *wells.columns.drop(_FIRST)]], **tables}
+    return {"wells": wells[[*_LEADING_COLUMNS, *wells.columns.drop(_LEADING_COLUMNS)]], **tables}
 
 
-def _wells(fitting: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
-    plates, calls, method = fitting.plates, fitting.calls, fitting.settings.cq
+def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
+    plates, calls, method = fitter.plates, fitter.calls, fitter.settings.cq
     wells = plates.layout.join(calls[["amplified", "reason"]])
-    wells["threshold"] = cq.thresholds(plates.layout, calls, fitting.settings)
+    wells["threshold"] = cq.thresholds(plates.layout, calls, fitter.settings)
     fitted, counted = calls.index[calls["fitted"]], wells["amplified"] & ~wells["omitted"]
     found = {}
     for row, fit in zip(fitted, fits, strict=True):
@@ -58,7 +59,7 @@ def _wells(fitting: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     sse = np.array([fit.sse for fit in fits])
     params = pd.DataFrame([fit.params for fit in fits], fitted, list(fits[0].names))
     baselines = calls[["level", "slope", "centre"]].add_prefix("baseline_")
-    quality = pd.DataFrame({"r2": fitting.r2(sse), "sse": sse}, fitted)
+    quality = pd.DataFrame({"r2": fitter.r2(sse), "sse": sse}, fitted)
     wells = wells.join([quality, params.add_prefix("fit_"), baselines])
     flag(wells, counted & (wells["r2"] < _POOR_FIT), "a poor fit")
     return wells

@@ -27,6 +27,8 @@ _COLD = {"cold": ("cold starts", 1), "cold_x3": ("cold starts, 3 times the budge
 
 
 class Rolling(TableTask):
+    """`task=rolling`: a replay of a series, with a search at each re-tuning."""
+
     usual_budget = 12
     usual_repeats = 1
     usual_baselines = ("persistence", "once", "refit", "cold")

@@ -19,12 +19,14 @@ from swarm.forecasting.series import Clock, Series, up_to_last_reading, usual_st
 from swarm.tasks.rolling.findings import SeriesFindings
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 
-_WEEK, _INTERVALS, _LEAST_WARM_UP = 7 * 86_400, (30, 1008), 100
+_WEEK = 7 * 86_400  # In seconds: the default time between re-tunings.
+_INTERVALS = (30, 1008)  # Its limits in steps. The upper is a week of ten-minute steps.
+_LEAST_WARM_UP = 100  # Steps before the first tuning.
 
 
 @dataclass(frozen=True)
 class SeriesHistory:
-    """`stamps` has each step's time as the file spells it."""
+    """A series with all that a replay needs. `stamps` are times as the file spells them."""
 
     clock: Clock
     encoder: Encoder
@@ -56,6 +58,11 @@ class SeriesHistory:
 def read_history(
     data: SeriesSettings, settings: RollingSettings
 ) -> tuple[SeriesHistory, list[str]]:
+    """Read a series, settle its schedule, and return it with notes for the report.
+
+    Raises:
+        InputError: It has no time column or numeric target, or is too short for the schedule.
+    """
     table = table_at(data.location, data)
     names = cells.Names(table.frame)
     target = names.find(data.target or "", "column in data.target")
@@ -126,7 +133,7 @@ def _time_columns(table: Table, data: SeriesSettings) -> list[str]:
 def _encoder(
     early: Table, target: str, clock: Clock, data: SeriesSettings
 ) -> tuple[Encoder, list[str]]:
-    """The target first. It may be the only feature."""
+    """Learn the features from the warm-up. The target is first, and may be the only one."""
     names = cells.Names(early.frame)
     dropped, kept = (
         [names.find(n, f"column in data.{s}") for n in listed(getattr(data, s))]

@@ -21,6 +21,8 @@ Solutions = Sequence[dict[str, Any] | None]
 
 @dataclass(frozen=True)
 class RetuningChain(Chain):
+    """A replay's searches in order. If `warm`, each starts from the last one's best."""
+
     history: SeriesHistory
     warm: bool
     effort: int = 1
@@ -34,7 +36,7 @@ class RetuningChain(Chain):
 
 
 class Replay(NamedTuple):
-    """The forecast made at each step, each turn's decision, and the state at the end."""
+    """The outcome of a replay: each step's forecast, each turn's decision, and the last state."""
 
     forecasts: Floats
     decisions: list[dict[str, Any]]
@@ -42,7 +44,7 @@ class Replay(NamedTuple):
 
 
 def replay(history: SeriesHistory, solutions: Solutions) -> Replay:
-    """Where a turn has no solution, the model stays as it is."""
+    """Walk through a history with these searches' solutions. A turn without one changes nothing."""
 
     def stored(_: Retuning, turn: int, __: list[Params]) -> dict[str, Any] | None:
         return solutions[turn] if turn < len(solutions) else None
@@ -52,8 +54,10 @@ def replay(history: SeriesHistory, solutions: Solutions) -> Replay:
 
 
 class ForecastScorer:
-    """Every method is scored on the same steps: those after the warm-up with a reading then, and
-    a horizon later."""
+    """Scores forecasts, always on the same steps.
+
+    Those are the steps after the warm-up that have a reading, and another a horizon later.
+    """
 
     def __init__(self, history: SeriesHistory) -> None:
         self._history, lagged = history, Lagged(history.series, history.frame)
@@ -64,6 +68,7 @@ class ForecastScorer:
         return len(self._rows)
 
     def overall(self, forecasts: Floats) -> dict[str, float]:
+        """RMSE, MAE, R², and the skill over persistence."""
         truth = self.truth[self._rows]
         errors, unchanged = forecasts[self._rows] - truth, self.now[self._rows] - truth
         mse = float(np.mean(errors**2))
@@ -75,6 +80,7 @@ class ForecastScorer:
         }
 
     def by_turn(self, forecasts: Floats) -> pd.DataFrame:
+        """The error between each re-tuning and the next."""
         schedule, rows = self._history.schedule, self._rows
         errors = pd.Series(forecasts[rows] - self.truth[rows], name="error")
         turn = pd.Series((rows - schedule.warm_up) // schedule.interval, name="turn")

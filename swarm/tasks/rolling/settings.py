@@ -17,11 +17,15 @@ Span = int | str
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesSettings(DataSettings):
+    """The `data` settings of `task=rolling`."""
+
     timezone: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class RollingSettings:
+    """The `task` settings of `task=rolling`."""
+
     horizon: Span = 1
     interval: Span | None = None
     warm_up: Span | None = None
@@ -52,7 +56,7 @@ class RollingSettings:
         return int(max(lags.options) if isinstance(lags, Choice) else lags.axis.high)
 
     def steps(self, name: str, step: float, *, dated: bool) -> int | None:
-        """A span, given as a number of steps or as a duration."""
+        """Convert a span to steps. Raises `InputError` if it is no duration or count."""
         span = getattr(self, name)
         if isinstance(span, str):
             require(dated, f"task.{name}={span} needs dates in the time column; give it in rows")

@@ -32,6 +32,8 @@ _log = logging.getLogger(__name__)
 
 
 class Unet(Segmentation):
+    """`task=unet`: a search by short trainings, then full trainings of its winners."""
+
     name = "unet"
     claims = ((3, 8), (1, 3), (1, 3))
     usual_budget = 12
@@ -45,7 +47,7 @@ class Unet(Segmentation):
 
     def prepare(self, folders: Folders) -> DataFindings:
         device_for(self.settings.device)
-        own, _ = self.data.items()
+        own, _ = self.data.entries()
         require(
             not own or own[0].mask, "task=unet needs masks to learn from; task=fcm does without"
         )

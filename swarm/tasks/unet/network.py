@@ -15,7 +15,7 @@ from swarm.arrays import Array
 
 Weights = Mapping[str, Array]
 _FLIPS = ((), (2,), (3,), (2, 3))
-_AT_ONCE = 8
+_AT_ONCE = 8  # Images in one forward pass, each in its four flips.
 
 
 def _layer(
@@ -27,7 +27,7 @@ def _layer(
 
 
 class DilatedUNet(nn.Module):
-    """Three halvings, a dilated middle that sees the whole image, and skips on the way back up."""
+    """A U-Net of three halvings, with a dilated middle that sees the whole image."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class DilatedUNet(nn.Module):
 
 
 def _with_context(images: Tensor) -> Tensor:
-    """The colours, the same against the image's own, and each pixel's distance from the middle."""
+    """Stack the colours, the same standardised by image, and each pixel's position."""
     count, _, height, width = images.shape
     sample = images[:, :, ::4, ::4]
     mean, spread = sample.mean((2, 3), keepdim=True), sample.std((2, 3), keepdim=True)
@@ -68,7 +68,10 @@ def _with_context(images: Tensor) -> Tensor:
 
 
 def build_network(channels: int, device: torch.device, start: Weights | int) -> DilatedUNet:
-    """From these weights, or from He's with this seed. PyTorch's global generator is untouched."""
+    """Build a network from weights, or by He initialisation from a seed.
+
+    PyTorch's global generator is left untouched.
+    """
     with torch.device("meta"):
         network = DilatedUNet(channels)
     network.to_empty(device="cpu")
@@ -87,16 +90,18 @@ def build_network(channels: int, device: torch.device, start: Weights | int) -> 
 
 
 def weights_of(network: DilatedUNet) -> Weights:
+    """Copy a network's state into NumPy arrays."""
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
 def as_tensor(images: Array, device: torch.device) -> Tensor:
+    """Convert 8-bit RGB images to PyTorch's layout, with values from 0 to 1."""
     return torch.from_numpy(images).to(device).permute(0, 3, 1, 2) / 255
 
 
 @dataclass(frozen=True)
 class NetworkMember:
-    """Its prediction is the mean over the four flips of an image."""
+    """A trained U-Net as a segmenter, which averages over the four flips of an image."""
 
     channels: int
     weights: Weights

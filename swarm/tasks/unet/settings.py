@@ -15,6 +15,8 @@ _TUNABLE = ("learning_rate", "weight_decay")
 
 @dataclass(frozen=True, kw_only=True)
 class ShortTrainingSettings:
+    """The settings of `task.search`: the short training of each candidate."""
+
     width: int = 64
     images: int = 400
     epochs: int = 6
@@ -24,6 +26,8 @@ class ShortTrainingSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class UnetSettings(SegmentationSettings):
+    """The `task` settings of `task=unet`."""
+
     space: dict[str, Any]
     search: ShortTrainingSettings = field(default_factory=ShortTrainingSettings)
     channels: int = 16

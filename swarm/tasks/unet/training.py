@@ -14,10 +14,14 @@ from swarm.images.collection import ImageSubset
 from swarm.images.pixels import Size
 from swarm.tasks.unet.network import DilatedUNet, Weights, as_tensor, build_network, weights_of
 
-_WARM_UP, _COOL_DOWN, _BATCHES_A_READ = 0.05, 0.4, 16
+_WARM_UP = 0.05  # The share of a training over which the learning rate rises.
+_COOL_DOWN = 0.4  # The share at its end over which the rate falls to zero.
+_BATCHES_A_READ = 16  # Bounds the images in memory.
 
 
 class Hyperparameters(NamedTuple):
+    """What may differ between two trainings: Adam's settings and the seed."""
+
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
     seed: int = 0
@@ -25,7 +29,7 @@ class Hyperparameters(NamedTuple):
 
 @dataclass(frozen=True)
 class UNetTrainer:
-    """Where and for how long networks train."""
+    """Trains U-Nets of one width on given images, for a given number of epochs."""
 
     training: ImageSubset
     validation: ImageSubset
@@ -37,14 +41,17 @@ class UNetTrainer:
 
     @property
     def swarm_key(self) -> list[object]:
-        """Without the device and the folder, so that a run can move."""
-        parts = [len(self.training), len(self.validation)]
-        return [*parts, self.size, self.channels, self.batch, self.epochs]
+        """What decides the weights, less the device and folder, so a run can move."""
+        counts = [len(self.training), len(self.validation)]
+        return [*counts, self.size, self.channels, self.batch, self.epochs]
 
     def train(
         self, hyperparameters: Hyperparameters, start: Weights | None = None, done: int = 0
     ) -> Iterator[DilatedUNet]:
-        """The network after each epoch. With `start`, so many are `done` already."""
+        """Yield the network after each epoch. `start` has had `done` epochs already.
+
+        The learning rate follows a trapezoid: a linear warm-up, a plateau and a linear decay.
+        """
         network = build_network(self.channels, self.device, start or hyperparameters.seed)
         rate, decay = hyperparameters.learning_rate, hyperparameters.weight_decay
         optimiser = torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
@@ -54,8 +61,8 @@ class UNetTrainer:
             network.train()
             for step, (images, masks) in enumerate(self._batches(self.training, rng), 1):
                 progress = (epoch + (step - 0.5) / steps) / self.epochs
-                pace = min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
-                optimiser.param_groups[0]["lr"] = rate * pace
+                rate_factor = min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
+                optimiser.param_groups[0]["lr"] = rate * rate_factor
                 images, masks = _augmented(images, masks, self.size, rng)
                 with _halved_precision(self.device):
                     logits = network(images)
@@ -66,7 +73,7 @@ class UNetTrainer:
 
     @torch.inference_mode()
     def dice(self, network: DilatedUNet) -> float:
-        """The mean over the validation images. NaN if the network has diverged."""
+        """The mean Dice over the validation images, or NaN if the network has diverged."""
         total = 0.0
         for images, masks in self._batches(self.validation, None):
             shape = (self.size.height, self.size.width)
@@ -83,7 +90,7 @@ class UNetTrainer:
     def best(
         self, hyperparameters: Hyperparameters, patience: int | None
     ) -> tuple[Weights | None, list[float]]:
-        """The weights that validate best, and each epoch's Dice."""
+        """Train with early stopping. Return the best weights, and each epoch's Dice."""
         best, curve = None, []
         for network in self.train(hyperparameters):
             curve.append(self.dice(network))
@@ -96,12 +103,12 @@ class UNetTrainer:
         return best, curve
 
     def _batches(
-        self, part: ImageSubset, rng: np.random.Generator | None
+        self, subset: ImageSubset, rng: np.random.Generator | None
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        order = rng.permutation(len(part)) if rng else np.arange(len(part))
+        order = rng.permutation(len(subset)) if rng else np.arange(len(subset))
         for start in range(0, len(order), self.batch * _BATCHES_A_READ):
             rows = order[start : start + self.batch * _BATCHES_A_READ]
-            images, masks = part.images(rows), part.masks(rows)
+            images, masks = subset.images(rows), subset.masks(rows)
             for first in range(0, len(rows), self.batch):
                 own = slice(first, first + self.batch)
                 halved = masks[own, None, ::2, ::2].view(np.uint8) + masks[own, None, 1::2, 1::2]
@@ -109,7 +116,7 @@ class UNetTrainer:
 
 
 def _halved_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, where the processor has it. Elsewhere it would be emulated, and slower."""
+    """Autocast to bfloat16 where it is native. Elsewhere it would be slower."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -120,7 +127,7 @@ def _halved_precision(device: torch.device) -> torch.autocast:
 def _augmented(
     images: Tensor, masks: Tensor, size: Size, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """Turned, flipped, zoomed, shifted and recoloured. Masks come at the logits' size."""
+    """Turn, flip, zoom, shift and recolour a batch. Masks come back at the logits' size."""
     count = len(images)
     angle, flip = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)
     zoom = np.exp(rng.uniform(-0.55, 0.3, count))
