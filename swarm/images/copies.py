@@ -13,6 +13,7 @@ _MAX_GAP_IN_LEVELS = 2.0
 # The same as a share of their contrast, which keeps two nearly blank images apart. Those JPEGs
 # reach 0.24 where the lesion is faint.
 _MAX_GAP_IN_CONTRAST = 0.25
+_ROUNDING_GAP = 1.0  # Rounding to 8 bits can make this much, however faint the image.
 
 
 def thumbnail(image: Array) -> Array:
@@ -28,7 +29,7 @@ def group_copies(thumbnails: Array) -> Ints:
 
     count = len(thumbnails)
     contrast = thumbnails.std(axis=(1, 2), dtype=np.float32).mean(axis=1)
-    limits = np.minimum(_MAX_GAP_IN_LEVELS, _MAX_GAP_IN_CONTRAST * contrast)
+    limits = np.clip(_MAX_GAP_IN_CONTRAST * contrast, _ROUNDING_GAP, _MAX_GAP_IN_LEVELS)
     # Two thumbnails are at least as far apart as the means of their rows, which a tree can search.
     tree, links = KDTree(thumbnails.mean(axis=(2, 3))), []
     for side in thumbnails, thumbnails[:, ::-1]:
