@@ -18,7 +18,7 @@ import swarm
 
 from .bbob import Problem
 from .measure import SEEDS
-from .tuning import cached
+from .measure import cached
 
 BUDGET = 200
 TABLES = {

@@ -1,13 +1,26 @@
 """Timing and printing that the benchmarks share."""
 
+import json
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import psutil
 
 SEEDS = range(5)
+CACHE = Path(__file__).parent / "cache"
+
+
+def cached(name: str, compute: Callable[[], object]):
+    """The result of `compute`, kept as JSON under this name."""
+    path = CACHE / f"{name}.json"
+    if not path.exists():
+        result = compute()
+        CACHE.mkdir(exist_ok=True)
+        path.write_text(json.dumps(result))
+    return json.loads(path.read_text())
 
 
 def seconds(action: Callable[..., object], *arguments: object, **options: object) -> float:

@@ -1,4 +1,4 @@
-"""Eight real tuning tasks. Every tool gets the rows, folds and space that `swarm run` would use."""
+"""Boosters to tune on public tables. Every tool gets the same rows, folds and space."""
 
 import os
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-CACHE = Path(__file__).parent / "cache"
 SPACE = {
     "n_estimators": (10, 400, False),
     "learning_rate": (0.02, 0.5, True),
@@ -18,84 +17,52 @@ SPACE = {
     "colsample_bytree": (0.3, 1.0, False),
     "reg_lambda": (0.1, 30.0, True),
 }
-
-
-def _table(name: str) -> pd.DataFrame:
-    """With the target as `y`. The large logs are thinned, so that the benchmark takes an hour."""
-    from sklearn import datasets
-
-    import swarm
-
-    if name in ("diabetes", "breast_cancer"):
-        return getattr(datasets, f"load_{name}")(as_frame=True).frame.rename(
-            columns={"target": "y"}
-        )
-    data = Path(os.environ["SWARM_DATA"])
-    if name == "whole_wind":
-        return swarm.read_table(data / "wind").frame.rename(columns={"P_avg": "y"})
-    if name == "cmapss":
-        frame = swarm.read_table(data / "cmapss_fd001/train_FD001.txt").frame
-        left = frame.groupby("column_1")["column_2"].transform("max") - frame["column_2"]
-        return (
-            frame.assign(y=left.clip(upper=125))
-            .drop(columns="column_1")
-            .add_prefix("c_")
-            .rename(columns={"c_y": "y"})[::3]
-        )
-    target, step = {
-        "room_occupancy": ("Room_Occupancy_Count", 2),
-        "skab": ("anomaly", 2),
-        "wind": ("P_avg", 6),
-        "cnc_mill": ("tool_condition", 16),
-        "lbnl_ahu": ("AHU: Supply Air Temperature", 8),
-    }[name]
-    frame = swarm.read_table(data / name).frame.drop(
-        columns=["changepoint", "Machining_Process"], errors="ignore"
-    )
-    return frame.rename(columns={target: "y"})[::step]
+TRAINING_ROWS = 1200
+TEST_ROWS = 3000
+FOLDS = 3
+# Those with 1,400 rows or more, at most 25 features and at most three classes.
+TABLES = """
+    adult airfoil bank_marketing bike_sharing california_housing cardiotocography cmc coupon
+    cps88_wages cpu_act credit_card_default diamonds fiat500 health_insurance_hours heloc kc1
+    king_county magic power_plant protein_casp seismic_bumps space_ga wine_quality
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
 class TuningTask:
     name: str
     library: str
-    metric: str
-    folds: int
     held_out: bool
 
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        return pd.read_csv(self._folder / f"{self.name}.csv.gz", nrows=TRAINING_ROWS + TEST_ROWS)
+
     @property
-    def path(self) -> Path:
-        return CACHE / f"{self.name}.parquet"
+    def _folder(self) -> Path:
+        return Path(os.environ["SWARM_DATA"], "tables")
 
-    def prepare(self) -> None:
-        from swarm.data.preparation import prepare
-        from swarm.data.settings import DataSettings, Dedup
-
-        CACHE.mkdir(exist_ok=True)
-        _table(self.name).to_parquet(self.path, index=False)
-        settings = DataSettings(
-            path=str(self.path), target="y", folds=self.folds, dedup=Dedup(window=0)
-        )
-        dataset, _ = prepare(settings)
-        train, test = dataset.training.rows, dataset.test
-        np.savez(
-            self.path.with_suffix(".npz"),
-            train.features,
-            train.labels,
-            train.fold,
-            test.features,
-            test.labels,
-        )
+    @cached_property
+    def metric(self) -> str:
+        kinds = pd.read_csv(self._folder / "index.csv", index_col="name")["kind"]
+        return "rmse" if kinds[self.name] == "regression" else "log_loss"
 
     @cached_property
     def arrays(self) -> list[np.ndarray]:
-        """Training features, labels and folds; test features and labels."""
-        return list(np.load(self.path.with_suffix(".npz")).values())
+        """Training features and labels, then those of the test rows. Text becomes its code."""
+        frame = self._frame.copy()
+        for name in frame.select_dtypes(exclude="number"):
+            frame[name] = pd.factorize(frame[name], sort=True)[0]
+        y = frame.pop("target").to_numpy()
+        y = y if self.metric == "rmse" else np.unique(y, return_inverse=True)[1]
+        x, cut = frame.to_numpy(float), TRAINING_ROWS
+        return [x[:cut], y[:cut], x[cut:], y[cut:]]
 
-    @property
+    @cached_property
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        fold = self.arrays[2]
-        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.folds)]
+        """The tables come shuffled."""
+        fold = np.arange(TRAINING_ROWS) % FOLDS
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
 
     @property
     def scoring(self) -> str:
@@ -112,32 +79,22 @@ class TuningTask:
         fixed = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "num_leaves": 256}
         return getattr(lightgbm, f"LGBM{kind}")(**fixed | params)
 
-    def fold_losses(self, params):
-        from sklearn.metrics import get_scorer
-
+    def loss(self, params) -> float:
+        """The mean over the folds."""
         x, y, *_ = self.arrays
-        for fitted, held in self.splits:
-            model = self.estimator(**params).fit(x[fitted], y[fitted])
-            yield -get_scorer(self.scoring)(model, x[held], y[held])
+        return np.mean([self._loss(params, x[f], y[f], x[h], y[h]) for f, h in self.splits])
 
     def test_loss(self, params) -> float:
+        return self._loss(params, *self.arrays)
+
+    def _loss(self, params, x, y, held_x, held_y) -> float:
         from sklearn.metrics import get_scorer
 
-        x, y, _, test_x, test_y = self.arrays
-        return -get_scorer(self.scoring)(self.estimator(**params).fit(x, y), test_x, test_y)
+        return -get_scorer(self.scoring)(self.estimator(**params).fit(x, y), held_x, held_y)
 
 
+# Every third table served to design the search, and the others only to measure it.
 TASKS = {
-    task.name: task
-    for task in (
-        TuningTask("diabetes", "xgboost", "rmse", 5, held_out=False),
-        TuningTask("room_occupancy", "xgboost", "log_loss", 3, held_out=False),
-        TuningTask("cmapss", "lightgbm", "rmse", 3, held_out=False),
-        TuningTask("breast_cancer", "lightgbm", "log_loss", 5, held_out=False),
-        TuningTask("skab", "lightgbm", "log_loss", 3, held_out=True),
-        TuningTask("wind", "xgboost", "rmse", 5, held_out=True),
-        TuningTask("cnc_mill", "xgboost", "log_loss", 3, held_out=True),
-        TuningTask("lbnl_ahu", "lightgbm", "rmse", 3, held_out=True),
-    )
+    name: TuningTask(name, ("xgboost", "lightgbm")[place % 2], held_out=place % 3 != 1)
+    for place, name in enumerate(TABLES)
 }
-LARGE = TuningTask("whole_wind", "xgboost", "rmse", 3, held_out=False)
