@@ -17,8 +17,7 @@ import pandas as pd
 import swarm
 
 from .bbob import Problem
-from .measure import SEEDS
-from .measure import cached
+from .measure import SEEDS, cached
 
 BUDGET = 200
 TABLES = {

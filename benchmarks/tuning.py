@@ -86,7 +86,9 @@ def draw(path: Path) -> None:
             axes.step(SHARES, median, where="post", label=tool, lw=2 if tool == OURS else 1)
         axes.axhline(0, color="grey", lw=0.5)
         axes.set(xlabel="share of the time limit", ylim=(-1, 5))
-        axes.set(ylabel="% above the better peer's final loss", title=f"Median of {len(excess)} tables")
+        axes.set(
+            ylabel="% above the better peer's final loss", title=f"Median of {len(excess)} tables"
+        )
         axes.legend()
         figure.savefig(path, dpi=110)
 

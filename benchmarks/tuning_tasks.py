@@ -20,6 +20,7 @@ SPACE = {
 TRAINING_ROWS = 1200
 TEST_ROWS = 3000
 FOLDS = 3
+BINS = 64  # With so few rows, the usual 256 would only make every fit slower.
 # Those with 1,400 rows or more, at most 25 features and at most three classes.
 TABLES = """
     adult airfoil bank_marketing bike_sharing california_housing cardiotocography cmc coupon
@@ -73,10 +74,11 @@ class TuningTask:
         if self.library == "xgboost":
             import xgboost
 
-            return getattr(xgboost, f"XGB{kind}")(n_jobs=1, **params)
+            return getattr(xgboost, f"XGB{kind}")(n_jobs=1, max_bin=BINS, **params)
         import lightgbm
 
         fixed = {"n_jobs": 1, "verbose": -1, "subsample_freq": 1, "num_leaves": 256}
+        fixed["max_bin"] = BINS
         return getattr(lightgbm, f"LGBM{kind}")(**fixed | params)
 
     def loss(self, params) -> float:

@@ -1,16 +1,20 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier, LGBMRegressor
+import sklearn
+from lightgbm import LGBMClassifier, LGBMRegressor, reset_parameter
 from scipy import stats
 from sklearn import clone
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.metrics import accuracy_score, make_scorer, mean_pinball_loss
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
@@ -20,6 +24,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import swarm
 from swarm import SwarmSearchCV
+from swarm.fingerprint import fingerprint
 
 DIABETES, IRIS = load_diabetes(return_X_y=True), load_iris(return_X_y=True)
 ALPHAS = {"alpha": stats.loguniform(1e-4, 1e3)}
@@ -185,3 +190,80 @@ def test_it_is_tracked_and_resumes_only_on_the_same_data_and_scoring(project):
     search.set_params(scoring="neg_max_error").fit(*DIABETES)
     search.set_params(estimator=Ridge(fit_intercept=False)).fit(*DIABETES)
     assert evaluations() == 4 * 12
+
+
+def test_a_callable_refit_sees_every_fold_of_every_candidate():
+    space = {"max_depth": stats.randint(1, 12), "min_samples_leaf": stats.randint(1, 80)}
+    search = SwarmSearchCV(DecisionTreeRegressor(random_state=0), space, 16, race=True)
+    search.set_params(refit=lambda results: int(np.argmax(results["mean_test_score"])))
+    means = search.fit(*DIABETES).cv_results_["mean_test_score"]
+    assert np.isfinite(means).all() and means[search.best_index_] == means.max()
+
+
+def test_workers_have_the_callers_config_and_warning_filters():
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    with sklearn.config_context(transform_output="pandas", enable_metadata_routing=True):
+        by_name = make_column_transformer((MinMaxScaler(), ["petal width (cm)"]))
+        last = LogisticRegression().set_fit_request(sample_weight=True)
+        model = make_pipeline(MinMaxScaler(), by_name, last)
+        options = {"scoring": make_scorer(accuracy_score).set_score_request(sample_weight=True)}
+        options |= {"cv": 2, "n_jobs": 2}
+        space = {"logisticregression__C": [0.01], "logisticregression__max_iter": [1, 500]}
+        weights = {"sample_weight": np.where(y == 1, 20.0, 1.0)}
+        with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+            warnings.simplefilter("ignore", FitFailedWarning)
+            ours = SwarmSearchCV(model, space, **options).fit(x, y, **weights)
+        best = clone(model).set_params(**ours.best_params_)
+        expected = cross_val_score(best, x, y, scoring=options["scoring"], cv=2, params=weights)
+    assert ours.best_score_ == pytest.approx(expected.mean())
+    assert sorted(ours.cv_results_["status"]) == ["failed", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "fit_params"),
+    [
+        ({"num_boost_round": 60}, {}),
+        ({"num_trees": 60}, {}),
+        ({"max_iter": 60}, {}),
+        ({"boosting_type": "dart"}, {}),
+        ({}, {"callbacks": [reset_parameter(learning_rate=lambda round_: 0.5 / (1 + round_))]}),
+        # Many rounds find no split.
+        ({"subsample": 0.3, "subsample_freq": 1, "min_split_gain": 3e4}, {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_lightgbms_best_parameters_reproduce_their_score(settings, fit_params):
+    model = LGBMRegressor(n_jobs=1, verbose=-1, **settings)
+    space = {"n_estimators": stats.randint(5, 61), "learning_rate": [0.3, 0.5]}
+    search = SwarmSearchCV(model, space, budget=2, cv=2).fit(*DIABETES, **fit_params)
+    again = cross_val_score(search.best_estimator_, *DIABETES, cv=2, params=fit_params)
+    assert search.best_score_ == pytest.approx(again.mean())
+
+
+def test_a_journal_tells_apart_whatever_may_change_a_score(monkeypatch):
+    keys = []
+
+    def note_the_key(objective, *_, **__):
+        keys.append(fingerprint(objective))
+        raise KeyboardInterrupt
+
+    def fit(estimator=None, x=None, y=None, fit_params=(), **options):
+        search = SwarmSearchCV(estimator or RidgeCV(cv=KFold(2)), {"alphas": [[1]]}, **options)
+        with pytest.raises(KeyboardInterrupt):
+            search.fit(frame if x is None else x, target if y is None else y, **dict(fit_params))
+
+    monkeypatch.setattr("swarm.search_cv.execute", note_the_key)
+    frame, target = pd.DataFrame({"a": np.arange(20), "b": np.arange(20) % 3}), np.arange(20.0)
+    fit(), fit(x=frame.copy())
+    assert keys.pop() == keys[0]
+    fit(x=frame.replace(19, 18)), fit(x=frame.astype({"b": "category"})), fit(x=frame[["b", "a"]])
+    fit(y=target[::-1]), fit(fit_params={"sample_weight": target}), fit(cv=KFold(5, shuffle=True))
+    fit(RidgeCV(cv=KFold(3))), fit(scoring="r2"), fit(scoring=["r2"], refit="r2")
+    for alpha in 0.1, 0.9:
+        fit(scoring=make_scorer(mean_pinball_loss, alpha=alpha))
+        fit(scoring={"a": make_scorer(mean_pinball_loss, alpha=alpha)}, refit="a")
+    with sklearn.config_context(transform_output="pandas"):
+        fit()
+    monkeypatch.setattr("sklearn.__version__", "9")
+    fit()
+    assert len(set(keys)) == len(keys)

@@ -1,13 +1,23 @@
 import numpy as np
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import RFE, f_classif, f_regression
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GroupShuffleSplit,
+    KFold,
+    PredefinedSplit,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import swarm
@@ -17,9 +27,9 @@ from swarm.data.target import Target
 from swarm.models.metrics import METRICS
 from swarm.plugins import plugin_names
 from swarm.subsets import rankings
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 from swarm.subsets.scoring import EstimatorScorer, RidgeScorer
-from swarm.subsets.search import Rules, SubsetSearch
+from swarm.subsets.search import SubsetRules, SubsetSearch
 
 
 def design(rows=60, columns=30, classes=0, seed=0):
@@ -29,7 +39,7 @@ def design(rows=60, columns=30, classes=0, seed=0):
     y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes)) / 1 if classes else y
     encoder, fold = Encoder([Feature(f"x{n}") for n in range(columns)]), np.arange(rows) % 4
     target = Target("y", list("abc")[:classes] or None)
-    return Design(Training(Rows(x, y, np.ones(rows), fold, fold), encoder, target, False))
+    return DesignMatrix(Training(Rows(x, y, np.ones(rows), fold, fold), encoder, target, False))
 
 
 @settings(max_examples=12)
@@ -73,26 +83,26 @@ def test_the_other_rankings_are_scikit_learns():
 @pytest.mark.parametrize("encoding", ["ranks", "bits"])
 @pytest.mark.parametrize("algorithm", plugin_names("algorithm"))
 def test_any_algorithm_keeps_within_the_sizes(algorithm, encoding):
-    search = SubsetSearch(design(), Rules(min_features=2, max_features=4, encoding=encoding))
+    search = SubsetSearch(design(), SubsetRules(min_features=2, max_features=4, encoding=encoding))
     (result,) = swarm.execute(search, search.plan(algorithm=algorithm, budget=30))
     assert result.history["features"].between(2, 4).all()
     assert {3, 11} <= set(search.subset(result.best_params))
 
 
 def test_a_subset_is_never_empty():
-    search = SubsetSearch(design(), Rules(encoding="bits"))
+    search = SubsetSearch(design(), SubsetRules(encoding="bits"))
     assert search.subset({"mask": np.zeros(30, bool)}).tolist() == [3]
 
 
 def test_the_front_trades_loss_for_size():
-    search = SubsetSearch(design(), Rules(front=True, max_features=6))
+    search = SubsetSearch(design(), SubsetRules(front=True, max_features=6))
     front = swarm.execute(search, search.plan(budget=300))[0].front.sort_values("features")
     assert front["loss"].is_monotonic_decreasing
     assert [search.subset(p).tolist() for p in front[:2].to_dict("records")] == [[3], [3, 11]]
 
 
 def test_thousands_of_bits_resume_from_a_small_journal(tmp_path):
-    search = SubsetSearch(design(columns=1500), Rules(encoding="bits", max_features=None))
+    search = SubsetSearch(design(columns=1500), SubsetRules(encoding="bits", max_features=None))
     plan = search.plan(algorithm=swarm.Cuckoo(form="sigmoid"), budget=60)
     first, again = (swarm.execute(search, plan, journal=tmp_path / "j")[0] for _ in range(2))
     assert first.history["seconds"].equals(again.history["seconds"])
@@ -129,3 +139,36 @@ def test_in_a_pipeline_noise_scores_as_noise():
 
 def test_it_is_a_scikit_learn_transformer():
     check_estimator(swarm.SwarmSelector(budget=8, algorithm="random"), on_skip=None)
+
+
+@pytest.mark.parametrize("estimator", [None, Ridge()])
+@pytest.mark.parametrize("cv", [TimeSeriesSplit(3), GroupShuffleSplit(2, random_state=0), "splits"])
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_the_selector_validates_on_a_splitters_own_splits(cv, estimator):
+    x, groups = design(columns=12).x, np.arange(60) // 5
+    y = design(columns=12).training.rows.labels
+    cv = [([*range(20, 60)], [*range(10)])] if cv == "splits" else cv
+    options = {"max_features": 1, "metric": "mae", "budget": 5, "n_jobs": None}
+    selector = swarm.SwarmSelector(estimator, cv=cv, cost=0, **options).fit(x, y, groups)
+    errors = cross_val_score(
+        Ridge(), x[:, [3]], y, groups=groups, cv=cv, scoring="neg_mean_absolute_error"
+    )
+    assert selector.get_support(indices=True).tolist() == [3]
+    assert selector.loss_ == pytest.approx(-errors.mean())
+
+
+def test_the_selectors_workers_have_the_callers_config():
+    x, y = design(columns=12).x, design(columns=12).training.rows.labels
+    by_name = make_column_transformer((MinMaxScaler(), ["x0"]))
+    model = make_pipeline(MinMaxScaler(), by_name, Ridge())
+    with sklearn.config_context(transform_output="pandas"):
+        selector = swarm.SwarmSelector(model, max_features=1, budget=4, n_jobs=-1).fit(x, y)
+    assert selector.get_support(indices=True).tolist() == [3]
+
+
+@pytest.mark.parametrize("cv", [5, KFold(3)])
+def test_the_sample_of_a_long_table_keeps_classes_that_come_in_a_cycle(cv):
+    y = np.arange(15_000) % 2
+    x = np.random.default_rng(0).normal(size=(len(y), 6)) + np.outer(y, [0, 0, 0, 0, 1, 0])
+    selector = swarm.SwarmSelector(max_features=1, budget=4, cv=cv).fit(x, y)
+    assert selector.get_support(indices=True).tolist() == [4]

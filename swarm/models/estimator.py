@@ -1,5 +1,8 @@
-"""Any scikit-learn estimator as a learner, for scoring only."""
+"""Any scikit-learn estimator as a learner, and the settings that its caller expects it to see."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +10,28 @@ import numpy as np
 from swarm.arrays import Floats
 from swarm.errors import InputError
 from swarm.models.learner import Learner
+
+
+class CallerSettings:
+    """scikit-learn's config and the warning filters, as they are now, to take to a worker."""
+
+    def __init__(self) -> None:
+        from sklearn import get_config
+
+        self._config, self._filters = get_config(), list(warnings.filters)
+
+    @property
+    def swarm_key(self) -> object:
+        return self._config
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Put them in force for a while."""
+        from sklearn import config_context
+
+        with config_context(**self._config), warnings.catch_warnings():
+            warnings.filters[:] = self._filters  # type: ignore[index]
+            yield
 
 
 class EstimatorLearner(Learner):

@@ -12,6 +12,7 @@ from joblib import effective_n_jobs
 from sklearn import clone
 from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import check_random_state, indexable
@@ -42,8 +43,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
     True
 
     A candidate that is given up after some folds has NaN for the rest and for its mean, and
-    `cv_results_["status"]` says so. For XGBoost and LightGBM with a range of `n_estimators`, the
-    best count is read off each candidate's fits, and costs no budget.
+    `cv_results_["status"]` says so; with a callable `refit`, none is. For XGBoost and LightGBM with
+    a range of `n_estimators`, the best count is read off each candidate's fits for free.
 
     Args:
         estimator: Any estimator or pipeline.
@@ -103,12 +104,13 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         routed = self._get_routed_params_for_fit(params)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = list(splitter.split(x, y, **routed.splitter.split))
-        plan, trees = self._plan()
+        plan, trees = self._plan(routed.estimator.fit)
         folds = EstimatorValidation(
             self.estimator,
             x,
             y,
             splits,
+            self.scoring,
             scorer,
             metric=str(self.refit),
             fit_params=dict(routed.estimator.fit),
@@ -119,7 +121,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         )
         self.n_splits_ = len(splits)
         self.cv_results_ = results = self._results(self._search(folds, plan))
-        self.scorer_ = getattr(scorer, "_scorers", scorer)
+        self.scorer_ = self._scorers_by_name() or scorer
         self.multimetric_ = "mean_test_score" not in results or isinstance(self.scorer_, dict)
         if self.multimetric_:
             self._check_refit_for_multimetric([k.removeprefix("rank_test_") for k in results])
@@ -138,9 +140,16 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
                 self.feature_names_in_ = best.feature_names_in_
         return self
 
-    def _plan(self) -> tuple[Plan, RoundRange | None]:
+    def _scorers_by_name(self) -> dict[str, Any]:
+        """Empty unless `scoring` lists several."""
+        named = self.scoring if isinstance(self.scoring, dict) else {}
+        if isinstance(self.scoring, list | tuple | set):
+            named = {name: name for name in self.scoring}
+        return {name: check_scoring(self.estimator, one) for name, one in named.items()}
+
+    def _plan(self, fit_params: Mapping[str, Any]) -> tuple[Plan, RoundRange | None]:
         parameters, booster = parameters_of(self.space), is_boosted(self.estimator)
-        trees = readable_rounds(self.estimator, parameters)
+        trees = readable_rounds(self.estimator, parameters, fit_params)
         parameters = {name: p for name, p in parameters.items() if not trees or name != trees.name}
         space, current = Space(parameters), self.estimator.get_params()
         names = estimator_params(parameters)
@@ -161,7 +170,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             budget=self.budget,
             seed=int(seed),
             stop=self.stop,
-            race=self.race,
+            # A function may choose by any score of any fold, so it needs them all.
+            race=False if callable(self.refit) else self.race,
             in_flight=self.in_flight,
             timeout=self.timeout,
             start=priors.good_starts(space) if booster else [space.nearest(own)],

@@ -1,20 +1,23 @@
 """The cross-validation of a scikit-learn estimator, with scikit-learn's splits and scorers."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import clone
+from sklearn import clone, get_config
 from sklearn.utils import _safe_indexing, get_tags, indexable  # All three are documented.
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from swarm.arrays import Array, Params
 from swarm.candidates.outcome import Score
-from swarm.fingerprint import fingerprint, plain
+from swarm.fingerprint import plain
 from swarm.models.cross_validation import CrossValidation
+from swarm.models.estimator import CallerSettings
 from swarm.search_cv import trees
 from swarm.search_cv.spaces import estimator_params
 
@@ -31,6 +34,7 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
     """The objective of `SwarmSearchCV`. Its notes hold what `cv_results_` shows of each fold.
 
     Attributes:
+        scoring: What the user gave, from which `scorer` is made.
         metric: Of several scores, the name of the one to follow.
         aborts: Whether a failed fit ends the search.
     """
@@ -39,21 +43,34 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
     x: Any
     y: Any
     splits: Sequence[tuple[Array, Array]]
+    scoring: Any
     scorer: Any
     metric: str
     fit_params: Mapping[str, Any]
     score_params: Mapping[str, Any]
     with_train_scores: bool
     aborts: bool
+    caller: CallerSettings = field(default_factory=CallerSettings)
 
     @property
-    def swarm_key(self) -> str:
-        """A scorer shows what it measures only in its attributes."""
-        scorers = getattr(self.scorer, "_scorers", {"": self.scorer})
-        measures = {
-            name: [plain(one), getattr(one, "_score_func", None)] for name, one in scorers.items()
-        }
-        return fingerprint([vars(self), measures])
+    def swarm_key(self) -> list[Any]:
+        """All that the scores depend on, for a journal."""
+        scorings = self.scoring.values() if isinstance(self.scoring, dict) else [self.scoring]
+        dtypes = list(self.x.dtypes) if hasattr(self.x, "columns") else []
+        return [
+            # The scorer follows from `scoring`.
+            {name: part for name, part in vars(self).items() if name != "scorer"},
+            [getattr(scoring, "__dict__", None) for scoring in scorings],
+            # A library's objects, such as a splitter inside the estimator, show only in their text.
+            plain([self.estimator.get_params(), self.scoring, dtypes]),
+            get_config()["enable_metadata_routing"] and str(get_routing_for_object(self.estimator)),
+            [getattr(sys.modules.get(name), "__version__", "") for name in self._libraries],
+        ]
+
+    @property
+    def _libraries(self) -> list[str]:
+        parts = [self.estimator, *self.estimator.get_params().values()]
+        return sorted({"sklearn", *(type(part).__module__.partition(".")[0] for part in parts)})
 
     @property
     def fold_count(self) -> int:
@@ -61,7 +78,8 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
 
     def __call__(self, params: Params) -> Iterator[Score]:
         try:
-            yield from super().__call__(params)
+            with self.caller.applied():
+                yield from super().__call__(params)
         except Exception as error:
             if self.aborts:
                 raise FitAborted(error) from error
@@ -100,13 +118,15 @@ class EstimatorFit:
 
     def _fit(self, rounds: int) -> None:
         validation, self._model, self._trees = self._validation, clone(self._model), 0
+        params = self._params_of(validation.fit_params, self._train)
         if allowed := validation.rounds:
             wanted = _SPARE_TREES * max(rounds, allowed.fewest)
             self._trees = max(count for count in allowed.counts if count <= wanted)
             self._model.set_params(**{allowed.name: self._trees})
+            self._limiter = trees.TreeLimiter(self._model)
+            params |= self._limiter.fit_params
         started = time.perf_counter()
-        data = self._data(self._train)
-        self._model.fit(*data, **self._params_of(validation.fit_params, self._train))
+        self._model.fit(*self._data(self._train), **params)
         self._fit_time = time.perf_counter() - started
 
     def loss(self, rounds: int) -> float:
@@ -123,7 +143,7 @@ class EstimatorFit:
             if rounds > self._trees:
                 self._fit(rounds)
             if rounds:
-                trees.limit_trees(self._model, rounds)
+                self._limiter.limit(rounds)
             started = time.perf_counter()
             results: dict[str, Any] = {"test_scores": self._scores(self._test)}
             results |= {"score_time": time.perf_counter() - started, "fit_time": self._fit_time}

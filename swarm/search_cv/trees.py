@@ -1,12 +1,14 @@
 """Scoring an XGBoost or LightGBM estimator as if it had been given fewer trees."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
 from swarm.models.cross_validation import RoundRange
 from swarm.models.learner import ROUNDS
+from swarm.models.lightgbm import LightGBM
 from swarm.parameters import Int, Parameter
 
 # A scorer predicts with every tree anew, so it is asked about few counts, and only the next ones.
@@ -14,9 +16,13 @@ _GROWTH = 1.43
 _PATIENCE = 1
 # Boosting has usually done its work once the learning rates add up to this.
 _USUAL_TOTAL_RATE = 12
-# Under these, the first trees of a fit are not what a shorter fit would grow.
-_KINDS = ("booster", "boosting", "boosting_type", "boost")
-_SPECIAL = ("early_stopping", "n_iter_no_change", "callbacks", "num_iteration", "rate_drop")
+# With any of these, the first trees of a fit are not what a shorter fit would grow. The first is
+# the main name of LightGBM's other ways to count trees, which overrule n_estimators.
+_UNREADABLE = {
+    *("num_iterations", "early_stopping_round", "early_stopping_rounds", "callbacks"),
+    *("init_model", "xgb_model", "rate_drop"),
+}
+_KINDS = {"booster", "boosting"}
 
 
 def _last_step(estimator: Any, prefix: str = "") -> tuple[Any, str]:
@@ -32,21 +38,27 @@ def is_boosted(estimator: Any) -> bool:
     return kind.__module__.startswith(("xgboost", "lightgbm")) and "RF" not in kind.__name__
 
 
-def readable_rounds(estimator: Any, space: Mapping[str, Parameter]) -> RoundRange | None:
+def _is_lightgbm(step: Any) -> bool:
+    return type(step).__module__.startswith("lightgbm")
+
+
+def readable_rounds(
+    estimator: Any, space: Mapping[str, Parameter], fit_params: Iterable[str]
+) -> RoundRange | None:
     """Return the space's range of tree counts, if the best can be read off one fit."""
     step, prefix = _last_step(estimator)
     count = space.get(f"{prefix}{ROUNDS}")
     if not is_boosted(step) or not isinstance(count, Int) or count.when or len(space) == 1:
         return None
-    fixed = {name: value for name, value in step.get_params().items() if value is not None}
-    searched = [name.removeprefix(prefix) for name in space]
-    if (
-        any(name.startswith(_SPECIAL) for name in [*fixed, *searched])
-        or any(
-            name in searched or fixed.get(name, "gbdt") not in ("gbdt", "gbtree") for name in _KINDS
-        )
-        or prefix.removesuffix("__") in space
-    ):
+    # Routing would not let a pipeline pass on the callback that counts LightGBM's trees.
+    is_routed = prefix and _is_lightgbm(step) and get_config()["enable_metadata_routing"]
+    given = {name: value for name, value in step.get_params().items() if value is not None}
+    given |= {name.removeprefix(prefix): "varies" for name in [*space, *fit_params]}
+    for name, value in given.items():
+        main = LightGBM.main_name(name) if _is_lightgbm(step) and name != ROUNDS else name
+        if main in _UNREADABLE or (main in _KINDS and value not in ("gbdt", "gbtree")):
+            return None
+    if is_routed or prefix.removesuffix("__") in space:
         return None
     fewest, most = max(int(count.low), 1), int(count.high)
     return RoundRange(fewest, most, _PATIENCE, _GROWTH, f"{prefix}{ROUNDS}")
@@ -57,10 +69,21 @@ def usual_rounds(model: Any) -> int:
     return round(_USUAL_TOTAL_RATE / (_last_step(model)[0].get_params()["learning_rate"] or 0.3))
 
 
-def limit_trees(fitted: Any, trees: int) -> None:
-    """Make a fitted estimator predict with its first `trees` alone."""
-    model = _last_step(fitted)[0]
-    if hasattr(model, "get_booster"):
-        model.get_booster().best_iteration = trees - 1
-    else:
-        model.booster_.best_iteration = trees
+class TreeLimiter:
+    """Makes a booster, once it is fitted with `fit_params`, predict as a shorter fit would."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._step, prefix = _last_step(estimator)
+        # A round in which LightGBM finds no split adds no tree, so they are counted as they grow.
+        self._trees_after: list[int] = []
+        self.fit_params = {f"{prefix}callbacks": [self._count]} if _is_lightgbm(self._step) else {}
+
+    def _count(self, progress: Any) -> None:
+        self._trees_after.append(progress.model.current_iteration())
+
+    def limit(self, rounds: int) -> None:
+        """Use only the trees of the first `rounds`."""
+        if _is_lightgbm(self._step):
+            self._step.booster_.best_iteration = self._trees_after[rounds - 1]
+        else:
+            self._step.get_booster().best_iteration = rounds - 1

@@ -6,12 +6,12 @@ import numpy as np
 
 from swarm.arrays import Floats, Ints
 from swarm.data.selection import eliminate
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 
 _SHRINKAGE, _DROPPED = 4.0, 0.15
 
 
-def by_ridge(design: Design) -> Ints:
+def by_ridge(design: DesignMatrix) -> Ints:
     """Recursive elimination under a strongly shrunk ridge, which is steady with few rows."""
     x, targets, owner = design.x, design.centred, design.scaler.owner
     gram = x.T @ x if x.shape[1] <= len(x) else None
@@ -29,18 +29,18 @@ def by_ridge(design: Design) -> Ints:
     return np.array(eliminate(design.features, weigh, _DROPPED))
 
 
-def by_filter(design: Design) -> Ints:
+def by_filter(design: DesignMatrix) -> Ints:
     """By the F-test of each column alone."""
     explained: Floats = ((design.x.T @ design.centred) ** 2 / _sums_of_squares(design)).sum(axis=1)
     return _descending(design.by_feature(explained / ((design.x**2).sum(axis=0) + 1e-12)))
 
 
-def _sums_of_squares(design: Design) -> Floats:
+def _sums_of_squares(design: DesignMatrix) -> Floats:
     classes = design.targets.shape[1] > 2
     return np.asarray((design.targets if classes else design.centred**2).sum(axis=0) + 1e-300)
 
 
-def by_lasso(design: Design, count: int) -> Ints:
+def by_lasso(design: DesignMatrix, count: int) -> Ints:
     """Those in the model where the lasso's path first holds `count`, and then as the filter."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lars_path

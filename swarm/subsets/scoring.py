@@ -1,26 +1,20 @@
 """The cross-validated loss of subsets: a generation at once by ridge, or one by any estimator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from swarm.arrays import Flags, Floats, Ints
-from swarm.models.estimator import EstimatorLearner
+from swarm.arrays import Floats, Ints
+from swarm.models.estimator import CallerSettings, EstimatorLearner
 from swarm.models.families import LearnerFactory
 from swarm.models.folds import LearnerValidation
 from swarm.models.metrics import Metric
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 
-_CELLS_AT_ONCE = 2**20
-
-
-def _folds(design: Design) -> list[tuple[Flags, Flags]]:
-    """The rows to fit and to validate on."""
-    fold, forward = design.training.rows.fold, design.training.forward
-    return [(fold < n if forward else fold != n, fold == n) for n in np.unique(fold[fold >= 0])]
+_CELLS_AT_ONCE = 2**20  # 8 MB of columns, which stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -30,7 +24,7 @@ class RidgeScorer:
     Without a `metric`, the loss is the share of the targets' variance that is left.
     """
 
-    design: Design
+    design: DesignMatrix
     alpha: float
     metric: Metric | None = None
 
@@ -49,10 +43,6 @@ class RidgeScorer:
         owned = np.full((self.design.features, turn.max() + 1), len(owner))
         owned[owner[order], turn] = order
         return owned
-
-    @cached_property
-    def _splits(self) -> list[tuple[Ints, Ints]]:
-        return [(np.flatnonzero(fit), np.flatnonzero(held)) for fit, held in _folds(self.design)]
 
     def __call__(self, subsets: Sequence[Ints]) -> Floats:
         padding, rows = len(self._columns) - 2, len(self.design.x)
@@ -78,13 +68,13 @@ class RidgeScorer:
         targets = self.design.targets
         ridge = np.diag([*[self.alpha] * (x.shape[1] - 1), 0])
         parts = []
-        for fitted, held in self._splits:
+        for fitted, held in self.design.splits:
             own = x.take(fitted, axis=2)
             weights = np.linalg.solve(own @ own.mT + ridge, own @ targets[fitted])
             parts.append(x.take(held, axis=2).mT @ weights)
         predicted, held = (
             np.concatenate(parts, axis=1),
-            np.concatenate([h for _, h in self._splits]),
+            np.concatenate([h for _, h in self.design.splits]),
         )
         if not self.metric:
             total = targets[held].var(axis=0).sum() * len(held) or 1.0
@@ -98,13 +88,14 @@ class RidgeScorer:
 class EstimatorScorer:
     """Cross-validates a scikit-learn estimator on each subset's standardised columns."""
 
-    design: Design
+    design: DesignMatrix
     estimator: Any
     metric: Metric
+    caller: CallerSettings = field(default_factory=CallerSettings)
 
     def __call__(self, subsets: Sequence[Ints]) -> Floats:
         factory = LearnerFactory(EstimatorLearner, {"estimator": self.estimator})
         tables = (self.design.standardised(subset) for subset in subsets)
-        return np.array(
-            [LearnerValidation(t, factory, self.metric).score({}).value for t in tables]
-        )
+        with self.caller.applied():
+            scores = [LearnerValidation(t, factory, self.metric).score({}) for t in tables]
+        return np.array([score.value for score in scores])

@@ -14,7 +14,7 @@ from swarm.errors import require
 from swarm.models.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
 from swarm.search.plan import Plan
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 from swarm.subsets.rankings import by_ridge
 from swarm.subsets.scoring import EstimatorScorer, RidgeScorer
 
@@ -23,7 +23,7 @@ _ALPHA_A_FEATURE = 0.025
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class SubsetRules:
     """conf/task/features.yaml explains each."""
 
     min_features: int = 1
@@ -56,8 +56,8 @@ class SubsetSearch:
     `ranked` is that ranking, where it has been made already.
     """
 
-    design: Design
-    rules: Rules
+    design: DesignMatrix
+    rules: SubsetRules
     estimator: Any = None
     ranked: Ints | None = None
 
@@ -65,7 +65,14 @@ class SubsetSearch:
     def swarm_key(self) -> list[Any]:
         training = self.design.training
         kinds = np.array(training.encoder.categorical)
-        return [training.rows, kinds, training.target, training.forward, self.rules, self.estimator]
+        return [
+            training.rows,
+            kinds,
+            training.target,
+            self.design.splits,
+            self.rules,
+            self.estimator,
+        ]
 
     def check(self) -> None:
         """Refuse rules that do not suit these rows, before anything is searched."""

@@ -14,9 +14,9 @@ from swarm.errors import InputError, one_line
 from swarm.models.metrics import metric_for
 from swarm.optimize import execute
 from swarm.space import Space
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 from swarm.subsets.rankings import by_ridge
-from swarm.subsets.search import Rules, SubsetSearch
+from swarm.subsets.search import SubsetRules, SubsetSearch
 from swarm.tasks.boosting.findings import FeatureSelection
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.workers import Workers
@@ -35,7 +35,7 @@ def select(
     wanted = [] if screened else data.feature_counts
     counts = sorted({len(names) if n == "all" else min(int(n), len(names)) for n in wanted})
     if data.selection == "swarm":
-        design = Design.of(training.only(training.rows.weight > 0))
+        design = DesignMatrix.of(training.only(training.rows.weight > 0))
         ranking = by_ridge(design).tolist()
         # With no count given, the search settles one, and that competes with all the features.
         sizes: Sequence[int | None] = [None, len(names)] if screened else counts
@@ -54,11 +54,11 @@ def select(
     return FeatureSelection(subsets=named, selection=data.selection, **tables)
 
 
-def _searched(design: Design, count: int | None, seed: int) -> list[int]:
+def _searched(design: DesignMatrix, count: int | None, seed: int) -> list[int]:
     if count == design.features:
         return list(range(count))
     search = SubsetSearch(
-        design, Rules(min_features=count, max_features=count) if count else Rules()
+        design, SubsetRules(min_features=count, max_features=count) if count else SubsetRules()
     )
     (result,) = execute(search, search.plan(budget=_SWARM_BUDGET, seed=seed), name="selection")
     return list(search.subset(result.best_params).tolist())

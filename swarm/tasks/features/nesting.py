@@ -10,7 +10,7 @@ from swarm.data.scaling import Scaler
 from swarm.models import metrics
 from swarm.models.estimator import EstimatorLearner
 from swarm.models.families import LearnerFactory
-from swarm.subsets.problem import Design
+from swarm.subsets.problem import DesignMatrix
 from swarm.subsets.search import SubsetSearch
 from swarm.tasks.features.model import LinearModel
 from swarm.tasks.features.settings import FeatureSettings
@@ -47,7 +47,7 @@ class Nesting:
 
     def search(self, name: str, training: Training) -> SubsetSearch:
         settings, cleaned = self.settings, training.only(training.rows.weight > 0)
-        design = Design.of(cleaned.refolded(settings.inner_folds, self.seed))
+        design = DesignMatrix.of(cleaned.refolded(settings.inner_folds, self.seed))
         ranked = self.rankings.get(name)
         return SubsetSearch(design, settings.rules, settings.built_estimator(), ranked)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarm.errors import InputError, one_line, require
-from swarm.subsets.search import Rules
+from swarm.subsets.search import SubsetRules
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeatureSettings(Rules):
+class FeatureSettings(SubsetRules):
     estimator: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     inner_folds: int = 5
@@ -24,8 +24,8 @@ class FeatureSettings(Rules):
         )
 
     @property
-    def rules(self) -> Rules:
-        return Rules(**{name: getattr(self, name) for name in vars(Rules())})
+    def rules(self) -> SubsetRules:
+        return SubsetRules(**{name: getattr(self, name) for name in vars(SubsetRules())})
 
     def built_estimator(self) -> Any:
         if not self.estimator:
