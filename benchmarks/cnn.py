@@ -23,7 +23,7 @@ from swarm.tasks._torch import device_for, thread_map
 from swarm.tasks.cnn.final import train_finals
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.network import Architecture, NetworkSettings
-from swarm.tasks.cnn.objective import Generation
+from swarm.tasks.cnn.objective import CnnObjective
 from swarm.tasks.cnn.settings import CnnSettings
 from swarm.tasks.cnn.training import ParallelTrainer, TensorRows, TrainingOptions
 
@@ -82,7 +82,7 @@ def throughput() -> None:
 
 def run(inputs: NetworkInputs, settings: CnnSettings, **plan) -> swarm.Result:
     plan = swarm.Plan(settings.searched, vectorized=True, race=settings.race, **plan)
-    return swarm.execute(Generation(inputs, settings), plan)[0]
+    return swarm.execute(CnnObjective(inputs, settings), plan)[0]
 
 
 def tpe(inputs: NetworkInputs, test: TensorRows, pruner, seed: int) -> np.ndarray:

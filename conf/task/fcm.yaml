@@ -40,7 +40,7 @@ refinement:  # of each image's centres, from the FCM solution; null does without
   algorithm: {name: cascade, particles: 10}
   budget: 40
 
-cleanup:       # a last search, for the vote and the tidying of its mask
+cleanup:       # a last search, for the vote and the clean-up of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
   usual: {largest: true, fill: hull}  # docs/images.md explains the steps

@@ -18,7 +18,7 @@ epochs: 50     # the most of a full training
 patience: 30   # stop after this many epochs without a gain; null never does
 device: auto   # cpu or cuda; auto is cuda if there is one
 
-cleanup:       # a last search, for the vote and the tidying of its mask
+cleanup:       # a last search, for the vote and the clean-up of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
   usual: {}    # where the search starts; docs/images.md explains the steps

@@ -17,7 +17,7 @@ from swarm.algorithms.pso_plus import PSOPlus
 from swarm.arrays import Floats, Ints, pick
 from swarm.candidates.outcome import Detail, Outcomes, read_many
 from swarm.errors import require
-from swarm.solvers import Descent, LeastSquares
+from swarm.solvers import LeastSquares, SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
 
@@ -36,7 +36,7 @@ def for_least_squares(algorithm: Algorithm) -> Algorithm:
 class SolverRuns:
     """A local search: one run of a least-squares solver from each point."""
 
-    descent: Descent
+    descent: SolverOptions
 
     def __call__(
         self, objective: LeastSquares, space: Space, starts: Floats, problem: Ints
@@ -62,7 +62,7 @@ class LeastSquaresPSO(PSOPlus):
     def propose(self, context: SearchContext) -> Proposals:
         assert self.solver
         swarm = Particles(self, context, (yield self.first_generation(context)))
-        best, runs = swarm.best, SolverRuns(Descent(self.solver, self.steps))
+        best, runs = swarm.best, SolverRuns(SolverOptions(self.solver, self.steps))
         while True:
             chosen = best.merit().argsort(axis=1, kind="stable")[:, : self.handed]
             swarm.place(chosen, (yield Proposal(pick(best.points, chosen), self.solver, runs)))

@@ -11,7 +11,7 @@ from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.curves.probing import BatchedModel
 from swarm.curves.projection import LOSSES, project, reduced_slopes
 from swarm.parameters import Float
-from swarm.solvers import LeastSquares, Slopes
+from swarm.solvers import LeastSquares, NormalEquations
 
 Fitness = Literal["sse", "rmse", "r2", "adjusted_r2"]
 Loss = Literal["linear", "soft_l1", "huber", "cauchy"]
@@ -127,8 +127,8 @@ class CurveObjective(LeastSquares):
     def cost(self, points: Floats, problem: Ints) -> Floats:
         return self._in_chunks(lambda *chunk: self._projected(*chunk)[:1], points, problem)[0]
 
-    def slopes(self, points: Floats, problem: Ints) -> Slopes:
-        return Slopes(*self._in_chunks(self._slopes, points, problem))
+    def slopes(self, points: Floats, problem: Ints) -> NormalEquations:
+        return NormalEquations(*self._in_chunks(self._slopes, points, problem))
 
     def _in_chunks(
         self, work: Callable[[Floats, Ints], Sequence[Floats]], points: Floats, problem: Ints
@@ -179,7 +179,7 @@ class CurveObjective(LeastSquares):
         least = np.where(low > 0, 0, 1e-6 * np.minimum(high - low, 1))
         return least, 100 * (high - low)
 
-    def _slopes(self, points: Floats, problem: Ints) -> Slopes:
+    def _slopes(self, points: Floats, problem: Ints) -> NormalEquations:
         cost, params, values = self._projected(points, problem)
         (low, high), (least, most) = self._box, self._step_limits
         size = np.minimum(np.maximum(np.abs(points), least), most)
@@ -195,4 +195,4 @@ class CurveObjective(LeastSquares):
         linear = (params[:, self.linear].copy(), *self._linear_box[2:])
         differences = (ahead, behind, steps - back)
         arguments: Any = (*linear, *differences, *self.readings.arguments, problem)
-        return Slopes(cost, *reduced_slopes(values, *arguments))
+        return NormalEquations(cost, *reduced_slopes(values, *arguments))

@@ -15,14 +15,14 @@ from swarm.curves.probing import BatchedModel, Function, parameter_names, probe
 from swarm.curves.projection import LOSSES
 from swarm.errors import InputError, require, unknown
 from swarm.search.plan import Plan, Stop
-from swarm.solvers import Descent
+from swarm.solvers import SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
 
 MAX_PARAMETERS = 100
 MAD_TO_DEVIATION = 1.4826  # A normal distribution's standard deviation, in median deviations.
-_FINISH = Descent("lm", steps=500, tolerance=1e-9, damping=1e-6)
-_POLISH = Descent("lm", steps=50, tolerance=1e-16, damping=1e-8)
+_FINISH = SolverOptions("lm", steps=500, tolerance=1e-9, damping=1e-6)
+_POLISH = SolverOptions("lm", steps=50, tolerance=1e-16, damping=1e-8)
 # The least and most iterations without a gain. The built-in models have few false optima.
 _PATIENCE = (2, 40)
 _BUILT_IN_PATIENCE = (3, 10)

@@ -50,7 +50,7 @@ class Source(NamedTuple):
         )
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """Cells as text, with the header still among the rows unless the format `has_names`.
 
     `delimiter` is None where the format, and not a spelling, says what is a number. `widths`
@@ -111,7 +111,7 @@ def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
     return fingerprint(digests)
 
 
-def read_grids(source: Source, encoding: str | None) -> list[Grid]:
+def read_grids(source: Source, encoding: str | None) -> list[CellGrid]:
     """One grid a file, or one for each sheet of a workbook."""
     kind, compression = _suffixes(source.name)
     try:
@@ -125,16 +125,16 @@ def read_grids(source: Source, encoding: str | None) -> list[Grid]:
             check_shape(about.num_rows, about.num_columns)
             frame = pd.read_parquet(io.BytesIO(content))
             frame = frame.reset_index(drop=not any(frame.index.names))
-            return [Grid(source.name, arrow_table(frame), has_names=True)]
+            return [CellGrid(source.name, arrow_table(frame), has_names=True)]
         if kind in _WORKBOOKS:
             return list(_sheets(source.name, content))
-        return [Grid(source.name, *split_text(as_utf8(content, encoding)))]
+        return [CellGrid(source.name, *split_text(as_utf8(content, encoding)))]
     except Exception as error:  # Each format's library has errors of its own.
         cause = str(error) if isinstance(error, InputError) else one_line(error)
         raise InputError(f"cannot read {source.name}: {cause}") from error
 
 
-def _sheets(name: str, content: bytes) -> Iterator[Grid]:
+def _sheets(name: str, content: bytes) -> Iterator[CellGrid]:
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -144,7 +144,7 @@ def _sheets(name: str, content: bytes) -> Iterator[Grid]:
         rows = sheet.to_python()
         columns = [list(map(_spelt, column)) for column in zip(*rows, strict=True)]
         cells = pa.table(columns, names=list(map(str, range(len(columns)))))
-        yield Grid(
+        yield CellGrid(
             f"{name} [{title}]" if len(book.sheet_names) > 1 else name, cells, delimiter="\t"
         )
 

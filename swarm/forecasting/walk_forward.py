@@ -11,7 +11,7 @@ from swarm.forecasting.learning import Frame, Lagged, Trees
 from swarm.forecasting.schedule import Retuning, Schedule
 from swarm.forecasting.series import Series
 
-# From a review, its turn and the points to start from, to a chain's solution. None: no re-tuning.
+# Searches one re-tuning, given its turn and start points. It returns a solution, or None to skip.
 Tuner = Callable[[Retuning, int, list[Params]], Mapping[str, Any] | None]
 
 

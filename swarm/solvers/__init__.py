@@ -9,7 +9,7 @@ from swarm.arrays import Array, Floats, Ints
 Solver = Literal["lm", "gauss_newton", "newton_cg", "powell"]
 
 
-class Slopes(NamedTuple):
+class NormalEquations(NamedTuple):
     """For each point: r'r, J'r and J'J, where r are the residuals and J is their Jacobian."""
 
     cost: Floats
@@ -28,17 +28,18 @@ class LeastSquares(ABC):
     def cost(self, points: Floats, problem: Ints) -> Floats: ...
 
     @abstractmethod
-    def slopes(self, points: Floats, problem: Ints) -> Slopes: ...
+    def slopes(self, points: Floats, problem: Ints) -> NormalEquations: ...
 
     @abstractmethod
     def fitness(self, cost: Floats, problem: Ints) -> Floats:
         """The objective's value, which rises with the cost."""
 
 
-class Descent(NamedTuple):
-    """A solver's run: at most `steps`, until a step promises under `tolerance` of the cost.
+class SolverOptions(NamedTuple):
+    """Which local solver to run, and when it stops.
 
-    `damping` is that of the first step: high far from an optimum, and low near one.
+    It takes at most `steps`, until one promises under `tolerance` of the cost. `damping` is that
+    of the first step: high far from an optimum, and low near one.
     """
 
     solver: Solver
@@ -47,7 +48,7 @@ class Descent(NamedTuple):
     damping: float = 1.0
 
 
-class Ends(NamedTuple):
+class SolverResult(NamedTuple):
     """Where each run ended, and how often it asked for the cost or the slopes."""
 
     points: Floats

@@ -5,44 +5,44 @@ import contextlib
 import numpy as np
 
 from swarm.arrays import Floats, Ints
-from swarm.solvers import Descent, Ends, LeastSquares
+from swarm.solvers import LeastSquares, SolverOptions, SolverResult
 from swarm.solvers.marquardt import marquardt
 from swarm.solvers.powell import Powell
 from swarm.space import Space
 
 
 def descend(
-    objective: LeastSquares, space: Space, starts: Floats, problem: Ints, descent: Descent
-) -> Ends:
+    objective: LeastSquares, space: Space, starts: Floats, problem: Ints, options: SolverOptions
+) -> SolverResult:
     """`starts` are codes, each of the problem that stands beside it."""
     with np.errstate(all="ignore"):  # Far from a fit, models overflow as a matter of course.
-        if descent.solver == "powell":
-            return _powell(objective, space, starts, problem, descent)
-        if descent.solver == "newton_cg":
+        if options.solver == "powell":
+            return _powell(objective, space, starts, problem, options)
+        if options.solver == "newton_cg":
             runs = [
-                _newton_cg(objective, space, starts[row], problem[row : row + 1], descent)
+                _newton_cg(objective, space, starts[row], problem[row : row + 1], options)
                 for row in range(len(starts))
             ]
-            return Ends(*map(np.concatenate, zip(*runs, strict=True)))
+            return SolverResult(*map(np.concatenate, zip(*runs, strict=True)))
         return marquardt(
             lambda points, rows: objective.slopes(points, problem[rows]),
             starts,
             space.low,
             space.high,
             space.log,
-            descent,
+            options,
         )
 
 
 def _powell(
-    objective: LeastSquares, space: Space, starts: Floats, problem: Ints, descent: Descent
-) -> Ends:
+    objective: LeastSquares, space: Space, starts: Floats, problem: Ints, options: SolverOptions
+) -> SolverResult:
     """All runs take their sweeps together, and each keeps the point at which it settled."""
     count, size = starts.shape
     cost, calls = objective.cost(starts, problem), np.ones(count, np.int64)
     solver = Powell(space.locate(starts), cost, np.arange(size), np.zeros(size))
     ends, going = starts.copy(), np.ones(count, bool)
-    for _ in range(descent.steps):
+    for _ in range(options.steps):
         sweep = solver.sweep()
         with contextlib.suppress(StopIteration):
             points = next(sweep)
@@ -54,16 +54,16 @@ def _powell(
                 points = sweep.send((points, values))
         moved = solver.values < cost
         ends[moved] = space.snap(solver.points[moved])
-        going &= ~moved | (solver.values < (1 - descent.tolerance) * cost)
+        going &= ~moved | (solver.values < (1 - options.tolerance) * cost)
         cost = solver.values.copy()
         if not going.any():
             break
-    return Ends(ends, cost, calls)
+    return SolverResult(ends, cost, calls)
 
 
 def _newton_cg(
-    objective: LeastSquares, space: Space, start: Floats, problem: Ints, descent: Descent
-) -> Ends:
+    objective: LeastSquares, space: Space, start: Floats, problem: Ints, options: SolverOptions
+) -> SolverResult:
     """SciPy's truncated Newton method, which unlike its Newton-CG takes bounds."""
     from scipy.optimize import minimize
 
@@ -83,6 +83,6 @@ def _newton_cg(
         method="TNC",
         jac=True,
         bounds=[(0, 1)] * len(start),
-        options={"maxfun": 3 * descent.steps},
+        options={"maxfun": 3 * options.steps},
     )
-    return Ends(best[None], np.array([least]), np.array([found.nfev]))
+    return SolverResult(best[None], np.array([least]), np.array([found.nfev]))

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from swarm.arrays import Flags, Floats, Ints
-from swarm.solvers import Descent, Ends, Slopes
+from swarm.solvers import NormalEquations, SolverOptions, SolverResult
 from swarm.solvers.box import box_minimum
 
 _MOST_DAMPING = 1e12  # Beyond this, steps are lost in rounding and the run ends.
@@ -19,13 +19,13 @@ _ROUNDING = 1e-11
 
 
 def marquardt(
-    slopes: Callable[[Floats, Ints], Slopes],
+    slopes: Callable[[Floats, Ints], NormalEquations],
     starts: Floats,
     low: Floats,
     high: Floats,
     log: Flags,
-    descent: Descent,
-) -> Ends:
+    options: SolverOptions,
+) -> SolverResult:
     """Minimise a sum of squares within bounds, from each start.
 
     Each step solves (J'J + damping D) s = -J'r within the bounds. D is the diagonal of J'J for
@@ -36,16 +36,18 @@ def marquardt(
     count, size = starts.shape
     rows, trial = np.arange(count), starts
     points, calls = starts.copy(), np.zeros(count, np.int64)
-    known = Slopes(np.full(count, np.inf), np.zeros((count, size)), np.zeros((count, size, size)))
-    damping, promised = np.full(count, descent.damping), np.zeros(count)
-    rule = (low, high, log, descent.solver == "gauss_newton", descent.tolerance)
+    known = NormalEquations(
+        np.full(count, np.inf), np.zeros((count, size)), np.zeros((count, size, size))
+    )
+    damping, promised = np.full(count, options.damping), np.zeros(count)
+    rule = (low, high, log, options.solver == "gauss_newton", options.tolerance)
     state: tuple[Any, ...] = (points, *known, damping, promised, calls, *rule)
-    for _ in range(descent.steps + 1):
+    for _ in range(options.steps + 1):
         arguments: Any = (*slopes(trial, rows), *state)
         rows, trial = _advance(rows, trial, *arguments)
         if not len(rows):
             break
-    return Ends(points, known.cost, calls)
+    return SolverResult(points, known.cost, calls)
 
 
 @numba.njit(cache=True, error_model="numpy")

@@ -14,7 +14,7 @@ from swarm.search.objectives import SearchSoFar
 from swarm.search.pruning import CurvePruner
 from swarm.tasks.cnn import training
 from swarm.tasks.cnn.inputs import NetworkInputs
-from swarm.tasks.cnn.objective import Generation, rungs
+from swarm.tasks.cnn.objective import CnnObjective, rungs
 from swarm.tasks.cnn.settings import CnnSettings
 
 SPACE = {"learning_rate": {"type": "float", "low": 1e-5, "high": 0.3, "log": True}}
@@ -38,9 +38,9 @@ def search(inputs, settings=SETTINGS, **options):
         algorithm=swarm.Random(batch=8),
         budget=24,
         vectorized=True,
-        race=Generation(inputs, settings).pruner,
+        race=CnnObjective(inputs, settings).pruner,
     )
-    return swarm.execute(Generation(inputs, settings), plan, **options)[0]
+    return swarm.execute(CnnObjective(inputs, settings), plan, **options)[0]
 
 
 def test_racing_finds_one_of_the_best_in_fewer_epochs(inputs):
@@ -78,7 +78,7 @@ def test_a_generation_too_large_for_memory_is_trained_in_parts(inputs, monkeypat
 def test_the_metrics_agree(inputs):
     params = {"learning_rate": np.array([0.01])}
     mse, rmse, unexplained, mae = (
-        Generation(inputs, replace(SETTINGS, metric=name))(params, SearchSoFar()).value[0]
+        CnnObjective(inputs, replace(SETTINGS, metric=name))(params, SearchSoFar()).value[0]
         for name in ("mse", "rmse", "r2", "mae")
     )
     assert rmse**2 == pytest.approx(mse) and 0.5 * rmse < mae < rmse

@@ -9,7 +9,7 @@ from scipy.optimize import lsq_linear
 import swarm
 from swarm.curves.objective import CurveObjective
 from swarm.curves.problem import CurveProblem
-from swarm.solvers import Descent
+from swarm.solvers import SolverOptions
 from swarm.solvers.box import box_minimum
 from swarm.solvers.descent import descend
 from swarm.space import Space
@@ -45,7 +45,7 @@ def test_each_solver_finds_the_optimum_from_nearby(solver, solve_linear):
     truths, problem = waves(solve_linear=solve_linear)
     objective, both = problem.objective, np.arange(2)
     starts = objective.points_of(truths * 1.1)
-    ends = descend(objective, Space(objective.space), starts, both, Descent(solver, 100))
+    ends = descend(objective, Space(objective.space), starts, both, SolverOptions(solver, 100))
     assert objective.params_at(ends.points, both) == pytest.approx(truths, rel=1e-3)
     assert ends.cost == pytest.approx(objective.cost(ends.points, both), abs=1e-15)
 

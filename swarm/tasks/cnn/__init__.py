@@ -20,7 +20,7 @@ from swarm.validation import validated
 from swarm.workers import Workers
 
 if TYPE_CHECKING:
-    from swarm.tasks.cnn.objective import Generation
+    from swarm.tasks.cnn.objective import CnnObjective
 
 MAX_WEIGHTS = 50_000_000
 
@@ -41,23 +41,23 @@ class Cnn(SplitTableTask):
 
     def check_against(self, training: Training) -> None:
         device_for(self.settings.device)
-        size = self._generation(training).architecture.size(self.settings.widest)
+        size = self._objective(training).architecture.size(self.settings.widest)
         require(
             size <= MAX_WEIGHTS,
             f"the widest network would have {size:,} weights, and the limit is {MAX_WEIGHTS:,}:"
             " lower task.space.hidden.high or task.channels",
         )
 
-    def _generation(self, training: Training) -> "Generation":
-        from swarm.tasks.cnn.objective import Generation
+    def _objective(self, training: Training) -> "CnnObjective":
+        from swarm.tasks.cnn.objective import CnnObjective
 
-        return Generation(NetworkInputs.of(training), self.settings)
+        return CnnObjective(NetworkInputs.of(training), self.settings)
 
     def cases(self, folders: Folders) -> list[Case]:
-        generation, metric = self._generation(load_training(folders.data)), self.settings.metric
-        plan = Plan(self.settings.searched, vectorized=True, race=generation.pruner)
+        objective, metric = self._objective(load_training(folders.data)), self.settings.metric
+        plan = Plan(self.settings.searched, vectorized=True, race=objective.pruner)
         measure = f"validation {SCORES[metric].loss_name}"
-        return [Case("network", generation, plan, fingerprint(generation), measure)]
+        return [Case("network", objective, plan, fingerprint(objective), measure)]
 
     def evaluate(
         self,
@@ -69,7 +69,7 @@ class Cnn(SplitTableTask):
         from swarm.tasks.cnn.evaluation import CnnEvaluator
 
         dataset = Dataset.load(folders.data)
-        model, findings = CnnEvaluator(dataset, self._generation(dataset.training)).evaluate(
+        model, findings = CnnEvaluator(dataset, self._objective(dataset.training)).evaluate(
             searches, baselines, folders.evaluations(), random_split=self.data.split == "random"
         )
         self.save_model(model, folders)

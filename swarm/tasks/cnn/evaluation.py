@@ -17,7 +17,7 @@ from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.model import NetworkModel
 from swarm.tasks.cnn.network import TAPS
-from swarm.tasks.cnn.objective import Generation
+from swarm.tasks.cnn.objective import CnnObjective
 from swarm.tasks.cnn.settings import SCORES
 
 MANUAL = {"learning_rate": 1e-3, "hidden": 64}
@@ -28,10 +28,10 @@ _SCATTER_ROWS = 3000  # More dots would only overlap.
 class CnnEvaluator:
     """Trains the winners and the baselines on a `dataset`, and scores them on its test rows."""
 
-    def __init__(self, dataset: Dataset, generation: Generation) -> None:
+    def __init__(self, dataset: Dataset, objective: CnnObjective) -> None:
         self.dataset, self.training = dataset, dataset.training
-        self.inputs, self.settings = generation.inputs, generation.settings
-        self.architecture, self._searched_rows = generation.architecture, generation.rows
+        self.inputs, self.settings = objective.inputs, objective.settings
+        self.architecture, self._searched_rows = objective.architecture, objective.rows
 
     def scores(self, predict: Predictor) -> dict[str, float]:
         """Return every score of `predict` on the test rows."""

@@ -26,7 +26,7 @@ def rungs(epochs: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Generation(GenerationObjective):
+class CnnObjective(GenerationObjective):
     """The validation loss of each network of a generation, trained side by side."""
 
     inputs: NetworkInputs

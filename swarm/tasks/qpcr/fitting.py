@@ -12,7 +12,7 @@ from swarm.curves.fitting import CurveFit, fits_of
 from swarm.curves.objective import Fitness
 from swarm.curves.problem import CurveProblem
 from swarm.search.summary import Summary
-from swarm.solvers import Descent, Solver
+from swarm.solvers import Solver, SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
 from swarm.tasks.qpcr.baseline import lines
@@ -77,7 +77,9 @@ class PlateFitter:
         for name in baselines:
             for seed in dict.fromkeys(search.seed for search in searches):
                 starts = space.snap(np.random.default_rng(seed).random(found[0].shape))
-                ends = descend(objective, space, starts, curves, Descent(ALONE[name], _STEPS_ALONE))
+                ends = descend(
+                    objective, space, starts, curves, SolverOptions(ALONE[name], _STEPS_ALONE)
+                )
                 labels.append({"method": name, "case": searches[0].case, "seed": seed})
                 found.append(ends.points)
         with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from swarm.arrays import Floats
 from swarm.data.cells import as_numbers, as_text, label_keys, name_key
 from swarm.data.columns import read_cells
-from swarm.data.files import Grid
+from swarm.data.files import CellGrid
 from swarm.data.layout import UNNAMED, distinct_names, table_in
 from swarm.errors import InputError, require
 from swarm.tasks.qpcr.plate import FACTS, Curve, WellFacts, names_a_role
@@ -51,7 +51,7 @@ class Sheet:
     frame: pd.DataFrame
 
     @classmethod
-    def of(cls, grid: Grid, header: bool | None, decimal: str | None) -> "Sheet":
+    def of(cls, grid: CellGrid, header: bool | None, decimal: str | None) -> "Sheet":
         """Find the table among a file's cells. `header` says if a first row of numbers is names."""
         cells = grid.cells if grid.has_names else table_in(grid.cells, _EXPECTED, grid.widths)[0]
         nameless = all(name.startswith(UNNAMED) for name in cells.column_names)
