@@ -1,6 +1,5 @@
 """Choosing the groups of rows that a split keeps together. docs/splits.md states the rules."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Flags, Floats, Ints
 from swarm.data import cells, splitting, times
 from swarm.data.leaks.chronology import WEAKEST_DEPENDENCE, Chronology, find_chronology
 from swarm.data.leaks.copies import find_originals
@@ -74,6 +73,18 @@ def choose_groups(table: Table, target: Target, labels: Floats, settings: DataSe
     return replace(grouping, notes=[*grouping.notes, _HOW_TO_CHOOSE])
 
 
+def copies_of_test_rows(table: Table, test: Table, target: Target, settings: DataSettings) -> Flags:
+    """Flag the rows of `table` of which `test`, a test file, holds a copy.
+
+    The arguments are as for `choose_groups`.
+    """
+    both = Table.of({"test": test.frame, "training": table.frame})
+    labels = target.encode(both.frame[target.name])
+    survey = Survey.of(both, target.name, labels, has_classes=target.classes is not None)
+    unshared = [c.name for c in survey.columns if c.cells.iloc[: len(test)].isna().all()]
+    return find_originals(survey, [*listed(settings.drop), *unshared])[len(test) :] < len(test)
+
+
 def _by_findings(table: Table, survey: Survey, target: Target, settings: DataSettings) -> Grouping:
     """A repeating unit comes first, then files, then time, then blocks."""
     original = find_originals(survey, listed(settings.drop))
@@ -94,12 +105,12 @@ def _by_findings(table: Table, survey: Survey, target: Target, settings: DataSet
             f"In order of {chronology.name}, neighbouring rows have like targets"
             f" (correlation {chronology.correlation:.2f})"
         )
-        if not (lost := _classes_lost(by_moment, survey.labels, target, settings)):
+        if not (loss := _loss_in_time(by_moment, survey.labels, target, settings)):
             return Grouping(
                 by_moment, [f"{found}, so models are scored on rows later than theirs."]
             )
         notes.append(
-            f"{found}, but a split in time would lose class {some(map(repr, lost))}."
+            f"{found}, but a split in time would {loss}."
             " Stretches of time are kept together instead."
         )
     if chronology:
@@ -149,29 +160,25 @@ def _by_moment(chronology: Chronology) -> Groups:
     return Groups(chronology.moments, names, "moments", in_time_order=True)
 
 
-def _classes_lost(
+def _loss_in_time(
     moments: Groups, labels: Floats, target: Target, settings: DataSettings
-) -> Sequence[str]:
-    """The classes that the test rows, or the rows that the first fold learns from, would lack."""
-    if not target.classes:
-        return []
-    classes, rng = target.strata(labels), np.random.default_rng(0)
-    is_early = np.ones(len(labels), dtype=bool)
-    sides = []
+) -> str | None:
+    """What a split in time would do to the target, as a phrase, or None if it does no harm."""
+    strata, rng = target.strata(labels), np.random.default_rng(0)  # Nothing is drawn from it.
+    is_late = np.zeros(len(labels), dtype=bool)
     if not settings.test_path:
-        is_early = ~splitting.hold_out(moments, classes, settings.test_share, rng)
-        sides += [classes[is_early], classes[~is_early]]
-    if moments.rows(is_early).count < 2:
-        return target.classes
-    fold = splitting.assign_folds(moments.rows(is_early), classes[is_early], settings.folds, rng)
-    first_fitted = classes[is_early][fold == splitting.ALWAYS_FITTED]
-    if np.ptp(first_fitted) == 0:
-        sides.append(first_fitted)
-    counts = [np.bincount(side, minlength=len(target.classes)) for side in sides]
-    is_absent = np.any([count == 0 for count in counts], axis=0)
-    # A class of one row is on one side under any split.
-    is_lost = is_absent & ((np.bincount(classes) > 1) | (np.ptp(first_fitted) == 0))
-    return [target.classes[index] for index in np.flatnonzero(is_lost)]
+        is_late = splitting.hold_out(moments, strata, settings.test_share, rng)
+        late, early = (np.bincount(strata, side) for side in (is_late, ~is_late))
+        # A class of one row is on one side under any split.
+        lost = np.flatnonzero((late * early == 0) & (late + early > 1))
+        if target.classes and len(lost):
+            return f"lose class {some(repr(target.classes[index]) for index in lost)}"
+    earlier = moments.rows(~is_late)
+    if earlier.count > 1:
+        fold = splitting.assign_folds(earlier, strata[~is_late], settings.folds, rng)
+        if all(np.ptp(labels[~is_late][fold == part]) for part in np.unique(fold)):
+            return None
+    return "leave a fold with one value of the target"
 
 
 def _lies_within_files(unit: Unit, file: Ints) -> bool:

@@ -10,7 +10,7 @@ from swarm.data.account import Account
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import learn_encoder
-from swarm.data.grouping import Grouping, choose_groups
+from swarm.data.grouping import Grouping, choose_groups, copies_of_test_rows
 from swarm.data.leaks.giveaways import find_giveaways
 from swarm.data.settings import DataSettings, listed
 from swarm.data.sources import table_at
@@ -58,6 +58,14 @@ class _Preparation:
         column = table.frame[self.target]
         target, _ = learn_target(column, settings, classes=self.classes)
         labels = target.encode(column)
+        if test is not None:
+            test = self._as_test_rows(test)
+            is_copy = copies_of_test_rows(table, test, target, self.as_spelt)
+            if is_copy.any():
+                require(not is_copy.all(), f"{settings.location} holds nothing but the test rows")
+                table, labels = table.rows(~is_copy), labels[~is_copy]
+                account.note(f"Copies of test rows, which never train: {is_copy.sum():,}.")
+                account.step("Copies of test rows", len(table))
         grouping = choose_groups(table, target, labels, self.as_spelt)
         account.note(*grouping.notes)
         self.excluded |= {*listed(grouping.unit_column)}
@@ -65,7 +73,8 @@ class _Preparation:
         if settings.split == "random":
             grouping = Grouping(splitting.single_rows(len(table)))
         if test is not None:
-            held, test = np.zeros(len(table), dtype=bool), self._as_test_rows(test)
+            held = np.zeros(len(table), dtype=bool)
+            self._warn_of_shared_units(table, test, grouping.unit_column)
             account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
         elif not hold_out:
             held = np.zeros(len(table), dtype=bool)
@@ -186,6 +195,19 @@ class _Preparation:
                 f"a validation fold would be fitted on one value of {self.target!r} alone:"
                 " the others occur in too few groups of rows",
             )
+
+    def _warn_of_shared_units(self, table: Table, test: Table, unit: str | None) -> None:
+        """The user chose these test rows, and may mean to predict known units: they stay."""
+        if unit and (in_test := cells.Names(test.frame).get(unit)):
+            known, tested = (
+                cells.label_keys(column.dropna(), match_case=False)
+                for column in (table.frame[unit], test.frame[in_test])
+            )
+            if shared := tested.isin(known).sum():
+                self.account.warnings.append(
+                    f"{shared:,} test rows have a value of {unit!r} that the training rows have"
+                    " too, so the scores do not hold for new ones."
+                )
 
     def _warn_of_giveaways(self, training: Training) -> None:
         if names := find_giveaways(training):

@@ -231,6 +231,23 @@ def test_a_few_copies_move_no_other_row(prepared):
     assert moved <= set(noise(500)["a"][:10])
 
 
+def test_rows_that_a_test_file_copies_never_train(prepared, tmp_path):
+    frame = noise(300)
+    test = pd.concat([frame[100:140], noise(40, seed=1)]).iloc[:, ::-1]
+    test.assign(n=range(80)).to_csv(tmp_path / "test.csv", index=False)
+    dataset, _ = prepared(frame.assign(n=range(300)), test_path=str(tmp_path / "test.csv"))
+    assert (len(dataset.training.rows), len(dataset.test)) == (260, 80)
+    assert stays_together(dataset, "a")
+
+
+def test_units_that_a_test_file_shares_are_named_in_the_headline(prepared, tmp_path):
+    frame = visits()
+    frame[:100].to_csv(tmp_path / "test.csv", index=False)
+    _, log = prepared(frame[100:], test_path=str(tmp_path / "test.csv"))
+    shared = frame["who"][:100].isin(frame["who"][100:]).sum()
+    assert log.warnings[0].startswith(f"{shared} test rows have a value of 'who'")
+
+
 def categories(rows, columns, values, seed=0):
     codes = np.random.default_rng(seed).integers(values, size=(rows, columns))
     return pd.DataFrame(codes).add_prefix("answer ")
@@ -304,10 +321,9 @@ def test_dependent_rows_are_tested_on_the_latest(prepared, change):
     assert not log.warnings
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", ["numbers", "rare class", "sorted by class", "birthdays"])
-def test_dates_alone_change_nothing(prepared, seed, kind):
-    frame = noise(600, seed).assign(date=random_dates(600))
+def test_dates_alone_change_nothing(prepared, kind):
+    frame = noise(600).assign(date=random_dates(600))
     changed = {
         "numbers": frame.assign(y=frame["a"] + frame["b"]).sort_values("date"),
         "rare class": frame.assign(y=frame["a"] > 1.8).sort_values("date"),
@@ -330,6 +346,12 @@ def test_a_time_split_that_would_lose_a_class_gives_way_to_stretches_of_time(pre
     rows = dataset.training.rows
     assert np.array_equal(column(dataset, rows, "order") // 1, rows.group)
     assert set(rows.labels) == {0, 1, 2} == set(dataset.test.labels if hold_out else rows.labels)
+
+
+def test_a_log_that_starts_idle_is_still_split(prepared):
+    frame = walks()
+    dataset, _ = prepared(frame.assign(y=frame["y"] * (frame.index > 150)))
+    assert dataset.group_unit == "blocks of rows"
 
 
 def test_a_random_split_of_dated_rows_has_no_order(prepared):

@@ -34,11 +34,12 @@ class Features(SplitTableTask):
         super().__init__(data)
         self.settings = validated(FeatureSettings, settings, "task")
         require(self.data.split != "random", "task=features keeps groups together; name data.group")
-        require(
-            self.settings.rounds == 1 or not self.data.time, "folds in time order have one round"
-        )
 
     def check_against(self, training: Training) -> None:
+        require(
+            self.settings.rounds == 1 or not training.forward,
+            "folds in time order have one round; set task.rounds=1",
+        )
         Nesting(training, self.settings, self.data.seed).search(FINAL, training).check()
 
     def select(self, folders: Folders, workers: Workers) -> FeatureRankings:
