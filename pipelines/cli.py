@@ -102,9 +102,16 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--encoding", help="overrides the detected one")
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
+    parser.add_argument(
+        "--day-first", action=argparse.BooleanOptionalAction, help="for a forecaster's 03/04/2024"
+    )
+    parser.add_argument(
+        "--allow-empty", action="store_true", help="accept empty columns that were full in training"
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run the command in `argv`, by default the process's own. An error exits with status 1."""
     parser = _parser()
     # argparse ends a list of positionals at the first flag, but settings may stand on both sides.
     arguments, rest = parser.parse_known_args(argv)
@@ -117,6 +124,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def log_to_terminal(prefix: str = "") -> None:
+    """Print swarmtune's messages on standard error, each after `prefix`."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(f"{prefix}%(message)s"))
     for name in {"swarm", __name__.partition(".")[0]}:
@@ -127,6 +135,7 @@ def log_to_terminal(prefix: str = "") -> None:
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
+    """Turn expected errors and Ctrl-C into one line on standard error, and an exit status."""
     try:
         yield
     except (SwarmError, OSError) as error:

@@ -13,7 +13,15 @@ from swarm.arrays import Array
 from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import plain
 
-VERSIONS = {"journal": 2, "model": 1, "dataset": 1, "searches": 1, "study": 2, "run": 1}
+VERSIONS = {
+    "journal": 2,
+    "model": 2,
+    "dataset": 2,
+    "update": 1,
+    "searches": 1,
+    "study": 2,
+    "run": 1,
+}
 # A folder that holds this file is swarmtune's output, and is never read as a user's data.
 OUTPUT_MARKER = ".swarm"
 

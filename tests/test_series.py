@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from swarm.data.columns import read_cells
 from swarm.errors import InputError
+from swarm.forecasting.clock import Clock
 from swarm.forecasting.learning import Frame, Lagged
 from swarm.forecasting.schedule import Schedule
-from swarm.forecasting.series import Clock, Series, usual_step
+from swarm.forecasting.series import Series, usual_step
 
 FRAME = Frame(
     step=3600,

@@ -10,6 +10,8 @@ target: null      # the column to predict
 kind: auto        # classes or numbers; auto is classes for text and for up to 20 whole numbers
 order: []         # text classes from low to high, for the mean level error
 match_case: false # keep labels apart that differ only in letter case
+missing: null     # values that mean missing, such as [-200]; null finds the usual codes, [] none
+censored: null    # a target such as <1.5 is its limit, half of that, or dropped: limit, half, drop
 drop: []          # columns that are no features
 keep: []          # columns to use although they look like IDs, times or constants
 

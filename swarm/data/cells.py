@@ -82,6 +82,12 @@ def as_text(column: pd.Series) -> pd.Series:
     return _rewritten(column, lambda cell: re.sub(r"^([+-]?\d+)\.0+$", r"\1", str(cell)))
 
 
+def are_plain_numbers(labels: Iterable[str]) -> bool:
+    """Whether every label is a number as `as_text` spells it, unlike 007 or 1.10."""
+    text = pd.Series(list(labels), dtype="str")
+    return as_text(as_numbers(text)).equals(text)
+
+
 def _rewritten(column: pd.Series, rewrite: Callable[[Any], str]) -> pd.Series:
     """Apply `rewrite` to a column, once for each distinct cell."""
     codes, distinct = pd.factorize(column)

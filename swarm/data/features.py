@@ -1,172 +1,239 @@
-"""Which columns are features, and their encoding as numbers. Learned from training rows alone."""
+"""A table's features, and their encoding as numbers. Learned from training rows alone."""
 
-import contextlib
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats, Ints
-from swarm.data import cells, times
-from swarm.data.columns import read_cells
-from swarm.data.files import arrow_table
+from swarm.arrays import Floats
+from swarm.data import bookkeeping, cells, times
+from swarm.data.columns import NA
 from swarm.data.layout import UNNAMED
-from swarm.data.table import Table, some
-from swarm.errors import InputError, require
-
-MAX_CATEGORIES = 1000
-_ID_NAME = re.compile(
-    r"(?i:^id\b|(?<![a-z])(id|uuid|guid)$|^(index|idx|row ?(n.*)?|(s[lr]? )?no|nr|#|unnamed \d+)$"
-    r"|[序编編行][号號]$)|[a-z]I[dD]$"
+from swarm.data.measurements import (
+    DURATION,
+    Censoring,
+    as_measurements,
+    holds_numbers,
+    numbers_with_limits,
+    without_unit,
 )
-# These name an identifier only where no value occurs twice.
-_CODE_NAME = re.compile(r"(?i)(id|\b(number|no|nr|code|key|serial|index)|#|[号號码碼])$")
-_FAULT = r"(?i)(err(or)?|invalid|no data|offline|n\.?d)\b.*"
-_MEASURE = r"^[-+−]?[\d.,]*\d ?([^\d\s.,:/+-]\D*\d?(?:/\D+)?)$"
+from swarm.data.missing import are_new_codes, find_codes, spelt_codes, without_values
+from swarm.data.rules import CURRENT_RULES, VERSION_1_RULES, ReadingRules
+from swarm.data.settings import DataSettings
+from swarm.data.table import Table, some
+from swarm.errors import require
+
+_LARGEST = 1e38  # The boosters work in single precision, and refuse what overflows it.
+_NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A number, or one of `categories`."""
+    """One input of a model. The defaults are what version 1 of the model format meant.
+
+    Attributes:
+        name: The column that it is read from.
+        categories: Its labels, or None for a number.
+        complete: Whether every training row had a value.
+        bounds: The lowest and highest reading in training, `codes` apart.
+        unit: The unit or sign in the training cells, such as kW or %.
+        codes: Codes for "missing" that keep their values, since each may mean something.
+        missing: Numbers and labels that become missing.
+        censoring: How a cell such as <1.5 is read.
+    """
 
     name: str
     categories: list[str] | None = None
+    complete: bool = False
+    bounds: Sequence[float] | None = None
+    unit: str | None = None
+    codes: Sequence[float] = ()
+    missing: Sequence[float | str] = ()
+    censoring: Censoring = "drop"
 
 
 @dataclass(frozen=True)
 class Encoder:
+    """The preprocessing from a table's columns to a matrix, stored with every model.
+
+    Attributes:
+        features: One for each column of the matrix.
+        match_case: Whether labels that differ in case are different.
+        rules: How new files must be read to give the cells that training saw.
+        finds_codes: Whether a code for "missing" that training never saw is recognised.
+    """
+
     features: list[Feature]
     match_case: bool = False
+    rules: ReadingRules = CURRENT_RULES
+    finds_codes: bool = True
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Encoder":
-        features = [Feature(entry["name"], entry["categories"]) for entry in stored["features"]]
-        return cls(features, stored["match_case"])
+    def from_json(cls, stored: Mapping[str, Any]) -> "Encoder":
+        """The encoder in a stored model or dataset, of any version."""
+        features = [Feature(**_without_type(entry)) for entry in stored["features"]]
+        if "rules" not in stored:
+            return cls(features, stored["match_case"], VERSION_1_RULES, finds_codes=False)
+        rules = ReadingRules(**_without_type(stored["rules"]))
+        return cls(features, stored["match_case"], rules, stored["finds_codes"])
 
     @property
     def names(self) -> list[str]:
+        """The name of each feature."""
         return [feature.name for feature in self.features]
 
     @property
     def categorical(self) -> list[bool]:
+        """Whether each feature is a category."""
         return [feature.categories is not None for feature in self.features]
 
     def subset(self, columns: Sequence[int]) -> "Encoder":
-        return Encoder([self.features[column] for column in columns], self.match_case)
+        """The encoder of the features with these indexes."""
+        return replace(self, features=[self.features[column] for column in columns])
 
     def encode(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
-        """A column for each feature, and notes on the cells that had to be taken as missing."""
+        """A column for each feature, and notes on the cells that had to be taken as missing.
+
+        Raises InputError if `frame` lacks a feature's column.
+        """
         matrix = np.empty((len(frame), len(self.features)), order="F")
-        notes, names = [], cells.Names(frame)
+        notes: list[str] = []
+        names = cells.Names(frame)
         for position, feature in enumerate(self.features):
-            column = frame[names.find(feature.name)]
-            if feature.categories is None:
-                bare, unit = _without_unit(column)
-                notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
-                values, what = cells.as_numbers(bare).to_numpy(), "are not numbers"
+            column = without_values(frame[names.find(feature.name)], feature.missing)
+            if feature.categories is None and cells.is_numeric(column):
+                matrix[:, position] = column.to_numpy()
             else:
-                values = cells.label_codes(column, feature.categories, self.match_case)
-                what = "were not seen in training"
-            # The boosters work in single precision, and refuse what overflows it.
-            matrix[:, position] = np.clip(values, -1e38, 1e38)
-            if np.isnan(values).any() and len(lost := column[np.isnan(values)].dropna()):
-                examples = some(map(repr, cells.as_text(lost).unique()), 3)
+                matrix[:, position] = self._converted(feature, column, notes)
+        if self.finds_codes:
+            notes += self._blank_new_codes(matrix)
+        return np.clip(matrix, -_LARGEST, _LARGEST, out=matrix), notes
+
+    def _converted(self, feature: Feature, column: pd.Series, notes: list[str]) -> Floats:
+        """Labels as their indexes, or text as numbers. What is lost is added to `notes`."""
+        if feature.categories is not None:
+            values = cells.label_codes(column, feature.categories, self.match_case)
+            what = "were not seen in training"
+        elif feature.unit == DURATION:
+            values, what = times.as_seconds(column).to_numpy(), "are not durations"
+        else:
+            bare, unit = without_unit(column)
+            notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
+            values = numbers_with_limits(feature.name, bare, feature.censoring).to_numpy()
+            what = "are not numbers"
+        lost = column[np.isnan(values)].dropna()
+        if len(lost := lost[lost != NA]):
+            examples = some(map(repr, cells.as_text(lost).unique()), 3)
+            notes.append(
+                f"Column {feature.name!r}: {len(lost):,} values {what}"
+                f" and count as missing ({examples})."
+            )
+        return values
+
+    def _blank_new_codes(self, matrix: Floats) -> list[str]:
+        """Make codes that training never saw missing, in place, and say which."""
+        low, high = np.array([f.bounds or (np.nan, np.nan) for f in self.features]).reshape(-1, 2).T
+        lowest = np.fmin.reduce(matrix, initial=np.inf)
+        highest = np.fmax.reduce(matrix, initial=-np.inf)
+        notes = []
+        for position in np.flatnonzero((lowest < 2 * low - high) | (highest > 2 * high - low)):
+            values, feature = matrix[:, position], self.features[position]
+            is_new = are_new_codes(values, low[position], high[position])
+            is_new &= ~np.isin(values, feature.codes)
+            if is_new.any():
                 notes.append(
-                    f"Column {feature.name!r}: {len(lost):,} values {what}"
-                    f" and count as missing ({examples})."
+                    f"Column {feature.name!r}: {is_new.sum():,} values are codes for no reading"
+                    f" and count as missing ({spelt_codes(np.unique(values[is_new]).tolist())})."
                 )
-        return matrix, notes
+                values[is_new] = np.nan
+        return notes
+
+
+def _without_type(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in stored.items() if name != "type"}
 
 
 def learn_encoder(
-    table: Table, excluded: Collection[str], forced: Collection[str], match_case: bool
+    table: Table, excluded: Collection[str], forced: Collection[str], settings: DataSettings
 ) -> tuple[Encoder, list[str]]:
-    """Features in order of name, so that the order of a file's columns changes nothing."""
+    """Decide which columns are features, and of what kind.
+
+    Args:
+        table: The training rows.
+        excluded: Columns that are no features, whatever they hold.
+        forced: Columns that are features, although they look like bookkeeping.
+        settings: Gives `match_case` and `missing`.
+
+    Returns:
+        The encoder, with its features in order of name so that the order of a file's columns
+        changes nothing, and notes that say what was decided.
+
+    Raises:
+        InputError: If no feature is left, or one mixes units.
+    """
     features, doubts = [], []
     left_out: dict[str, list[str]] = defaultdict(list)
     names = [str(name) for name in table.frame if name not in excluded]
     has_header = 2 * sum(str(n).startswith(UNNAMED) for n in table.frame) < table.frame.shape[1]
+    missing = settings.missing or ()
     for name in sorted(names, key=lambda name: (cells.name_key(name), name)):
-        column = table.frame[name]
-        if holds_numbers(bare := _without_unit(column)[0]):
-            column = cells.as_numbers(bare)
-        unnamed = has_header and name.startswith(UNNAMED)
-        reason = "unnamed" if unnamed else _reason_to_leave_out(name, column, table.file)
+        column, unit = without_values(table.frame[name], missing), None
+        if not cells.is_numeric(column) and not bookkeeping.mixes_codes_with_numbers(column):
+            bare, unit = as_measurements(name, column)
+            if holds_numbers(bare):
+                column = numbers_with_limits(name, bare, "beyond")
+        if has_header and name.startswith(UNNAMED):
+            reason = "unnamed"
+        else:
+            reason = bookkeeping.reason_to_leave_out(name, column, table.file) or ""
         if reason and name not in forced:
             left_out[reason].append(name)
-        elif pd.api.types.is_float_dtype(column):
-            features.append(Feature(name))
+        elif cells.is_numeric(column) and (reason or not bookkeeping.has_id_name(name, column)):
+            unit = unit or table.unit_of(name)
+            features.append(_numeric_feature(name, column.to_numpy(), unit, settings))
         else:
-            spellings = cells.spellings_of(column, match_case).values()
-            features.append(Feature(name, [usual for usual, *_ in spellings]))
+            labels = [
+                usual for usual, *_ in cells.spellings_of(column, settings.match_case).values()
+            ]
+            features.append(Feature(name, labels, bool(column.notna().all()), missing=missing))
             words = column[cells.as_numbers(column).isna()].dropna()
-            if 2 * len(words) < column.count():
+            if 0 < 2 * len(words) < column.count():
                 doubts.append(
                     f"Column {name!r} is mostly numbers, but is read as categories because of"
                     f" {some(map(repr, words.unique()), 3)}."
                 )
-    notes = [f"Not features ({why}): {some(found, 20)}." for why, found in left_out.items()]
+    notes = [f"Not features ({why}): {some(all_, _NAMES_SHOWN)}." for why, all_ in left_out.items()]
     require(features, f"no column is left to use as a feature. {' '.join(notes)}")
-    if categorical := [feature.name for feature in features if feature.categories]:
-        notes.append(f"Read as categories: {some(categorical, 20)}.")
-    gaps = table.frame[[feature.name for feature in features]].isna().sum()
-    if gaps.any():
-        counts = (f"{name} ({count:,})" for name, count in gaps[gaps > 0].items())
-        notes.append(f"Empty or unreadable training cells, kept as missing: {some(counts, 20)}.")
-    return Encoder(features, match_case), notes + doubts
+    encoder = Encoder(features, settings.match_case, finds_codes=settings.missing is None)
+    return encoder, notes + _notes_on(features, table) + doubts
 
 
-def holds_numbers(column: pd.Series) -> bool:
-    """Whether the words in a column are strays among numbers, and not its categories."""
-    if pd.api.types.is_float_dtype(column):
-        return True
-    numbers = cells.as_numbers(column)
-    words = column[numbers.isna()].dropna()
-    words = words[~words.str.fullmatch(_FAULT)] if numbers.count() else words
-    return numbers.count() >= 9 * len(words) or numbers.nunique() > max(10, words.nunique())
-
-
-def _without_unit(column: pd.Series) -> tuple[pd.Series, str | None]:
-    """The numbers and the unit of a column in which all have the same, as in 12.5 kW."""
-    if pd.api.types.is_float_dtype(column):
-        return column, None
-    distinct = pd.Series(column.dropna().unique())
-    units = distinct[:1000].str.extract(_MEASURE, expand=False)
-    if 2 * units.count() > len(units) and units.nunique() == 1:
-        unit = units.dropna().iloc[0]
-        bare = distinct.str.removesuffix(unit).to_frame()
-        with contextlib.suppress(InputError):  # 1,234 kW stays text, and is reported.
-            numbers = read_cells(arrow_table(bare), "\t", None).iloc[:, 0]
-            return column.map(numbers.set_axis(distinct)), unit
-    return column, None
-
-
-def _reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None:
-    distinct = len(pd.unique(column.array))
-    if distinct <= 1:
-        return "constant" if column.notna().any() else "empty"
-    words = re.sub(r"[\W_]+(?<!#)", " ", unicodedata.normalize("NFKC", name)).strip()
-    if _ID_NAME.search(words):
-        return "identifiers"
-    if times.holds_times(name, column, file):
-        return "dates or times"
-    if not pd.api.types.is_float_dtype(column):
-        too_many = distinct > min(MAX_CATEGORIES, max(20, column.count() / 2))
-        return "text with too many distinct values" if too_many else None
-    values = column.to_numpy()
+def _numeric_feature(
+    name: str, values: Floats, unit: str | None, settings: DataSettings
+) -> Feature:
+    codes = find_codes(values) if settings.missing is None else []
     given = values[~np.isnan(values)]
-    low, high, is_whole = given.min(), given.max(), (given % 1 == 0).all()
-    # A sorted or shuffled table still shows these. Held-out rows leave gaps in a count.
-    if is_whole and distinct >= len(given) > 10:
-        if high - low < 2 * len(given) and len(given) >= 20:
-            return "row numbers"
-        if _CODE_NAME.search(words):
-            return "identifiers"
-    steps = times.steps_if_sorted(values, file)
-    is_count = len(steps) and ((steps > 0).all() or (steps < 0).all())
-    return "row numbers" if is_count and np.mean(np.abs(steps) == 1) > 0.5 else None
+    readings = given[~np.isin(given, codes)] if codes else given
+    bounds = [float(readings.min()), float(readings.max())] if len(readings) else None
+    complete, missing = len(given) == len(values), settings.missing or ()
+    return Feature(name, None, complete, bounds, unit, codes, missing, "beyond")
+
+
+def _notes_on(features: Sequence[Feature], table: Table) -> list[str]:
+    gaps = table.frame[[feature.name for feature in features if not feature.complete]].isna().sum()
+    found = {
+        "Read as categories": [feature.name for feature in features if feature.categories],
+        "Durations, read as seconds": [f.name for f in features if f.unit == DURATION],
+        "Codes for no reading, each kept apart from the readings (see data.missing)": [
+            f"{feature.name} ({spelt_codes(feature.codes)})"
+            for feature in features
+            if feature.codes
+        ],
+        "Empty or unreadable training cells, kept as missing": [
+            f"{name} ({count:,})" for name, count in gaps[gaps > 0].items()
+        ],
+    }
+    return [f"{what}: {some(names, _NAMES_SHOWN)}." for what, names in found.items() if names]

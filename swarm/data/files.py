@@ -19,6 +19,8 @@ import pyarrow.parquet as pq
 
 from swarm.data.layout import distinct_names
 from swarm.data.limits import MAX_FILE_BYTES, check_bytes, check_shape
+from swarm.data.options import located
+from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.data.text import as_utf8, split_text
 from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import fingerprint
@@ -54,7 +56,8 @@ class CellGrid(NamedTuple):
     """Cells as text, with the header still among the rows unless the format `has_names`.
 
     `delimiter` is None where the format, and not a spelling, says what is a number. `widths`
-    count the cells of the first rows, before short ones were padded.
+    count the cells of the first rows, before short ones were padded. A sheet that `is_hidden` is
+    left empty.
     """
 
     name: str
@@ -62,6 +65,7 @@ class CellGrid(NamedTuple):
     delimiter: str | None = None
     widths: Sequence[int] = ()
     has_names: bool = False
+    is_hidden: bool = False
 
 
 def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[Source], list[str]]:
@@ -111,8 +115,10 @@ def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
     return fingerprint(digests)
 
 
-def read_grids(source: Source, encoding: str | None) -> list[CellGrid]:
-    """One grid a file, or one for each sheet of a workbook."""
+def read_grids(
+    source: Source, encoding: str | None, rules: ReadingRules = CURRENT_RULES
+) -> list[CellGrid]:
+    """The grid of a file, or one for each sheet of a workbook. Raises InputError if unreadable."""
     kind, compression = _suffixes(source.name)
     try:
         with source.file.open("rb") as stream:
@@ -127,26 +133,29 @@ def read_grids(source: Source, encoding: str | None) -> list[CellGrid]:
             frame = frame.reset_index(drop=not any(frame.index.names))
             return [CellGrid(source.name, arrow_table(frame), has_names=True)]
         if kind in _WORKBOOKS:
-            return list(_sheets(source.name, content))
-        return [CellGrid(source.name, *split_text(as_utf8(content, encoding)))]
+            return list(_sheets(source.name, content, rules))
+        return [CellGrid(source.name, *split_text(as_utf8(content, encoding), rules))]
+    except InputError as error:
+        raise located(error, f"cannot read {source.name}") from error
     except Exception as error:  # Each format's library has errors of its own.
-        cause = str(error) if isinstance(error, InputError) else one_line(error)
-        raise InputError(f"cannot read {source.name}: {cause}") from error
+        raise InputError(f"cannot read {source.name}: {one_line(error)}") from error
 
 
-def _sheets(name: str, content: bytes) -> Iterator[CellGrid]:
-    from python_calamine import CalamineWorkbook
+def _sheets(name: str, content: bytes, rules: ReadingRules) -> Iterator[CellGrid]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    for title in book.sheet_names:
-        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    for about in book.sheets_metadata:
+        title = f"{name} [{about.name}]" if len(book.sheet_names) > 1 else name
+        if rules.skip_hidden_sheets and about.visible != SheetVisibleEnum.Visible:
+            yield CellGrid(title, pa.table({}), is_hidden=True)
+            continue
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
         check_shape(sheet.height, sheet.width)
         rows = sheet.to_python()
         columns = [list(map(_spelt, column)) for column in zip(*rows, strict=True)]
         cells = pa.table(columns, names=list(map(str, range(len(columns)))))
-        yield CellGrid(
-            f"{name} [{title}]" if len(book.sheet_names) > 1 else name, cells, delimiter="\t"
-        )
+        yield CellGrid(title, cells, delimiter="\t")
 
 
 def _spelt(cell: object) -> str:

@@ -3,34 +3,41 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.data.columns import read_cells
+from swarm.data import checks
+from swarm.data.cells import are_plain_numbers
+from swarm.data.columns import NA, typed_cells
 from swarm.data.features import Encoder
 from swarm.data.files import arrow_table
+from swarm.data.options import advice_for
 from swarm.data.table import Table, read_table
 from swarm.data.target import Target
 from swarm.errors import require
+
+Data = pd.DataFrame | str | os.PathLike[str]
 
 _log = logging.getLogger(__name__)
 
 
 def table_to_predict(
-    data: pd.DataFrame | str | os.PathLike[str],
-    encoder: Encoder,
-    *,
-    encoding: str | None = None,
-    decimal: str | None = None,
+    data: Data, encoder: Encoder, *, encoding: str | None = None, decimal: str | None = None
 ) -> tuple[Table, Floats]:
-    """Every row, and its encoded features."""
-    labels = [feature.name for feature in encoder.features if feature.categories]
+    """Every row of a frame, file or folder, read by the `encoder`'s rules, and its features.
+
+    Raises InputError if it cannot be read, lacks a feature, or has one in another unit.
+    """
+    labels = [
+        f.name for f in encoder.features if f.categories and not are_plain_numbers(f.categories)
+    ]
+    na_labels = [feature.name for feature in encoder.features if NA in (feature.categories or ())]
     if isinstance(data, pd.DataFrame):
         require(len(data), "there are no rows to predict")
-        table = Table.of({"": read_cells(arrow_table(data), None, decimal, labels)})
+        typed = typed_cells(arrow_table(data), None, decimal, labels, na_labels, encoder.rules)
+        table = Table.of({"": typed.frame}, units={"": typed.units})
     else:
         table = read_table(
             data,
@@ -39,31 +46,59 @@ def table_to_predict(
             decimal=decimal,
             every_row=True,
             as_written=labels,
+            na_labels=na_labels,
+            rules=encoder.rules,
         )
     features, notes = encoder.encode(table.frame)
+    checks.check_units(encoder, table, features)
     for note in [*table.notes, *notes]:
         _log.warning(note)
     return table, features
 
 
 class TablePredictor(ABC):
-    """A fitted model, with the preprocessing that goes with it."""
+    """A fitted model of a table, with the preprocessing that goes with it."""
 
     encoder: Encoder
     target: Target
     decimal: str | None
 
     @abstractmethod
-    def predict_encoded(self, features: Floats) -> Floats: ...
+    def predict_encoded(self, features: Floats) -> Floats:
+        """For each row of encoded `features`, a number or each class's probability."""
 
-    def predict(self, data: pd.DataFrame | str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
-        """`prediction` for each row of a frame, file or folder, and each class's probability.
+    @advice_for("python")
+    def predict(
+        self,
+        data: Data,
+        *,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        allow_empty: bool = False,
+    ) -> pd.DataFrame:
+        """Predict every row of a table.
 
-        Rows stay in order, and several files are told apart by `file`.
+        Args:
+            data: A frame, a file or a folder. Its columns may come in any order.
+            encoding: Overrides the detected one.
+            decimal: "." or ",", for files in which 1,234 could be either.
+            allow_empty: Predict although columns that were full in training are empty.
+
+        Returns:
+            `prediction` and each class's `probability_<class>`, with the rows in order. Several
+            files are told apart by `file`.
+
+        Raises:
+            InputError: If the data is unreadable, or a feature is absent, empty or in a new unit.
         """
-        reading["decimal"] = reading.get("decimal") or self.decimal
-        target, (table, features) = self.target, table_to_predict(data, self.encoder, **reading)
-        predicted = self.predict_encoded(features)
+        table, features = table_to_predict(
+            data, self.encoder, encoding=encoding, decimal=decimal or self.decimal
+        )
+        if not allow_empty:
+            checks.check_filled(self.encoder, table, features)
+        for note in checks.notes_on_gaps(self.encoder, features):
+            _log.warning(note)
+        target, predicted = self.target, self.predict_encoded(features)
         columns = {
             "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)
         }

@@ -7,6 +7,7 @@ import numpy as np
 from swarm.arrays import Array, Flags, Floats
 from swarm.data import cells, splitting
 from swarm.data.account import Account
+from swarm.data.checks import check_units
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import learn_encoder
@@ -176,7 +177,7 @@ class _Preparation:
         """These rows as numbers, all in one group and fold, and notes on how they were read."""
         column = table.frame[self.target]
         target, target_notes = learn_target(column, self.settings, classes=self.classes)
-        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings.match_case)
+        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings)
         features, cell_notes = encoder.encode(table.frame)
         zeros = np.zeros(len(table), dtype=np.int64)
         rows = Rows(features, target.encode(column), np.ones(len(table)), zeros, zeros)
@@ -233,6 +234,7 @@ class _Preparation:
             )
         try:
             features, notes = encoder.encode(test.frame)
+            check_units(encoder, test, features)
         except InputError as error:
             raise InputError(f"the test rows: {error}") from None
         self.account.note(*(f"Test rows, c{note[1:]}" for note in notes))

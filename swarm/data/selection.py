@@ -7,6 +7,7 @@ import numpy as np
 
 from swarm.arrays import Floats, Ints
 from swarm.data.dataset import Training
+from swarm.data.features import Encoder
 from swarm.data.scaling import moments
 
 MAX_ROWS = 20_000
@@ -40,7 +41,7 @@ def rank_features(training: Training, seed: int = 0) -> list[int]:
         firsts = np.unique(training.target.strata(rows.labels), return_index=True)[1]
         drawn = np.random.default_rng(seed).choice(len(rows), MAX_ROWS, replace=False)
         rows = rows[np.union1d(firsts, drawn)]
-    design, owner = _design_matrix(rows.features, training.encoder.categorical)
+    design, owner = _design_matrix(rows.features, training.encoder)
     if training.target.classes:
         svm, labels = LinearSVC(dual=False, tol=1e-3), rows.labels
     else:
@@ -57,14 +58,17 @@ def rank_features(training: Training, seed: int = 0) -> list[int]:
     return eliminate(rows.features.shape[1], weigh, _DROPPED)
 
 
-def _design_matrix(features: Floats, categorical: list[bool]) -> tuple[Floats, Ints]:
-    """Scaled columns, with one for each common category, and the feature that owns each."""
+def _design_matrix(features: Floats, encoder: Encoder) -> tuple[Floats, Ints]:
+    """Scaled columns, with one for each common category or code, and the feature that owns each."""
     blocks = []
-    for values, is_category in zip(features.T, categorical, strict=True):
-        if is_category:
+    for values, feature in zip(features.T, encoder.features, strict=True):
+        if feature.categories is not None:
             codes, counts = np.unique(values, return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")[:_COMMONEST_CATEGORIES]]
             blocks.append((values[:, None] == common).astype(float))
+        elif feature.codes:
+            is_code = values[:, None] == feature.codes
+            blocks.append(np.c_[np.where(is_code.any(axis=1), np.nan, values), is_code])
         else:
             blocks.append(values[:, None])
     owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])

@@ -42,6 +42,8 @@ class DataSettings:
     kind: Literal["auto", "classes", "numbers"] = "auto"
     order: list[str] = field(default_factory=list)
     match_case: bool = False
+    missing: list[float | str] | None = None
+    censored: Literal["limit", "half", "drop"] | None = None
     drop: list[str] | str = field(default_factory=list)
     keep: list[str] | str = field(default_factory=list)
 

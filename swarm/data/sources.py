@@ -7,6 +7,7 @@ from swarm.data.files import digest_of_files
 from swarm.data.frost import simulate_frost
 from swarm.data.settings import DataSettings, listed
 from swarm.data.table import Table, read_table
+from swarm.data.target import with_target_read
 from swarm.fingerprint import fingerprint
 
 # Readers of files that do not say what their columns are.
@@ -14,6 +15,7 @@ _LAYOUTS = {"cmapss": read_cmapss}
 
 
 def source_key(settings: DataSettings) -> str:
+    """A digest of the content of the study's files."""
     paths = filter(None, [settings.location, settings.test_path])
     return fingerprint([digest_of_files(Path(path).expanduser()) for path in paths])
 
@@ -21,6 +23,17 @@ def source_key(settings: DataSettings) -> str:
 def table_at(
     path: str | None, settings: DataSettings, apart_from: dict[str, str] | None = None
 ) -> Table:
+    """The table of `read_source`, with its target read by `with_target_read`."""
+    return with_target_read(read_source(path, settings, apart_from), settings)
+
+
+def read_source(
+    path: str | None, settings: DataSettings, apart_from: dict[str, str] | None = None
+) -> Table:
+    """The table at `path`, or the simulated one for None, but for the files `apart_from`.
+
+    Raises InputError if it cannot be read, or lacks the target.
+    """
     if path is None:
         assert settings.simulate
         logs = simulate_frost(settings.simulate.rows, settings.simulate.seed)

@@ -10,36 +10,58 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Ints
-from swarm.data.cells import Names, as_text, column_key
-from swarm.data.columns import read_cells
+from swarm.data.cells import Names, as_numbers, as_text, column_key
+from swarm.data.columns import PERCENT, PERCENT_POINTS, are_percent_points, typed_cells
 from swarm.data.files import find_sources, read_grids
 from swarm.data.layout import table_in
 from swarm.data.limits import check_shape
+from swarm.data.options import located
+from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.errors import InputError, require, unknown
 from swarm.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of floats or text. `file` indexes `files` for each row, and `notes` say what was
-    passed over. `digests` name each file by a digest of its content."""
+    """The rows of one or more files.
+
+    Attributes:
+        frame: Columns of floats or text.
+        file: For each row, its index in `files`.
+        files: The name of each file or sheet.
+        notes: What was passed over.
+        digests: The name of each file, by a digest of its content.
+        units: The signs, such as % or $, that the numbers of some columns had.
+    """
 
     frame: pd.DataFrame
     file: Ints
     files: list[str]
     notes: list[str]
     digests: dict[str, str] = field(default_factory=dict)
+    units: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frames: Mapping[str, pd.DataFrame], notes: Sequence[str] = ()) -> "Table":
-        """Stack typed frames whose columns may differ in order, case and spacing."""
+    def of(
+        cls,
+        frames: Mapping[str, pd.DataFrame],
+        notes: Sequence[str] = (),
+        units: Mapping[str, Mapping[str, set[str]]] | None = None,
+    ) -> "Table":
+        """Stack typed frames whose columns may differ in order, case and spacing.
+
+        `frames` and `units` are by the name of the file.
+        """
         columns: dict[str, None] = {}
         aligned = {}
+        units_by_column: dict[str, dict[str, set[str]]] = defaultdict(dict)
         for file, frame in frames.items():
             others = Names(name for name in columns if name not in frame)
             renamed = {n: others.get(n) or n for n in map(str, frame) if n not in columns}
             aligned[file] = frame.rename(columns=renamed)
             columns |= dict.fromkeys(renamed.values())
+            for name, signs in (units or {}).get(file, {}).items():
+                units_by_column[renamed.get(name, name)][file] = signs
         text = {name for frame in aligned.values() for name in frame.select_dtypes(exclude=float)}
         for frame in aligned.values():
             for name in text.intersection(frame.select_dtypes(float)):
@@ -51,14 +73,37 @@ class Table:
         ]
         file_of = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames.values()])
         stacked = pd.concat(aligned.values(), ignore_index=True)
-        return cls(stacked, file_of, list(frames), [*notes, *absences])
+        merged = {name: _merged_units(name, own, aligned) for name, own in units_by_column.items()}
+        return cls(stacked, file_of, list(frames), [*notes, *absences], units=merged)
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def rows(self, which: Array) -> "Table":
+        """The table of the rows with these indexes or flags."""
         frame = self.frame.iloc[which].reset_index(drop=True)
-        return Table(frame, self.file[which], self.files, self.notes)
+        return Table(frame, self.file[which], self.files, self.notes, units=self.units)
+
+    def unit_of(self, name: str) -> str | None:
+        """The sign on the numbers of a column, if any. Raises InputError if they have several."""
+        units = sorted(self.units.get(name, ()))
+        require(len(units) < 2, f"column {name!r} mixes {' and '.join(units)}; use one of them")
+        return units[0] if units else None
+
+
+def _merged_units(
+    name: str, units: Mapping[str, set[str]], frames: Mapping[str, pd.DataFrame]
+) -> set[str]:
+    """The units of one column over all the files, given those of each file that has any."""
+    merged = set().union(*units.values())
+    if PERCENT in merged:
+        largest = {False: 0.0, True: 0.0}
+        for file in (file for file in frames if name in frames[file]):
+            has_sign = PERCENT in units.get(file, ())
+            largest[has_sign] = max(largest[has_sign], as_numbers(frames[file][name]).abs().max())
+        if are_percent_points(largest[False], largest[True]):
+            merged.add(PERCENT_POINTS)
+    return merged
 
 
 def read_table(
@@ -70,6 +115,8 @@ def read_table(
     every_row: bool = False,
     apart_from: Mapping[str, str] | None = None,
     as_written: Sequence[str] = (),
+    na_labels: Sequence[str] | None = None,
+    rules: ReadingRules = CURRENT_RULES,
 ) -> Table:
     """Read CSV, TSV, space-separated text, Excel or Parquet, compressed or not.
 
@@ -81,23 +128,37 @@ def read_table(
         every_row: Keep what may be data without values, and files that repeat another.
         apart_from: The `digests` of a table whose files to leave out.
         as_written: Columns of labels, in which 007 is not 7.
+        na_labels: Columns in which NA is a label. By default, those of two-letter codes.
+        rules: The rules of the model that the table is read for.
+
+    Returns:
+        The rows of all the files, and notes on what was passed over.
+
+    Raises:
+        InputError: If a file cannot be read, is ambiguous, or is over a limit.
     """
     sources, others = find_sources(Path(path).expanduser())
     remarks: dict[str, list[str]] = defaultdict(list)
     if others:
         remarks["not a table, so not read"] = others
     frames: dict[str, pd.DataFrame] = {}
+    units = {}
     seen, rows = dict(apart_from or {}), 0
-    for grid in (grid for source in sources for grid in read_grids(source, encoding)):
+    for grid in (grid for source in sources for grid in read_grids(source, encoding, rules)):
+        if grid.is_hidden:
+            remarks["a hidden sheet, so not read"].append(grid.name)
+            continue
         try:
             cells, said = (
                 (grid.cells, [])
                 if grid.has_names
                 else table_in(grid.cells, expected, grid.widths, every_row=every_row)
             )
-            frame = read_cells(cells, grid.delimiter, decimal, as_written)
+            frame, units[grid.name] = typed_cells(
+                cells, grid.delimiter, decimal, as_written, na_labels, rules
+            )
         except InputError as error:
-            raise InputError(f"{grid.name}: {error}") from None
+            raise located(error, grid.name) from None
         original = seen.setdefault(_digest(frame), grid.name)
         if frame.empty:
             said = ["no data rows"]
@@ -113,11 +174,11 @@ def read_table(
         remarks["another kind of table, so not used"].append(name)
         del frames[name]
     notes = [f"{some(files)}: {remark}." for remark, files in remarks.items()]
-    return replace(Table.of(frames, notes), digests=seen)
+    return replace(Table.of(frames, notes, units), digests=seen)
 
 
 def _digest(frame: pd.DataFrame) -> str:
-    """The numbers go in blocks, as a column at a time is slow for a wide table."""
+    """A digest of a frame. Numbers go in blocks, as a column at a time is slow if it is wide."""
     numbers, step = frame.select_dtypes(float).to_numpy(), 100_000
     blocks = [fingerprint(numbers[row : row + step]) for row in range(0, len(frame), step)]
     return fingerprint([frame.columns.tolist(), blocks, frame.select_dtypes(exclude=float)])

@@ -1,19 +1,26 @@
 """The column to predict: classes or numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from swarm.arrays import Array, Floats, Ints
 from swarm.data import cells
-from swarm.data.features import holds_numbers
+from swarm.data.columns import NA, TWO_LETTER_CODE
+from swarm.data.measurements import as_measurements, holds_numbers, numbers_with_limits
+from swarm.data.missing import find_codes, spelt_codes, without_values
 from swarm.data.settings import DataSettings
+from swarm.data.table import Table
 from swarm.errors import require
 
 MAX_CLASSES = 200
 _MOST_WHOLE_NUMBER_CLASSES = 20
 _STRATA_FOR_NUMBERS = 4
+_FEWEST_CODES_BESIDE_NA = (
+    3  # Beside OK and NG, NA is a missing value; beside three countries, one more.
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Target:
         if self.classes is None:
             return pd.Series(values)
         labels = pd.Series(self.classes, dtype="str")
-        if cells.as_text(cells.as_numbers(labels)).equals(labels):
+        if cells.are_plain_numbers(self.classes):
             labels = pd.to_numeric(labels)
         return labels.iloc[values.astype(np.intp)].reset_index(drop=True)
 
@@ -48,7 +55,49 @@ class Target:
         return np.searchsorted(edges, values).astype(np.int64)
 
 
+def with_target_read(table: Table, settings: DataSettings) -> Table:
+    """The table with its target's units, limits and codes for "missing" resolved, and noted.
+
+    Raises InputError if the target mixes units, or has cells such as <1.5 that no setting explains.
+    """
+    name = cells.Names(table.frame).find(settings.target or "", "column in data.target")
+    column, notes = without_values(table.frame[name], settings.missing or ()), []
+    are_labels = settings.kind == "classes" or bool(settings.order)
+    if not are_labels and not cells.is_numeric(column):
+        bare, _ = as_measurements(name, column)
+        numbers = cells.as_numbers(bare).dropna()
+        are_many = numbers.nunique() > _MOST_WHOLE_NUMBER_CLASSES
+        are_measured = holds_numbers(column) and not are_few_whole_numbers(numbers)
+        if settings.kind == "numbers" or are_measured or (are_many and holds_numbers(bare)):
+            column = numbers_with_limits(name, bare, settings.censored or "refuse")
+    if cells.is_numeric(column):
+        table.unit_of(name)
+    if settings.missing is None and (codes := _missing_codes(column, are_labels=are_labels)):
+        column = without_values(column, codes)
+        notes.append(note_on_codes(name, codes))
+    frame = table.frame.copy(deep=False)
+    frame[name] = column
+    return replace(table, frame=frame, notes=[*table.notes, *notes])
+
+
+def note_on_codes(name: str, codes: Sequence[float | str]) -> str:
+    """The line that tells a user which values of the target `name` were taken as missing."""
+    return (
+        f"In the target {name!r}, {spelt_codes(codes)} is taken to mean missing."
+        " Set data.missing=[] to keep it, or list the codes there."
+    )
+
+
+def _missing_codes(column: pd.Series, *, are_labels: bool) -> Sequence[float | str]:
+    if holds_numbers(column):
+        return [] if are_labels else find_codes(cells.as_numbers(column).to_numpy())
+    others = pd.Series(column[column != NA].dropna().unique())
+    is_label = others.str.fullmatch(TWO_LETTER_CODE).sum() >= _FEWEST_CODES_BESIDE_NA
+    return [NA] if (column == NA).any() and not is_label else []
+
+
 def is_classes(column: pd.Series, settings: DataSettings) -> bool:
+    """Whether the target `column` is classes, by `settings.kind` or else by its values."""
     if settings.kind != "auto" or settings.order:
         return settings.kind != "numbers"
     return not holds_numbers(column) or are_few_whole_numbers(cells.as_numbers(column).dropna())
@@ -84,7 +133,10 @@ def learn_target(
     target = Target(
         name, list(labels[order]), list(levels[order]) if ordered else None, settings.match_case
     )
-    notes = [f"The target {name!r} is read as {len(labels)}{' ordered' * bool(ordered)} classes."]
+    could_be_numbers = ordered and settings.kind == "auto" and not settings.order
+    otherwise = "; for a quantity, set data.kind=numbers" * bool(could_be_numbers)
+    kind = f"{len(labels)}{' ordered' * bool(ordered)} classes"
+    notes = [f"The target {name!r} is read as {kind}{otherwise}."]
     notes += [
         f"Labels {' and '.join(map(repr, names))} are taken as one (see data.match_case)."
         for names in spellings

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from swarm.data.limits import check_shape
+from swarm.data.options import OptionNeededError
+from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.errors import InputError, require
 
 _SAMPLE_LINES, _SAMPLE_FIELDS = 200, 60
@@ -25,8 +27,8 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
     try:
         text = content.decode(encoding or found["encoding"] or "")
     except (UnicodeError, LookupError):
-        raise InputError(
-            f"it is not text in {encoding or 'a known encoding'}; set data.encoding"
+        raise OptionNeededError(
+            f"it is not text in {encoding or 'a known encoding'}", "encoding"
         ) from None
     # Loggers pad with NUL, and Python's csv module on Windows doubles the carriage return.
     return text.removeprefix("\ufeff").encode().replace(b"\0", b"").replace(b"\r\r\n", b"\n")
@@ -43,11 +45,15 @@ def _prose(content: bytes) -> bytes:
     return b"".join(word + b" " for word in dict.fromkeys(words) if not word.isascii())
 
 
-def split_text(content: bytes) -> tuple[pa.Table, str, list[int]]:
+def split_text(
+    content: bytes, rules: ReadingRules = CURRENT_RULES
+) -> tuple[pa.Table, str, list[int]]:
     """The cells, the separator, and the widths of the first rows.
 
     An empty line is no row, except in a single column, where it is an empty cell.
     """
+    if rules.strip_padding:
+        content = _without_padding(content)
     delimiter = _delimiter(_first_lines(content))
     if delimiter == " " or b' "' in content:  # Arrow takes padding for cells, or for their start.
         content = content.replace(b"\t", b" ") if delimiter == " " else content
@@ -72,6 +78,23 @@ def split_text(content: bytes) -> tuple[pa.Table, str, list[int]]:
         order = np.insert(np.arange(len(cells)), places, len(cells) + np.arange(len(short)))
         cells = pa.concat_tables([cells, padded]).take(order)
     return cells, delimiter, widths
+
+
+def _without_padding(content: bytes) -> bytes:
+    """The text without the separators of another kind that fill up its lines: "a;b,,,".
+
+    A spreadsheet adds them when it saves a file that it opened with the wrong separator.
+    """
+    lines = [line.rstrip("\n") for line in _first_lines(content)]
+    for padding, separator in itertools.permutations(",;\t", 2):
+        if padding == "\t" or not any(line.endswith(padding) for line in lines):
+            continue
+        counts = [re.sub(r'"[^"]*"', "", line).count(separator) for line in lines]
+        usual = max(set(counts), key=counts.count)
+        header = lines[counts.index(usual)]
+        if usual and header.endswith(padding) and padding not in header.rstrip(padding):
+            return re.sub(rb"%b+(?=[\r\n]|\Z)" % padding.encode(), b"", content)
+    return content
 
 
 def _parsed(

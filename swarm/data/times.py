@@ -11,6 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from swarm.arrays import Floats, Ints
 from swarm.data.cells import as_numbers, as_text, is_numeric, name_words
+from swarm.data.options import OptionNeededError
 from swarm.errors import InputError, require
 
 # How a column of numbers spells dates: 20240131, 1706659200 or a spreadsheet's 45322.
@@ -246,11 +247,9 @@ def as_times(column: pd.Series, name: str, day_first: bool | None) -> pd.Series:
 
 def sole_reading(readings: Sequence[pd.Series], column: pd.Series, name: str) -> pd.Series:
     """The one reading of a column's dates. Raises InputError if the `readings` differ."""
-    require(
-        all(other.equals(readings[0]) for other in readings),
-        f"{column.iloc[0]!r} in column {name!r} may have the day or the month first;"
-        " set data.day_first",
-    )
+    if not all(other.equals(readings[0]) for other in readings):
+        doubt = f"{column.iloc[0]!r} in column {name!r} may have the day or the month first"
+        raise OptionNeededError(doubt, "day_first")
     return readings[0]
 
 

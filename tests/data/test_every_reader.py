@@ -9,7 +9,7 @@ from swarm.data.prediction import table_to_predict
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings
 from swarm.data.sources import table_at
-from swarm.forecasting.series import Clock
+from swarm.forecasting.clock import Clock
 from swarm.tasks.qpcr.reading import read_plates
 from swarm.tasks.qpcr.settings import PlateSettings
 

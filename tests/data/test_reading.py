@@ -52,6 +52,11 @@ SPELLINGS = {
     "units": f"{HEADER}\n°C,pieces,\n{BODY}",
     "blank rows": CSV.replace("\n7.0", "\n\n,,\n7.0") + ",,\n,,\n",
     "trailing separator": CSV.replace("\n", ",\n"),
+    "padded with commas": GERMAN.replace("\n", ";;,,,\n", 1)
+    .replace("ok\n", "ok;;,\n")
+    .replace("wet, cold", "wet, cold;;"),
+    "padded with semicolons": CSV.replace("\n", ";;\n", 3),
+    "percent": CSV.replace("0.125", "12.5%"),
     "German error": GERMAN.replace("\n;4", "\n#WERT!;4"),
     "padded quotes": CLEAN.to_csv(index=False, sep=";", quoting=1).replace(";", ";  "),
     "doubled line ends": CSV.replace("\n", "\r\r\n"),
@@ -90,6 +95,17 @@ def test_parquet_workbooks_and_archives(tmp_path):
         archive.writestr("logs/2.csv", CLEAN[4:].to_csv(index=False))
     for name in "log.parquet", "log.xlsx", "log.zip":
         assert_frame_equal(swarm.read_table(tmp_path / name, expected=["state"]).frame, CLEAN)
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_passed_over_and_named(tmp_path, state):
+    with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
+        CLEAN.to_excel(book, sheet_name="Log", index=False)
+        CLEAN[::-1].to_excel(book, sheet_name="Draft", index=False)
+        book.sheets["Draft"].sheet_state = state
+    table = swarm.read_table(tmp_path / "log.xlsx")
+    assert_frame_equal(table.frame, CLEAN)
+    assert table.notes == ["log.xlsx [Draft]: a hidden sheet, so not read."]
 
 
 def test_a_workbook_with_numbers_typed_as_text(tmp_path):

@@ -69,7 +69,7 @@ def test_updates_carry_on_as_one_replay_would(study, swarm_command, project):
     for start, stop in (260, 261), (200, 475), (200, 475), (475, 476), (476, None):
         frame[start:stop].to_csv("new.csv", index=False)
         assert swarm_command("update", "early", "new.csv", "-o", "made.csv")[0] == 0
-    made = pd.read_csv("made.csv").rename(columns={"made at": "time"}).drop_duplicates("time")
+    made = pd.read_csv("made.csv").rename(columns={"made at": "time"})
     assert_frame_equal(pd.concat([early, made], ignore_index=True), whole, check_exact=True)
 
 

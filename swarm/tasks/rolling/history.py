@@ -1,21 +1,22 @@
 """From files to a series and a schedule. Only the warm-up's rows decide anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarm.data import cells
-from swarm.data.features import Encoder, Feature, learn_encoder
+from swarm.data.features import Encoder, learn_encoder
 from swarm.data.settings import listed
-from swarm.data.sources import table_at
-from swarm.data.table import Table, some
-from swarm.data.times import spells_times
+from swarm.data.sources import read_source
+from swarm.data.table import Table
+from swarm.data.target import note_on_codes
 from swarm.errors import require
+from swarm.forecasting.clock import Clock, find_time_columns
 from swarm.forecasting.learning import Frame
 from swarm.forecasting.schedule import Schedule
-from swarm.forecasting.series import Clock, Series, up_to_last_reading, usual_step
+from swarm.forecasting.series import Series, up_to_last_reading
 from swarm.tasks.rolling.findings import SeriesFindings
 from swarm.tasks.rolling.settings import RollingSettings, SeriesSettings
 
@@ -63,14 +64,19 @@ def read_history(
     Raises:
         InputError: It has no time column or numeric target, or is too short for the schedule.
     """
-    table = table_at(data.location, data)
+    table = read_source(data.location, data)
     names = cells.Names(table.frame)
     target = names.find(data.target or "", "column in data.target")
-    clock = Clock(_time_columns(table, data), data.day_first, data.timezone).settled_by(table.frame)
+    clock = Clock(_time_columns(table, target, data), data.day_first, data.timezone).settled_by(
+        table.frame
+    )
     times, stamps = clock.times(table.frame), clock.stamps(table.frame)
     require(cells.as_numbers(table.frame[target]).count(), f"the target {target!r} has no numbers")
     times = up_to_last_reading(times, cells.as_numbers(table.frame[target]).to_numpy())
-    step, dated = usual_step(times, _LEAST_WARM_UP), not pd.api.types.is_float_dtype(stamps)
+    dated = not cells.is_numeric(stamps)
+    if dated and (clock := clock.with_period_of(times, _LEAST_WARM_UP)).period:
+        times = np.where(np.isfinite(times), clock.times(table.frame), np.nan)
+    step = clock.step(times, _LEAST_WARM_UP)
     spans: dict[str, Any] = {
         name: settings.steps(name, step, dated=dated)
         for name in ("horizon", "window", "interval", "warm_up", "validation", "probation")
@@ -110,8 +116,9 @@ def read_history(
     schedule = Schedule(warm_up=warm_up, interval=interval, margin=settings.margin, **checks)
     spelt = cells.as_text(stamps).groupby(at).first().reindex(range(series.end))
     filled = int(np.isfinite(series.times).sum())
+    length = pd.Timedelta(seconds=step) if dated else f"{step:g}"
     summary = (
-        f"{series.end:,} steps of {pd.Timedelta(seconds=step) if dated else f'{step:g}'}, by"
+        f"{series.end:,} {f'{clock.period}s' if clock.period else f'steps of {length}'}, by"
         f" {' and '.join(clock.columns)}. Gaps: {series.end - filled:,} steps. Rows left out for"
         f" repeating a time or having none: {len(times) - filled:,}."
     )
@@ -119,15 +126,10 @@ def read_history(
     return history, [summary, *table.notes, *notes, *cell_notes]
 
 
-def _time_columns(table: Table, data: SeriesSettings) -> list[str]:
+def _time_columns(table: Table, target: str, data: SeriesSettings) -> list[str]:
     if data.time:
         return [cells.Names(table.frame).find(n, "column in data.time") for n in listed(data.time)]
-    found = [str(name) for name, column in table.frame.items() if spells_times(column)]
-    require(
-        len(found) == 1,
-        f"set data.time to the time column{f', or to [date, time]: {some(found)}' * bool(found)}",
-    )
-    return found
+    return find_time_columns(table.frame.drop(columns=target))
 
 
 def _encoder(
@@ -140,7 +142,18 @@ def _encoder(
         for s in ("drop", "keep")
     )
     encoder, notes = learn_encoder(
-        early, {*dropped, *clock.columns} - {target}, [target, *kept], data.match_case
+        early, {*dropped, *clock.columns} - {target}, [target, *kept], data
     )
-    others = [feature for feature in encoder.features if feature.name != target]
-    return Encoder([Feature(target), *others], data.match_case), notes
+    features = {feature.name: feature for feature in encoder.features}
+    learned = features.pop(target)
+    # A forecast starts from the latest reading, so the target's codes cannot keep their values.
+    own = replace(
+        learned,
+        categories=None,
+        codes=(),
+        missing=[*learned.missing, *learned.codes],
+        censoring=data.censored or "refuse",
+    )
+    if learned.codes:
+        notes.append(note_on_codes(target, learned.codes))
+    return replace(encoder, features=[own, *features.values()]), notes
