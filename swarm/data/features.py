@@ -120,7 +120,7 @@ class Encoder:
         elif feature.unit == DURATION:
             values, what = times.as_seconds(column).to_numpy(), "are not durations"
         else:
-            bare, unit = without_unit(column)
+            bare, unit = without_unit(column, feature.unit)
             notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
             values = numbers_with_limits(feature.name, bare, feature.censoring).to_numpy()
             what = "are not numbers"

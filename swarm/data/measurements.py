@@ -37,16 +37,16 @@ def holds_numbers(column: pd.Series) -> bool:
     return are_few or numbers.nunique() > max(_MOST_LEVELS, words.nunique())
 
 
-def without_unit(column: pd.Series) -> tuple[pd.Series, str | None]:
+def without_unit(column: pd.Series, known: str | None = None) -> tuple[pd.Series, str | None]:
     """The numbers and the unit of a column in which all have the same, as in 12.5 kW.
 
-    Any other column is returned as it is, with None.
+    A `known` unit may be on only a few. Any other column is returned as it is, with None.
     """
     if cells.is_numeric(column):
         return column, None
     distinct = pd.Series(column.dropna().unique())
     units = distinct[:_SAMPLE_CELLS].str.extract(_WITH_UNIT, expand=False)
-    if 2 * units.count() > len(units) and units.nunique() == 1:
+    if (2 * units.count() > len(units) or known in set(units.dropna())) and units.nunique() == 1:
         unit = units.dropna().iloc[0]
         with contextlib.suppress(InputError):  # 1,234 kW stays text, and is reported.
             return column.map(_read(distinct.str.removesuffix(unit)).set_axis(distinct)), unit
@@ -57,7 +57,8 @@ def as_measurements(name: str, column: pd.Series) -> tuple[pd.Series, str | None
     """As `without_unit`, and a column of durations is seconds, with the unit DURATION."""
     if times.holds_durations(name, column):
         return times.as_seconds(column), DURATION
-    return without_unit(column)
+    bare, unit = without_unit(column)
+    return (column, None) if unit and times.spells_times(column) else (bare, unit)  # 2024 Q2
 
 
 def numbers_with_limits(name: str, column: pd.Series, censoring: Censoring) -> pd.Series:
