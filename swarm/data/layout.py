@@ -16,6 +16,7 @@ _HEAD_ROWS, _HEAD_CELLS = (20, 200), 500_000
 _NUMBER = r"[-+−($€£]*[\d.,]*\d[\d.,' ]*([eE][+-]?\d+)?[-)%]?"
 _NO_VALUE = r"(?i)|n/?a|nan|null|none|\?|#.*"
 _TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計):?"
+_RULE = r"[-=_*`~]{3,}"  # A line drawn under the table, or the fence of a block of code.
 _MEAN = r"(?i)(average|mean):?"
 
 
@@ -131,7 +132,8 @@ def _footer_rows(body: pa.Table, *, every_row: bool) -> int:
             not every_row and len(filled) == 1 < len(row) - 1 and not re.match(r"[-+]?\d", first)
         )
         is_mean = re.fullmatch(_MEAN, first) and not (every_row and len(filled) == len(row))
-        if not (unique and (is_note or is_mean or re.fullmatch(_TOTAL, first))):
+        is_rule = len(filled) == 1 < len(row) and re.fullmatch(_RULE, first)
+        if not (unique and (is_note or is_mean or is_rule or re.fullmatch(_TOTAL, first))):
             break
         count += 1
     return count

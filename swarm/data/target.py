@@ -68,7 +68,11 @@ def with_target_read(table: Table, settings: DataSettings) -> Table:
         numbers = cells.as_numbers(bare).dropna()
         are_many = numbers.nunique() > _MOST_WHOLE_NUMBER_CLASSES
         are_measured = holds_numbers(column) and not are_few_whole_numbers(numbers)
-        if settings.kind == "numbers" or are_measured or (are_many and holds_numbers(bare)):
+        if (
+            (settings.kind == "numbers" and len(numbers))
+            or are_measured
+            or (are_many and holds_numbers(bare))
+        ):
             column = numbers_with_limits(name, bare, settings.censored or "refuse")
     if cells.is_numeric(column):
         table.unit_of(name)

@@ -227,6 +227,7 @@ def test_rows_to_predict_are_kept_however_little_they_hold(tmp_path):
     [
         ("a,b\n1,2\n,\n\n3,4\n,\n", [1, np.nan, 3]),
         ('a\n""\n1.5\n\n2\n\n', [np.nan, 1.5, np.nan, 2]),
+        ("```csv\na,b\n1,2\n3,4\n```\n", [1, 3]),
         ("a\n1,5\n2,25\n", [1.5, 2.25]),
         ("grade,a,b\nGood,1,2\nAverage,3,4\n", [1, 3]),
     ],
