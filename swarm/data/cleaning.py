@@ -13,7 +13,19 @@ from swarm.errors import InputError
 def clean(
     training: Training, settings: DataSettings, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """The weight of each row after each step, by the step's name. A removed row weighs zero."""
+    """Merge duplicates and undersample the commonest class, as far as the settings ask.
+
+    Args:
+        training: The rows to clean, already in their folds.
+        settings: The study's, of which `dedup` and `undersample` apply.
+        rng: Draws the rows that undersampling removes.
+
+    Returns:
+        The weight of each row after each step, by the step's name. A removed row weighs zero.
+
+    Raises:
+        InputError: A setting names no such column, or undersamples a numeric target.
+    """
     steps = {}
     labels, weights, classes = training.rows.labels, training.rows.weight, training.target.classes
     if settings.dedup.window:
@@ -47,11 +59,11 @@ def _merge_duplicates(training: Training, rule: Dedup) -> Floats:
         if isinstance(given, dict)
         else dict.fromkeys(numeric, given)
     )
-    twin = representatives(frame, keys, rule.window, tolerance)
+    kept_as = representatives(frame, keys, rule.window, tolerance)
     if not rule.weigh:
-        return np.asarray(twin == np.arange(len(twin)), dtype=float)
+        return np.asarray(kept_as == np.arange(len(kept_as)), dtype=float)
     # How often a row occurs is evidence about its label, which a weight preserves. Each fold keeps
     # a copy of its own, or its evidence would vanish whenever another fold is held out.
-    pair = twin + len(twin) * (rows.fold - rows.fold.min())
+    pair = kept_as + len(kept_as) * (rows.fold - rows.fold.min())
     _, first, copies = np.unique(pair, return_index=True, return_counts=True)
-    return np.bincount(first, copies, minlength=len(twin)).astype(float)
+    return np.bincount(first, copies, minlength=len(kept_as)).astype(float)

@@ -14,8 +14,9 @@ from swarm.data.features import Encoder
 from swarm.data.target import Target
 from swarm.formats import read_arrays, read_json, write_json
 
+# Folds for the second score of a random split: each leaves out a quarter, as a test split does.
 _GROUPED_FOLDS = 4
-# These are made for each column, which shows when there are thousands.
+# Parquet makes statistics and a dictionary for each column, which is slow for thousands.
 _QUICK_PARQUET: dict[str, Any] = {"write_statistics": False, "use_dictionary": False}
 # From encoded features to numbers, or to each class's probability.
 Predictor = Callable[[Floats], Floats]
@@ -23,7 +24,16 @@ Predictor = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Rows:
-    """`weight` is zero for a row that cleaning removed: it still validates, but is never fitted."""
+    """Encoded rows of a table, as arrays of one length. Indexing selects rows.
+
+    Attributes:
+        features: A column for each feature, with NaN for a missing value.
+        labels: The target: a number, or the index of a class.
+        weight: The number of rows that each stands for. It is zero for a row that cleaning
+            removed, which still validates but is never fitted.
+        group: The group that a split keeps it with, or -1 for a row of a test file.
+        fold: The fold in which it validates, or -1 for none.
+    """
 
     features: Floats
     labels: Floats
@@ -38,16 +48,25 @@ class Rows:
         return Rows(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def columns(self, which: Sequence[int]) -> "Rows":
+        """The same rows, with only the features at the positions `which`."""
         return replace(self, features=self.features[:, which])
 
     @property
     def cleaned(self) -> "Rows":
+        """The rows that cleaning kept."""
         return self[self.weight > 0]
 
 
 @dataclass(frozen=True)
 class Training:
-    """All that selection and search may see. With `forward`, a fold is fitted on its past."""
+    """The training rows and their meaning: all that selection and search may see.
+
+    Attributes:
+        rows: The rows, with their groups and folds.
+        encoder: The names and categories of their features.
+        target: The name and classes of their labels.
+        forward: Whether the folds are in time order, so that each is fitted on its past alone.
+    """
 
     rows: Rows
     encoder: Encoder
@@ -55,13 +74,19 @@ class Training:
     forward: bool
 
     def columns(self, which: Sequence[int]) -> "Training":
+        """The same rows, with only the features at the positions `which`."""
         return replace(self, rows=self.rows.columns(which), encoder=self.encoder.subset(which))
 
     def only(self, which: Array | slice) -> "Training":
+        """The rows that `which` selects, in the folds that they had."""
         return replace(self, rows=self.rows[which])
 
     def refolded(self, count: int, seed: int) -> "Training":
-        """The same rows, with their groups dealt into folds anew."""
+        """The same rows, with their groups shared anew among `count` folds, drawn from `seed`.
+
+        Raises:
+            InputError: The rows are all of one group.
+        """
         rows = self.rows
         groups = splitting.Groups(
             rows.group, np.arange(rows.group.max() + 1), "groups", self.forward
@@ -72,13 +97,14 @@ class Training:
         )
 
     def folds(self) -> Iterator[tuple[Rows, Rows]]:
-        """Cleaned rows to fit, and rows to validate on as they came, like the test rows."""
+        """For each fold, the cleaned rows to fit and the uncleaned rows to validate on."""
         fold = self.rows.fold
         for index in range(fold.max() + 1):
             fitted = fold < index if self.forward else fold != index
             yield self.rows[fitted & (self.rows.weight > 0)], self.rows[fold == index]
 
     def cleaned_table(self) -> pd.DataFrame:
+        """The rows that cleaning kept, with their own names and labels, and their weights."""
         rows = self.rows.cleaned
         table = pd.DataFrame(rows.features, columns=self.encoder.names)
         for feature in self.encoder.features:
@@ -91,7 +117,14 @@ class Training:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Test labels beyond the target's classes are the `unseen_classes`, in order."""
+    """A table that is split into training and test rows.
+
+    Attributes:
+        training: The training rows and their meaning.
+        test: The test rows, which are encoded like those but not cleaned.
+        unseen_classes: Classes of the test rows alone. Their labels follow the target's own.
+        group_unit: What the groups are, in the plural, such as "files".
+    """
 
     training: Training
     test: Rows
@@ -99,7 +132,14 @@ class Dataset:
     group_unit: str
 
     def on_unseen_groups(self, fit: Callable[[Training], Predictor]) -> tuple[Floats, Floats]:
-        """The test labels, and for each the prediction of a model that saw no row of its group."""
+        """Predict each test row with a model that saw no row of its group.
+
+        Args:
+            fit: Trains a model on the rows that it is given.
+
+        Returns:
+            The test labels and their predictions, in one order that is not the rows' own.
+        """
         rows, test = self.training.rows, self.test
         group = np.concatenate([rows.group, test.group])
         strata = self.training.target.strata(np.concatenate([rows.labels, test.labels]))
@@ -114,6 +154,7 @@ class Dataset:
         return np.concatenate(truth), np.concatenate(predicted)
 
     def save(self, folder: Path) -> None:
+        """Write the dataset into `folder`, with the cleaned table for the user to read."""
         about = {
             "encoder": self.training.encoder,
             "target": vars(self.training.target),
@@ -128,12 +169,14 @@ class Dataset:
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
+        """Read what `save` wrote into `folder`. Raises `InputError` if that is unreadable."""
         about = read_json(folder / "dataset.json", "dataset")
         test = Rows(**read_arrays(folder / "test.npz"))
         return cls(load_training(folder), test, about["unseen_classes"], about["group_unit"])
 
 
 def load_training(folder: Path) -> Training:
+    """Read the training rows of the dataset in `folder`, and leave its test rows unread."""
     about = read_json(folder / "dataset.json", "dataset")
     encoder, target = Encoder.from_json(about["encoder"]), Target(**about["target"])
     return Training(Rows(**read_arrays(folder / "train.npz")), encoder, target, about["forward"])

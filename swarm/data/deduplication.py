@@ -39,41 +39,48 @@ def deduplicate(
 
     Returns:
         The kept rows, in their original order.
+
+    Raises:
+        InputError: A column is unknown, the window is below 1, or a tolerance is negative or is
+            given for text.
     """
-    twin = representatives(frame, [key, *passes], window, tolerance)
-    return frame.iloc[np.flatnonzero(twin == np.arange(len(frame)))]
+    kept_as = representatives(frame, [key, *passes], window, tolerance)
+    return frame.iloc[np.flatnonzero(kept_as == np.arange(len(frame)))]
 
 
 def representatives(
     frame: pd.DataFrame, keys: Sequence[Key], window: int, tolerance: float | Mapping[str, float]
 ) -> Ints:
-    """For each row, the position of the kept row that stands for it."""
+    """For each row, the position of the kept row that stands for it.
+
+    The arguments and errors are those of `deduplicate`, with a pass for each of `keys`.
+    """
     require(window >= 1, f"the window must be 1 or more, not {window}")
     sort_columns = [_columns_of(key) for key in keys]
     numeric = [name for name, dtype in frame.dtypes.items() if pd.api.types.is_numeric_dtype(dtype)]
-    slack: dict[Hashable, float] = (
+    tolerance_of: dict[Hashable, float] = (
         dict(tolerance.items())
         if isinstance(tolerance, Mapping)
         else {name: tolerance for name in numeric if name not in sort_columns[0]}
     )
-    for name in [*slack, *(name for names in sort_columns for name in names)]:
+    for name in [*tolerance_of, *(name for names in sort_columns for name in names)]:
         if name not in frame:
             raise unknown("column", name, map(str, frame))
-    for name, amount in slack.items():
+    for name, amount in tolerance_of.items():
         require(amount >= 0, f"the tolerance of {name!r} cannot be negative")
         require(not amount or name in numeric, f"{name!r} is not numeric, so has no tolerance")
     columns = np.empty((frame.shape[1], len(frame)))
     for position, (_, column) in enumerate(frame.items()):
         columns[position] = _comparable(column)
-    tolerances = np.array([slack.get(name, 0.0) for name in frame], dtype=float)
-    twin = np.arange(len(frame))
+    tolerances = np.array([tolerance_of.get(name, 0.0) for name in frame], dtype=float)
+    kept_as = np.arange(len(frame))
     for names in sort_columns:
-        order = np.flatnonzero(twin == np.arange(len(frame)))
+        order = np.flatnonzero(kept_as == np.arange(len(frame)))
         for name in reversed(names):
             order = order[np.argsort(_sortable(frame[name])[order], kind="stable")]
-        _sweep(columns, order, tolerances, min(window, len(frame)), twin)
-        twin = twin[twin]
-    return twin
+        _sweep(columns, order, tolerances, min(window, len(frame)), kept_as)
+        kept_as = kept_as[kept_as]
+    return kept_as
 
 
 def _columns_of(key: Key) -> list[str]:
@@ -95,7 +102,8 @@ def _sortable(column: pd.Series) -> np.ndarray:
 
 
 @numba.njit(cache=True)
-def _sweep(columns: Floats, order: Ints, tolerances: Floats, window: int, twin: Ints) -> None:
+def _sweep(columns: Floats, order: Ints, tolerances: Floats, window: int, kept_as: Ints) -> None:
+    """Visit the rows in `order`, and set `kept_as` of each that matches a row lately kept."""
     width = len(columns)
     # A ring of the rows last kept. Rows can only match if the signatures of their exact columns
     # are equal, so most comparisons look at one number.
@@ -120,7 +128,7 @@ def _sweep(columns: Floats, order: Ints, tolerances: Floats, window: int, twin: 
                 if not (a == b or abs(a - b) <= tolerances[column] or (a != a and b != b)):
                     break
             else:
-                twin[row] = kept_row[slot]
+                kept_as[row] = kept_row[slot]
                 break
         else:
             slot = total % window

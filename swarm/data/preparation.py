@@ -6,54 +6,65 @@ import numpy as np
 
 from swarm.arrays import Array, Flags, Floats
 from swarm.data import cells, splitting
-from swarm.data.account import Account
 from swarm.data.checks import check_units
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
 from swarm.data.features import learn_encoder
 from swarm.data.grouping import Grouping, choose_groups, copies_of_test_rows
 from swarm.data.leaks.giveaways import find_giveaways
+from swarm.data.preparation_log import PreparationLog
 from swarm.data.settings import DataSettings, listed
 from swarm.data.sources import table_at
 from swarm.data.table import Table, some
 from swarm.data.target import Target, is_classes, learn_target
 from swarm.errors import InputError, require
 
+# Two rows to test on, and two for each of the three default folds.
 FEWEST_ROWS = 8
 
 
-def prepare(settings: DataSettings, *, hold_out: bool = True) -> tuple[Dataset, Account]:
-    """The dataset, and the account of what became of every row and column.
+def prepare(settings: DataSettings, *, hold_out: bool = True) -> tuple[Dataset, PreparationLog]:
+    """Read a table, split it, and encode and clean its training rows.
 
-    Without `hold_out`, the only test rows are those of a test file.
+    Args:
+        settings: Where the table is, and how to treat it.
+        hold_out: Whether to set test rows aside. If not, only a test file gives any.
+
+    Returns:
+        The dataset, and the log of what became of every row and column.
+
+    Raises:
+        InputError: The files cannot be read, the settings do not suit them, or no sound split
+            exists.
     """
     return _Preparation(settings).run(hold_out)
 
 
 class _Preparation:
+    """The steps of `prepare`, and what they pass to one another."""
+
     def __init__(self, settings: DataSettings) -> None:
         self.settings = settings
-        self.account = Account()
+        self.log = PreparationLog()
         # Separate streams, so that the folds do not depend on how the test rows were drawn.
-        self.split_rng, self.clean_rng, self.fold_rng = np.random.default_rng(settings.seed).spawn(
-            3
-        )
+        streams = np.random.default_rng(settings.seed).spawn(3)
+        self.split_rng, self.clean_rng, self.fold_rng = streams
 
-    def run(self, hold_out: bool) -> tuple[Dataset, Account]:
-        settings, account = self.settings, self.account
+    def run(self, hold_out: bool) -> tuple[Dataset, PreparationLog]:
+        settings, log = self.settings, self.log
         test = self._read(settings.test_path) if settings.test_path else None
         # A test file may lie in the folder of the training files.
         table = self._read(
             settings.location, dict.fromkeys(test.digests, "the test rows") if test else None
         )
-        account.step("Read", len(table))
+        log.step("Read", len(table))
         self._resolve_columns(table)
         table = self._without_short_files(table)
         self.classes = is_classes(table.frame[self.target], settings)
         table = self._labelled(table)
-        account.step("Rows without a target", len(table))
+        log.step("Rows without a target", len(table))
         require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
-        logs = table
+        uncleaned = table
         if settings.clean_first:
             table = table.rows(self._cleaned(self._encoded(table)[0]).rows.weight > 0)
         column = table.frame[self.target]
@@ -61,14 +72,14 @@ class _Preparation:
         labels = target.encode(column)
         if test is not None:
             test = self._as_test_rows(test)
-            is_copy = copies_of_test_rows(table, test, target, self.as_spelt)
+            is_copy = copies_of_test_rows(table, test, target, self.resolved_settings)
             if is_copy.any():
                 require(not is_copy.all(), f"{settings.location} holds nothing but the test rows")
                 table, labels = table.rows(~is_copy), labels[~is_copy]
-                account.note(f"Copies of test rows, which never train: {is_copy.sum():,}.")
-                account.step("Copies of test rows", len(table))
-        grouping = choose_groups(table, target, labels, self.as_spelt)
-        account.note(*grouping.notes)
+                log.note(f"Copies of test rows, which never train: {is_copy.sum():,}.")
+                log.step("Copies of test rows", len(table))
+        grouping = choose_groups(table, target, labels, self.resolved_settings)
+        log.note(*grouping.notes)
         self.excluded |= {*listed(grouping.unit_column)}
         groups = grouping.groups
         if settings.split == "random":
@@ -76,35 +87,38 @@ class _Preparation:
         if test is not None:
             held = np.zeros(len(table), dtype=bool)
             self._warn_of_shared_units(table, test, grouping.unit_column)
-            account.note(f"Test rows: {len(test):,} from {settings.test_path}.")
+            log.note(f"Test rows: {len(test):,} from {settings.test_path}.")
         elif not hold_out:
             held = np.zeros(len(table), dtype=bool)
             test = table.rows(held)
         else:
             held = self._hold_out(grouping, target, labels)
             test = table.rows(held)
-            account.step("Held out for the test", int((~held).sum()))
+            log.step("Held out for the test", int((~held).sum()))
         train = table.rows(~held)
         training, notes = self._encoded(train)
-        account.note(*notes)
+        log.note(*notes)
         strata = training.target.strata(training.rows.labels)
-        dealt = grouping.groups.rows(~held)
-        fold = splitting.assign_folds(dealt, strata, settings.folds, self.fold_rng)
+        fold = splitting.assign_folds(
+            grouping.groups.rows(~held), strata, settings.folds, self.fold_rng
+        )
         rows = replace(training.rows, group=groups.of_row[~held], fold=fold)
         training = replace(training, rows=rows, forward=groups.in_time_order)
         training = training if settings.clean_first else self._cleaned(training)
         self._check_folds(training)
         self._warn_of_giveaways(training)
         test_rows, unseen = self._encode_test(test, groups.of_row[held], training)
-        account.describe(logs if settings.clean_first else train, training, test_rows, unseen)
-        return Dataset(training, test_rows, unseen, groups.kind), account
+        log.tabulate(uncleaned if settings.clean_first else train, training, test_rows, unseen)
+        return Dataset(training, test_rows, unseen, groups.kind), log
 
     def _read(self, path: str | None, apart_from: dict[str, str] | None = None) -> Table:
         table = table_at(path, self.settings, apart_from)
-        self.account.note(*table.notes)
+        self.log.note(*table.notes)
         return table
 
     def _resolve_columns(self, table: Table) -> None:
+        """Find the columns that the settings name, as the table spells them."""
+
         def named(setting: str) -> list[str]:
             return [
                 cells.Names(table.frame).find(name, f"column in data.{setting}")
@@ -113,14 +127,14 @@ class _Preparation:
 
         (self.target,), self.kept = named("target"), named("keep")
         drop, group, time = named("drop"), named("group"), named("time")
-        self.as_spelt = replace(
+        self.resolved_settings = replace(
             self.settings, drop=drop, keep=self.kept, group=next(iter(group), None), time=time
         )
         dropped = [*drop, *group, *time]
         require(self.target not in dropped, f"the target {self.target!r} has a second role")
         self.excluded = {self.target, *dropped} - (set(self.kept) - {self.target})
         if dropped := [name for name in dropped if name in self.excluded]:
-            self.account.note(f"Not features (by the settings): {some(dropped, 20)}.")
+            self.log.note(f"Not features (by the settings): {some(dropped, 20)}.")
 
     def _without_short_files(self, table: Table) -> Table:
         least = self.settings.min_rows
@@ -128,19 +142,20 @@ class _Preparation:
         require(not short.all(), f"every file has fewer rows than data.min_rows={least}")
         if short.any():
             names = np.array(table.files)[short]
-            self.account.note(f"{len(names)} files have under {least} rows: {some(names, 20)}.")
+            self.log.note(f"{len(names)} files have under {least} rows: {some(names, 20)}.")
             table = table.rows(~short[table.file])
         if least:
-            self.account.step(f"Files under {least} rows", len(table))
+            self.log.step(f"Files under {least} rows", len(table))
         return table
 
     def _labelled(self, table: Table) -> Table:
+        """The rows that have a usable target."""
         column = table.frame[self.target]
         require(column.notna().any(), f"the target {self.target!r} is empty")
         usable = (column if self.classes else cells.as_numbers(column)).notna().to_numpy()
         require(usable.any(), f"the target {self.target!r} holds no numbers")
         if not usable.all():
-            self.account.note(f"{(~usable).sum():,} rows have no usable target and are left out.")
+            self.log.note(f"{(~usable).sum():,} rows have no usable target and are left out.")
         return table if usable.all() else table.rows(usable)
 
     def _as_test_rows(self, test: Table) -> Table:
@@ -148,13 +163,14 @@ class _Preparation:
         return self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
 
     def _hold_out(self, grouping: Grouping, target: Target, labels: Floats) -> Flags:
+        """Flag the test rows, and note or refuse a class that is missing from one side."""
         groups, strata = grouping.groups, target.strata(labels)
         share, classes = self.settings.test_share, len(target.classes or ())
         drawn_from = grouping.before_copies or groups
         held = splitting.hold_out(drawn_from, strata, share, self.split_rng, classes)
         held = np.isin(groups.of_row, drawn_from.of_row[held])
         how = "the last" if groups.in_time_order else "a stratified draw of"
-        self.account.note(
+        self.log.note(
             f"Test rows: {held.sum():,}, from {how} {groups.rows(held).count:,}"
             f" of {groups.count:,} {groups.kind}."
         )
@@ -170,7 +186,7 @@ class _Preparation:
         if unsound:
             cause = f"no sound split exists: {'; '.join(causes)}"
             raise InputError(". ".join([cause, " ".join(grouping.notes)]).removesuffix(". "))
-        self.account.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
+        self.log.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
         return held
 
     def _encoded(self, table: Table) -> tuple[Training, list[str]]:
@@ -185,7 +201,7 @@ class _Preparation:
 
     def _cleaned(self, training: Training) -> Training:
         for name, weight in clean(training, self.settings, self.clean_rng).items():
-            self.account.step(name, int(np.count_nonzero(weight)))
+            self.log.step(name, int(np.count_nonzero(weight)))
             training = replace(training, rows=replace(training.rows, weight=weight))
         return training
 
@@ -198,14 +214,14 @@ class _Preparation:
             )
 
     def _warn_of_shared_units(self, table: Table, test: Table, unit: str | None) -> None:
-        """The user chose these test rows, and may mean to predict known units: they stay."""
+        """Warn of units that a test file shares. They stay: the user may mean to predict those."""
         if unit and (in_test := cells.Names(test.frame).get(unit)):
             known, tested = (
                 cells.label_keys(column.dropna(), match_case=False)
                 for column in (table.frame[unit], test.frame[in_test])
             )
             if shared := tested.isin(known).sum():
-                self.account.warnings.append(
+                self.log.warnings.append(
                     f"{shared:,} test rows have a value of {unit!r} that the training rows have"
                     " too, so the scores do not hold for new ones."
                 )
@@ -213,7 +229,7 @@ class _Preparation:
     def _warn_of_giveaways(self, training: Training) -> None:
         if names := find_giveaways(training):
             verb = "gives" if len(names) == 1 else "each give"
-            self.account.warnings.append(
+            self.log.warnings.append(
                 f"{some(map(repr, names))} {verb} the target {self.target!r} away. Put any column"
                 " that is not known before the target in data.drop, or the scores mean nothing."
             )
@@ -223,21 +239,20 @@ class _Preparation:
         column = test.frame[self.target]
         unseen = []
         if target.classes:
-            strangers = column[np.isnan(target.encode(column))]
+            unknown_labels = column[np.isnan(target.encode(column))]
             unseen = [
-                usual for usual, *_ in cells.spellings_of(strangers, target.match_case).values()
+                usual
+                for usual, *_ in cells.spellings_of(unknown_labels, target.match_case).values()
             ]
             target = replace(target, classes=target.classes + unseen)
         if unseen:
-            self.account.note(
-                f"Test classes that training never saw count as errors: {some(unseen)}."
-            )
+            self.log.note(f"Test classes that training never saw count as errors: {some(unseen)}.")
         try:
             features, notes = encoder.encode(test.frame)
             check_units(encoder, test, features)
         except InputError as error:
             raise InputError(f"the test rows: {error}") from None
-        self.account.note(*(f"Test rows, c{note[1:]}" for note in notes))
+        self.log.note(*(f"Test rows, c{note[1:]}" for note in notes))
         nothing = np.full(len(test), -1)
         group = group if len(group) else nothing
         return Rows(features, target.encode(column), np.ones(len(test)), group, nothing), unseen

@@ -27,12 +27,19 @@ class TableTask(Task):
         return sources.source_key(self.data)
 
     def save_model(self, model: Any, folders: Folders) -> None:
-        """With the decimal mark of the study's files, by which it then reads new ones."""
+        """Save `model` in `folders`, with the decimal mark by which it is to read new files."""
         replace(model, decimal=self.data.decimal).save(folders.model)
 
 
 class SplitTableTask(TableTask):
-    """One that splits the rows, and cleans those that it learns from."""
+    """A study that splits a table, and cleans the rows that it learns from.
+
+    Args:
+        data: The `data` settings, as `DataSettings` has them.
+
+    Attributes:
+        holds_out: Whether test rows are set aside. A study with outer folds needs none.
+    """
 
     holds_out = True
 
@@ -40,19 +47,20 @@ class SplitTableTask(TableTask):
         self.data = validated(DataSettings, data, "data")
 
     def prepare(self, folders: Folders) -> TableFindings:
+        """Save the split and cleaned table in `folders`, and return what was done to it."""
         from swarm.data.preparation import prepare
 
-        dataset, account = prepare(self.data, hold_out=self.holds_out)
+        dataset, log = prepare(self.data, hold_out=self.holds_out)
         self.check_against(dataset.training)
         dataset.save(folders.data)
         return TableFindings(
-            notes=account.notes,
-            warnings=account.warnings,
+            notes=log.notes,
+            warnings=log.warnings,
             target=dataset.training.target.name,
             data_fingerprint=fingerprint(dataset),
-            **account.tables,
+            **log.tables,
         )
 
     @abstractmethod
     def check_against(self, training: Training) -> None:
-        """Refuse settings that do not suit this table."""
+        """Raise `InputError` for settings that do not suit the rows of `training`."""

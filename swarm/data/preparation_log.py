@@ -8,26 +8,45 @@ import pandas as pd
 from swarm.data.dataset import Rows, Training
 from swarm.data.table import Table
 
+# What a figure of traces can show legibly: points on a line, and panels.
 _TRACE_POINTS = 1500
 _TRACED_FILES = 6
 _TRACED_SENSORS = 18
 
 
 @dataclass
-class Account:
+class PreparationLog:
+    """A record of what became of a table's rows and columns.
+
+    Attributes:
+        notes: Sentences on how the table was read and split. They may quote cells.
+        warnings: Sentences that must stand beside any score. They name only columns.
+        rows_after: The number of rows left after each step, by the step's name.
+        tables: The report's tables by name, once `tabulate` has made them.
+    """
+
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     rows_after: dict[str, int] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def note(self, *notes: str) -> None:
+        """Add sentences to the notes."""
         self.notes += notes
 
     def step(self, name: str, rows: int) -> None:
+        """Record that `rows` rows are left after the step `name`."""
         self.rows_after[name] = rows
 
-    def describe(self, raw: Table, training: Training, test: Rows, unseen: list[str]) -> None:
-        """Draw up the tables. `raw` holds the rows that cleaning started from."""
+    def tabulate(self, raw: Table, training: Training, test: Rows, unseen: list[str]) -> None:
+        """Make the report's tables: rows by step and by class, and traces along the files.
+
+        Args:
+            raw: The rows that cleaning started from.
+            training: Those rows, encoded and cleaned.
+            test: The test rows.
+            unseen: The classes that only the test rows have.
+        """
         left = pd.Series(self.rows_after)
         removed = (-left.diff()).fillna(0).astype(int)
         self.tables["cleaning"] = pd.DataFrame(
@@ -62,5 +81,6 @@ class Account:
 
 
 def _trace(name: str, values: np.ndarray) -> pd.DataFrame:
+    """Evenly spaced `values`, few enough to draw, with their row numbers."""
     rows = np.arange(0, len(values), 1 + len(values) // _TRACE_POINTS)
     return pd.DataFrame({"name": name, "row": rows, "value": values[rows]})
