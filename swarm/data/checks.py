@@ -47,7 +47,7 @@ def _check_unit(feature: Feature, unit: str | None, values: Floats) -> None:
     require(
         not (unit == PERCENT and not trained and fits_as_points),
         f"column {name!r} has percentages, and 12.5% is 0.125, but it reached {largest_trained:g}"
-        " in training; remove the % signs",
+        " in training; write them without the sign, on that scale",
     )
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from swarm.arrays import Array, Flags, Floats
 from swarm.data.cells import Names, as_numbers, as_text, finite_floats, is_numeric
+from swarm.data.missing import largest_reading
 from swarm.data.options import OptionNeededError
 from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.errors import require
@@ -140,9 +141,9 @@ class _Spellings:
         units = set(signs.unique()) - {""}
         if PERCENT in units:
             # The smaller reading of 1,234 will do to compare sizes.
-            sizes = np.abs(np.fmin(self.values["."][distinct], self.values[","][distinct]))
+            values = np.fmin(self.values["."][distinct], self.values[","][distinct])
             has_sign: Flags = np.asarray(signs == PERCENT)
-            plain, fractions = (np.nanmax(sizes[own], initial=0) for own in (~has_sign, has_sign))
+            plain, fractions = (largest_reading(values[own]) for own in (~has_sign, has_sign))
             units |= {PERCENT_POINTS} if are_percent_points(plain, fractions) else set()
         return units
 

@@ -50,6 +50,11 @@ def are_new_codes(values: Floats, low: float, high: float) -> Flags:
     return np.asarray(is_far & is_unmistakable & np.isin(values, _CODE_ARRAY) & (high > low))
 
 
+def largest_reading(values: Floats) -> float:
+    """The largest size among the `values` that are not a conventional code, or 0 if none."""
+    return float(np.fmax.reduce(np.abs(values[~np.isin(values, _CODE_ARRAY)]), initial=0))
+
+
 def without_values(column: pd.Series, missing: Sequence[float | str]) -> pd.Series:
     """A column in which each of these numbers or labels is missing."""
     if not missing:

@@ -15,6 +15,7 @@ from swarm.data.columns import PERCENT, PERCENT_POINTS, are_percent_points, type
 from swarm.data.files import find_sources, read_grids
 from swarm.data.layout import table_in
 from swarm.data.limits import check_shape
+from swarm.data.missing import largest_reading
 from swarm.data.options import located
 from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.errors import InputError, require, unknown
@@ -100,7 +101,8 @@ def _merged_units(
         largest = {False: 0.0, True: 0.0}
         for file in (file for file in frames if name in frames[file]):
             has_sign = PERCENT in units.get(file, ())
-            largest[has_sign] = max(largest[has_sign], as_numbers(frames[file][name]).abs().max())
+            values = as_numbers(frames[file][name]).to_numpy()
+            largest[has_sign] = max(largest[has_sign], largest_reading(values))
         if are_percent_points(largest[False], largest[True]):
             merged.add(PERCENT_POINTS)
     return merged

@@ -22,6 +22,9 @@ _UNIX_SECONDS = (6e8, 3e9)  # From 1989 to 2064. Finer units are powers of 1,000
 _SERIAL_DAYS = (32_500, 60_000)  # The same years in a spreadsheet's days.
 _EARLIEST_NAMED_SERIAL_DAY = 7_300  # 1920, for a column of birth dates.
 _SERIAL_DAY_OF_1970 = 25_569
+_MOST_CELLS = 0.8  # The share that must fit a pattern, which leaves room for strays.
+_MOST_BANDS = 20  # Up to this many values such as 0-30 and 31-60 are bands, not dates.
+_LAST_DAY = 31
 _FEWEST_STEPS = 10  # Fewer rows than this may rise by chance.
 
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?"
@@ -91,11 +94,13 @@ def holds_times(name: str, column: pd.Series, file: Ints | None = None) -> bool:
     if not is_numeric(column):
         if holds_durations(name, column):
             return False
-        return spells_times(column) or bool(
-            _DATE_NAME.search(words) and _share_matching(column, r"\D*\d+\D+\d+.*") > 0.8
-        )
+        could_be_dates = _share_matching(column, r"\D*\d+\D+\d+.*") > _MOST_CELLS
+        is_named = _DATE_NAME.search(words) and column.nunique() > _MOST_BANDS
+        return spells_times(column) or bool(could_be_dates and is_named)
     values = column.to_numpy()
-    if _DATE_NAME.fullmatch(words) or date_numbers(name, values):
+    if date_numbers(name, values):
+        return True
+    if _DATE_NAME.fullmatch(words) and column.max() > _LAST_DAY and not (values % 1 > 0).any():
         return True
     if not _ELAPSED_NAME.search(words):
         return False
@@ -108,17 +113,17 @@ def spells_times(column: pd.Series) -> bool:
     if is_numeric(column):
         return False
     pattern = rf"(?i)([a-z]{{3,9}},? |{_CLOCK})?(({_DATE})([ T_,].*)?|{_CLOCK})|{_MONTH_OF_YEAR}"
-    return _share_matching(_respelt(column.dropna().iloc[:_SAMPLE_ROWS]), pattern) > 0.8
+    return _share_matching(_respelt(column.dropna().iloc[:_SAMPLE_ROWS]), pattern) > _MOST_CELLS
 
 
 def spells_clock_times(column: pd.Series) -> bool:
     """Whether a column is text that spells times of day, without a date."""
-    return not is_numeric(column) and _share_matching(column, rf"(?i){_CLOCK}") > 0.8
+    return not is_numeric(column) and _share_matching(column, rf"(?i){_CLOCK}") > _MOST_CELLS
 
 
 def holds_durations(name: str, column: pd.Series) -> bool:
     """Whether text such as 00:40:57 is a length of time: it passes 24 hours, or is named so."""
-    if is_numeric(column) or _share_matching(column, _DURATION) <= 0.8:
+    if is_numeric(column) or _share_matching(column, _DURATION) <= _MOST_CELLS:
         return False
     is_past_midnight = column.str.match(r"(2[5-9]|[3-9]\d|\d{3,}):").any()
     is_measured = is_past_midnight and not len(steps_if_sorted(as_seconds(column).to_numpy()))

@@ -65,6 +65,7 @@ def encoded(read):
         ("NO", READINGS),
         ("NO", COUNTS),
         ("index", READINGS),
+        ("date", 1 + COUNTS % 31),
         ("pipe ID", READINGS),
         ("amount paid", UNIQUE),
     ],
@@ -79,6 +80,7 @@ def test_a_measurement_is_a_feature_whatever_its_name(encoded, name, values):
         ("plan_id", COUNTS % 4, ["0", "1", "2", "3"]),
         ("regionID", np.resize(["n", "s"], ROWS), ["n", "s"]),
         ("due_date", np.resize(["early", "late"], ROWS), ["early", "late"]),
+        ("days_to_due_date", np.resize(["0-30", "31-60"], ROWS), ["0-30", "31-60"]),
         ("country", np.resize(["NA", "DE", "US"], ROWS), ["DE", "NA", "US"]),
         ("colour", np.resize(["NA", "red", "blue"], ROWS), ["blue", "red"]),
         ("band", np.resize(["<1", "1", "2", ">2"], ROWS), ["1", "2", "<1", ">2"]),
@@ -170,6 +172,11 @@ def test_a_code_in_a_feature_stays_apart_and_does_not_swamp_the_scale(read):
     np.testing.assert_allclose(value[coded > 0], (readings - readings.mean()) / readings.std())
     np.testing.assert_array_equal(is_code > 0, coded == -999)
     np.testing.assert_array_equal(is_empty > 0, np.isnan(coded))
+
+
+def test_a_code_among_percentages_is_no_other_unit(encoded):
+    feature, _ = encoded("x", np.where(COUNTS < 9, "-999", [f"{n}%" for n in COUNTS]))
+    assert (feature.unit, feature.codes) == ("%", [-999])
 
 
 def test_named_missing_values_hold_for_features(encoded):
