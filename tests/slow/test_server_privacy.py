@@ -33,7 +33,7 @@ STUDIES = {
     "fcm": ["task=fcm", *IMAGES],
     "unet": [
         *("task=unet", *IMAGES, "task.channels=4", "task.epochs=2", "task.members=1"),
-        "task.search={width:32,epochs:1,inherited_epochs:1,radius:0.5}",
+        "task.search={width:32,epochs:2,inherited_epochs:1,radius:0.5}",
     ],
     "function": ["task=function", "task.problem=mine.yaml", "budget=20"],
 }
