@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from swarm.data.columns import read_cells
 from swarm.errors import InputError
-from swarm.forecasting.clock import Clock
+from swarm.forecasting.clock import TimeParser
 from swarm.forecasting.learning import Frame, Lagged
 from swarm.forecasting.schedule import Schedule
 from swarm.forecasting.series import Series, usual_step
@@ -25,7 +25,7 @@ FRAME = Frame(
 
 
 def steps(stamps, **clock):
-    times = Clock(["t"], **clock).times(pd.DataFrame({"t": pd.Series(stamps, dtype="str")}))
+    times = TimeParser(["t"], **clock).times(pd.DataFrame({"t": pd.Series(stamps, dtype="str")}))
     return (
         Series.empty(0).extended(times, np.empty((len(times), 0)), usual_step(times, 9))[1].tolist()
     )
@@ -52,7 +52,10 @@ def test_clock_changes(day):
 def test_batches_may_start_in_the_hour_that_comes_twice(per_hour, size, sent_again):
     truth = pd.date_range("2024-10-26 23:00Z", periods=4 * per_hour, freq=f"{60 // per_hour}min")
     rows = pd.DataFrame({"t": truth.tz_convert("Europe/Paris").strftime("%Y-%m-%d %H:%M")})
-    values, clock = np.c_[np.arange(len(rows), dtype=float)], Clock(["t"], timezone="Europe/Paris")
+    values, clock = (
+        np.c_[np.arange(len(rows), dtype=float)],
+        TimeParser(["t"], timezone="Europe/Paris"),
+    )
     series = Series.empty(1)
     for start in range(0, len(rows), size):
         batch = slice(max(start - sent_again, 0), start + size)
@@ -85,7 +88,7 @@ def test_batches_may_start_in_the_hour_that_comes_twice(per_hour, size, sent_aga
 def test_spellings_of_a_time(step, layouts):
     truth = pd.date_range("2024-05-01", periods=40, freq=step, tz="UTC")
     stamps = [moment.strftime(layouts[n % len(layouts)]) for n, moment in enumerate(truth)]
-    times = Clock(["t"], compact=True).times(read_cells(pa.table({"t": stamps}), ",", None))
+    times = TimeParser(["t"], compact=True).times(read_cells(pa.table({"t": stamps}), ",", None))
     assert times.tolist() == [moment.timestamp() for moment in truth]
 
 
@@ -101,7 +104,7 @@ def test_months_are_even_steps():
 
 @pytest.mark.parametrize("stamps", [[20240228, 20240229, 20240301], [202311, 202312, 202401]])
 def test_compact_dates_are_dates(stamps):
-    times = Clock(["t"]).times(pd.DataFrame({"t": stamps}, dtype=float))
+    times = TimeParser(["t"]).times(pd.DataFrame({"t": stamps}, dtype=float))
     assert np.diff(times)[1] == pytest.approx(np.diff(times)[0], rel=0.05)
 
 

@@ -11,7 +11,10 @@ _MOST_CYCLES_LEFT = 125
 
 
 def read_cmapss(path: str) -> Table:
-    """With one more column, `cycles left`."""
+    """The engine logs at `path` with their columns named, and the target `cycles left` added.
+
+    Raises InputError if they do not have 26 columns.
+    """
     table = read_table(path)
     require(table.frame.shape[1] == len(_COLUMNS), "a C-MAPSS file has 26 columns")
     frame = table.frame.set_axis(_COLUMNS, axis=1)

@@ -26,7 +26,7 @@ from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import fingerprint
 from swarm.formats import OUTPUT_MARKER
 
-_PIECE = 2**24
+_BYTES_A_READ = 2**24
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _PARQUET = {".parquet", ".pq"}
@@ -40,12 +40,15 @@ _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
 _NEVER_DATA = re.compile(r"[.~]|__MACOSX|(readme|licen[cs]e)\b", re.IGNORECASE)
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
+    """A file on disk or in a zip archive, and its `name` relative to the path that was given."""
+
     name: str
     file: Path | zipfile.Path
 
     @property
     def size(self) -> int:
+        """The size in bytes, unzipped."""
         file = self.file
         return (
             file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
@@ -53,7 +56,7 @@ class Source(NamedTuple):
 
 
 class CellGrid(NamedTuple):
-    """Cells as text, with the header still among the rows unless the format `has_names`.
+    """A file's cells as text, with the header still among the rows unless it `has_names`.
 
     `delimiter` is None where the format, and not a spelling, says what is a number. `widths`
     count the cells of the first rows, before short ones were padded. A sheet that `is_hidden` is
@@ -68,8 +71,13 @@ class CellGrid(NamedTuple):
     is_hidden: bool = False
 
 
-def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[Source], list[str]]:
-    """The table files under `path` in natural order, and the names of the files passed over."""
+def find_sources(
+    path: Path, suffixes: Collection[str] = TABLES
+) -> tuple[list[SourceFile], list[str]]:
+    """The table files under `path` in natural order, and the names of the files passed over.
+
+    Raises InputError if there are none with one of the `suffixes`, or they are too large.
+    """
     require(path.exists(), f"no such file or folder: {path}")
     tables, others = [], []
     for source in _walk(path, "" if path.is_dir() else path.name):
@@ -83,12 +91,12 @@ def find_sources(path: Path, suffixes: Collection[str] = TABLES) -> tuple[list[S
     return sorted(tables, key=lambda source: natural_key(source.name)), sorted(others)
 
 
-def _walk(place: Path | zipfile.Path, name: str) -> Iterator[Source]:
+def _walk(place: Path | zipfile.Path, name: str) -> Iterator[SourceFile]:
     if isinstance(place, Path) and place.is_file() and place.suffix.lower() == ".zip":
         require(zipfile.is_zipfile(place), f"{name} is not a zip archive")
         place = zipfile.Path(place)
     if not place.is_dir():
-        yield Source(name, place)
+        yield SourceFile(name, place)
     elif not (name and (place / OUTPUT_MARKER).exists()):
         for child in place.iterdir():
             if not (child.is_dir() and _NEVER_DATA.match(child.name)):
@@ -96,6 +104,7 @@ def _walk(place: Path | zipfile.Path, name: str) -> Iterator[Source]:
 
 
 def natural_key(name: str) -> list[tuple[str, int]]:
+    """A sort key by which "log 9" comes before "log 10"."""
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name)]
 
 
@@ -108,6 +117,7 @@ def _suffixes(name: str) -> tuple[str, str]:
 
 
 def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
+    """A digest of the names and contents of the files that `find_sources` finds under `path`."""
     digests = []
     for source in find_sources(path, suffixes)[0]:
         with source.file.open("rb") as stream:
@@ -116,15 +126,15 @@ def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
 
 
 def read_grids(
-    source: Source, encoding: str | None, rules: ReadingRules = CURRENT_RULES
+    source: SourceFile, encoding: str | None, rules: ReadingRules = CURRENT_RULES
 ) -> list[CellGrid]:
     """The grid of a file, or one for each sheet of a workbook. Raises InputError if unreadable."""
     kind, compression = _suffixes(source.name)
     try:
         with source.file.open("rb") as stream:
             unpacked = _DECOMPRESSORS[compression](stream) if compression else stream
-            pieces = iter(lambda: unpacked.read(_PIECE), b"")
-            content = b"".join(itertools.islice(pieces, MAX_FILE_BYTES // _PIECE + 1))
+            pieces = iter(lambda: unpacked.read(_BYTES_A_READ), b"")
+            content = b"".join(itertools.islice(pieces, MAX_FILE_BYTES // _BYTES_A_READ + 1))
         check_bytes({"it": len(content)})
         if kind in _PARQUET:
             about = pq.read_metadata(io.BytesIO(content))
@@ -167,7 +177,7 @@ def _spelt(cell: object) -> str:
 
 
 def arrow_table(frame: pd.DataFrame) -> pa.Table:
-    """Numbers as floats where those hold them, and everything else as text."""
+    """A frame as an Arrow table: numbers as floats where those hold them, and the rest as text."""
     columns = [
         column.to_numpy(float, na_value=np.nan)
         if column.dtype.kind == "f"

@@ -24,7 +24,8 @@ CONDITION_SENSORS = ("outdoor_temp", "compressor_hz", "humidity")
 UNRELATED_SENSORS = ("room_temp", "line_voltage", "board_temp", "louvre_step")
 CONSTANT_SENSORS = ("set_temp", "indoor_fan_step", "heater_stage", "rated_hz")
 
-_LONG_LOGS, _SHORT_LOGS = 71, 14
+_LONG_LOGS = 71
+_SHORT_LOGS = 14
 _CLEAR_SHARE = 0.44
 _REFRESH_CHANCE = 0.24
 

@@ -12,7 +12,8 @@ from swarm.data.cells import column_key
 from swarm.errors import InputError
 
 UNNAMED = "column_"
-_HEAD_ROWS, _HEAD_CELLS = (20, 200), 500_000
+_HEAD_ROWS = (20, 200)  # The fewest and the most rows in which the header is sought.
+_HEAD_CELLS = 500_000  # Between those, as many rows as hold this many cells.
 _NUMBER = r"[-+−($€£]*[\d.,]*\d[\d.,' ]*([eE][+-]?\d+)?[-)%]?"
 _NO_VALUE = r"(?i)|n/?a|nan|null|none|\?|#.*"
 _TOTAL = r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計):?"
@@ -26,7 +27,8 @@ def table_in(
     """The data rows under their column names, and what was passed over.
 
     A row that holds one of the `expected` names is the header. With `every_row`, a row that may
-    be data with its values missing is kept, as is an empty one above the last.
+    be data with its values missing is kept, as is an empty one above the last. Raises InputError
+    if a row has more cells than the header, by the `widths` of the first rows.
     """
     # Arrow's calls cost a tenth of pandas', which shows with thousands of columns.
     columns = list(map(_trimmed, grid.columns))
@@ -140,7 +142,7 @@ def _footer_rows(body: pa.Table, *, every_row: bool) -> int:
 
 
 def distinct_names(names: Sequence[object]) -> list[str]:
-    """Tidy names. An empty one is numbered by its place, and a repeated one by its turn."""
+    """Column names made tidy and distinct: an empty one gets its place, a repeat its turn."""
     distinct: dict[str, None] = {}
     for position, given in enumerate(names, start=1):
         base = " ".join(str(given).split()) or f"{UNNAMED}{position}"

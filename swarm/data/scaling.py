@@ -41,7 +41,7 @@ class Scaler:
 
     @classmethod
     def learn(cls, features: Floats, encoder: Encoder) -> "Scaler":
-        """Columns follow the features' names in natural order: x9 stands beside x10."""
+        """The scaler for these training `features`, with columns in natural order of name."""
         names, categorical = encoder.names, encoder.categorical
         has_gaps = np.isnan(features).sum(axis=0) > 0
         codes = [(n, code) for n, feature in enumerate(encoder.features) for code in feature.codes]

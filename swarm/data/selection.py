@@ -11,7 +11,8 @@ from swarm.data.features import Encoder
 from swarm.data.scaling import moments
 
 MAX_ROWS = 20_000
-_DROPPED, _ONE_AT_A_TIME = 0.1, 50
+_SHARE_DROPPED = 0.1  # Of the features in each round, while there are many.
+_ONE_AT_A_TIME = 50  # From this many features down, a round drops one.
 _COMMONEST_CATEGORIES = 20
 
 
@@ -31,7 +32,10 @@ def eliminate(features: int, weigh: Callable[[Ints], Floats], share: float) -> l
 
 
 def rank_features(training: Training, seed: int = 0) -> list[int]:
-    """By elimination with a linear SVM."""
+    """The indexes of the features, best first, by recursive elimination with a linear SVM.
+
+    `seed` draws the rows of a table that has more than MAX_ROWS.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC, LinearSVR
 
@@ -55,7 +59,7 @@ def rank_features(training: Training, seed: int = 0) -> list[int]:
         squares = (np.atleast_2d(svm.coef_) ** 2).sum(axis=0)
         return np.bincount(owner[used], squares)[remaining].astype(float)
 
-    return eliminate(rows.features.shape[1], weigh, _DROPPED)
+    return eliminate(rows.features.shape[1], weigh, _SHARE_DROPPED)
 
 
 def _design_matrix(features: Floats, encoder: Encoder) -> tuple[Floats, Ints]:

@@ -11,6 +11,8 @@ Name = TypeVar("Name", bound=str)
 
 @dataclass(frozen=True, kw_only=True)
 class Dedup:
+    """The settings of deduplication, under `data.dedup`."""
+
     window: int = 100
     key: str | list[str] | None = None
     passes: list[str | list[str]] = field(default_factory=list)
@@ -22,16 +24,20 @@ class Dedup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation:
+class FrostSimulation:
+    """The size and the seed of the simulated frost logs, under `data.simulate`."""
+
     rows: int
     seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataSettings:
+    """The settings under `data`. Raises InputError if they contradict one another."""
+
     name: str | None = None
     path: str | None = None
-    simulate: Simulation | None = None
+    simulate: FrostSimulation | None = None
     bundled: Literal["power_plant", "khan", "haute_borne"] | None = None
     layout: Literal["cmapss"] | None = None
     test_path: str | None = None
@@ -89,13 +95,16 @@ class DataSettings:
 
     @property
     def location(self) -> str | None:
+        """The path of the user's data or of the bundled set, or None for a simulation."""
         bundled = Path(__file__).parent / "bundled" / f"{self.bundled}.csv.xz"
         return self.path or (str(bundled) if self.bundled else None)
 
     @property
     def title(self) -> str:
+        """What reports call the data."""
         return self.name or Path(self.path or "simulated").resolve().name.split(".")[0]
 
 
 def listed(names: Name | list[Name] | None) -> list[Name]:
+    """A setting that is one name, several or none, as a list."""
     return [names] if isinstance(names, str) else list(names or [])

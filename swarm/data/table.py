@@ -172,7 +172,7 @@ def read_table(
         for remark in said:
             remarks[remark].append(grid.name)
     require(frames, f"{path} holds no data rows" + " but the test rows" * bool(apart_from))
-    for name in _strangers(frames, expected):
+    for name in _files_of_another_kind(frames, expected):
         remarks["another kind of table, so not used"].append(name)
         del frames[name]
     notes = [f"{some(files)}: {remark}." for remark, files in remarks.items()]
@@ -186,7 +186,9 @@ def _digest(frame: pd.DataFrame) -> str:
     return fingerprint([frame.columns.tolist(), blocks, frame.select_dtypes(exclude=float)])
 
 
-def _strangers(frames: Mapping[str, pd.DataFrame], expected: Sequence[str]) -> list[str]:
+def _files_of_another_kind(
+    frames: Mapping[str, pd.DataFrame], expected: Sequence[str]
+) -> list[str]:
     """Files, such as a sheet of notes, that lack the expected columns and most others too."""
     names = {file: Names(frame) for file, frame in frames.items()}
     lacking = {file: [n for n in expected if not names[file].get(n)] for file in frames}

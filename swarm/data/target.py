@@ -25,7 +25,14 @@ _FEWEST_CODES_BESIDE_NA = (
 
 @dataclass(frozen=True)
 class Target:
-    """`classes` is None for numbers. Ordered classes have `levels` to measure errors in."""
+    """The column to predict, and its encoding as numbers.
+
+    Attributes:
+        name: The column.
+        classes: Its labels, or None for numbers.
+        levels: For ordered classes, the number of each, in which errors are measured.
+        match_case: Whether labels that differ in case are different.
+    """
 
     name: str
     classes: list[str] | None = None
@@ -33,13 +40,13 @@ class Target:
     match_case: bool = False
 
     def encode(self, column: pd.Series) -> Floats:
-        """Numbers or class indexes, with NaN where there is neither."""
+        """A column as numbers or class indexes, with NaN where there is neither."""
         if self.classes is None:
             return cells.as_numbers(column).to_numpy()
         return cells.label_codes(column, self.classes, self.match_case)
 
     def decode(self, values: Array) -> pd.Series:
-        """Labels as a file would give them: numbers if they all are."""
+        """Numbers or class indexes as a file would give them: labels are numbers if all are."""
         if self.classes is None:
             return pd.Series(values)
         labels = pd.Series(self.classes, dtype="str")
@@ -48,7 +55,7 @@ class Target:
         return labels.iloc[values.astype(np.intp)].reset_index(drop=True)
 
     def strata(self, values: Floats) -> Ints:
-        """What a split keeps in proportion: the classes, or the quartiles."""
+        """The stratum of each value, for a split to keep in proportion: its class or quartile."""
         if self.classes is not None:
             return values.astype(np.int64)
         edges = np.quantile(values, np.linspace(0, 1, _STRATA_FOR_NUMBERS + 1)[1:-1])
@@ -108,6 +115,7 @@ def is_classes(column: pd.Series, settings: DataSettings) -> bool:
 
 
 def are_few_whole_numbers(numbers: Array | pd.Series) -> bool:
+    """Whether `numbers` are whole, and few enough to be classes."""
     few = len(np.unique(numbers)) <= min(_MOST_WHOLE_NUMBER_CLASSES, max(2, len(numbers) / 4))
     return few and bool((numbers % 1 == 0).all())
 
@@ -115,6 +123,10 @@ def are_few_whole_numbers(numbers: Array | pd.Series) -> bool:
 def learn_target(
     column: pd.Series, settings: DataSettings, *, classes: bool
 ) -> tuple[Target, list[str]]:
+    """The target in the training rows, as `classes` or numbers, and notes on how it was read.
+
+    Raises InputError if it is empty or constant, has too many classes, or defies `data.order`.
+    """
     name = str(column.name)
     require(column.notna().any(), f"the target {name!r} is empty")
     if not classes:

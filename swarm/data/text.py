@@ -14,16 +14,23 @@ from swarm.data.options import OptionNeededError
 from swarm.data.rules import CURRENT_RULES, ReadingRules
 from swarm.errors import InputError, require
 
-_SAMPLE_LINES, _SAMPLE_FIELDS = 200, 60
+_SAMPLE_LINES = 200  # Enough to get past any title or export details.
+_SAMPLE_FIELDS = 60  # The detector of separators is slow on wider lines.
 _ONE_VALUE = re.compile(r"-?[\d.]+(,\d+)?|[^,;\t| ]*")
 # Left to choose among all its code pages, the detector often takes a rare one for a short file.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp932", "cp1252"]
 
 
 def as_utf8(content: bytes, encoding: str | None) -> bytes:
+    """The text in `content` as UTF-8. `encoding` overrides the one that chardet detects.
+
+    Raises InputError if it is not text in that encoding.
+    """
     import chardet
 
-    found = chardet.detect(_prose(content), include_encodings=_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        _non_ascii_words(content), include_encodings=_ENCODINGS, compat_names=False
+    )
     try:
         text = content.decode(encoding or found["encoding"] or "")
     except (UnicodeError, LookupError):
@@ -34,8 +41,11 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
     return text.removeprefix("\ufeff").encode().replace(b"\0", b"").replace(b"\r\r\n", b"\n")
 
 
-def _prose(content: bytes) -> bytes:
-    """What tells encodings apart. Numbers, and a label on every row, would drown it."""
+def _non_ascii_words(content: bytes) -> bytes:
+    """The distinct words of `content` that are not ASCII, as a sample for the detector.
+
+    In a whole table the numbers drown them, and it takes GBK or Windows-1252 for Big5.
+    """
     if b"\0" in content[:256]:  # UTF-16 cannot be cut at single bytes.
         return content
     lines = (line for line in io.BytesIO(content) if not line.isascii())
@@ -50,7 +60,8 @@ def split_text(
 ) -> tuple[pa.Table, str, list[int]]:
     """The cells, the separator, and the widths of the first rows.
 
-    An empty line is no row, except in a single column, where it is an empty cell.
+    An empty line is no row, except in a single column, where it is an empty cell. Raises InputError
+    if a quotation is never closed or a row is wider than the header.
     """
     if rules.strip_padding:
         content = _without_padding(content)

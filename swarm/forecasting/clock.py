@@ -33,8 +33,8 @@ _FEWEST_ADJACENT = 0.6  # Working days have 0.8 of their periods adjacent.
 
 
 @dataclass(frozen=True)
-class Clock:
-    """How to read the time of a row. Dates become seconds, and counts stay as they are.
+class TimeParser:
+    """A reader of each row's time. Dates become seconds, and counts stay as they are.
 
     Attributes:
         columns: The time column, or the columns that hold its parts.
@@ -104,8 +104,8 @@ class Clock:
             early[second] = late[second]
         return np.asarray(early)
 
-    def settled_by(self, frame: pd.DataFrame) -> "Clock":
-        """The clock with the spelling of dates that these rows prove, as a few new ones may not."""
+    def settled_by(self, frame: pd.DataFrame) -> "TimeParser":
+        """The parser with the spelling of dates that these rows prove, as new ones may not."""
         first = frame[self.columns[0]]
         is_count = len(self.columns) == 1 and cells.is_numeric(first)
         if is_count and date_numbers(self.columns[0], first.to_numpy()) not in (
@@ -119,8 +119,8 @@ class Clock:
         orders = day_orders(stamps) if self.day_first is None else [self.day_first]
         return replace(self, day_first=orders[0] if len(orders) == 1 else None, compact=True)
 
-    def with_period_of(self, times: Floats, rows: int) -> "Clock":
-        """The clock with the calendar period, if any, that the first `rows` dated times keep to.
+    def with_period_of(self, times: Floats, rows: int) -> "TimeParser":
+        """The parser with the calendar period, if any, that the first `rows` dated times keep to.
 
         That is one in which no two of them fall, although they are not evenly spaced.
         """

@@ -18,7 +18,7 @@ from swarm.data.prediction import Data, table_to_predict
 from swarm.data.table import Table
 from swarm.errors import require
 from swarm.fingerprint import plain
-from swarm.forecasting.clock import Clock
+from swarm.forecasting.clock import TimeParser
 from swarm.forecasting.learning import Frame, Trees
 from swarm.forecasting.schedule import Retuning, Schedule
 from swarm.forecasting.series import Series, up_to_last_reading
@@ -45,7 +45,7 @@ class Forecaster:
         decimal: The decimal mark that the study was given.
     """
 
-    clock: Clock
+    clock: TimeParser
     encoder: Encoder
     walk_forward: WalkForward
     series: Series
@@ -187,7 +187,7 @@ class Forecaster:
             trees, booster=trees.booster and lightgbm.Booster(model_str=trees.booster)
         )
         return cls(
-            Clock(**stored["clock"]),
+            TimeParser(**stored["clock"]),
             Encoder.from_json(stored["encoder"]),
             WalkForward(**state),
             Series(

@@ -9,7 +9,7 @@ from swarm.data.prediction import table_to_predict
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings
 from swarm.data.sources import table_at
-from swarm.forecasting.clock import Clock
+from swarm.forecasting.clock import TimeParser
 from swarm.tasks.qpcr.reading import read_plates
 from swarm.tasks.qpcr.settings import PlateSettings
 
@@ -66,7 +66,7 @@ def test_rows_to_predict(folder):
 
 def test_a_series(folder):
     table = table_at(folder, DataSettings(path=folder, target=HEAT))
-    assert Clock(["date"]).times(table.frame).tolist() == [day.timestamp() for day in DAYS]
+    assert TimeParser(["date"]).times(table.frame).tolist() == [day.timestamp() for day in DAYS]
 
 
 def test_curves(folder):

@@ -12,7 +12,7 @@ from swarm.data.dataset import Rows, Training
 from swarm.data.features import Encoder, Feature
 from swarm.data.preparation import prepare
 from swarm.data.selection import rank_features
-from swarm.data.settings import DataSettings, Simulation
+from swarm.data.settings import DataSettings, FrostSimulation
 from swarm.data.target import Target
 
 
@@ -39,7 +39,7 @@ def test_planted_features_of_a_wide_regression_come_first():
 
 
 def test_the_simulated_frost_sensors_outrank_the_unrelated_ones():
-    settings = DataSettings(simulate=Simulation(rows=30_000), target="level", min_rows=500)
+    settings = DataSettings(simulate=FrostSimulation(rows=30_000), target="level", min_rows=500)
     data = prepare(settings)[0].training
     ranked = [data.encoder.names[index] for index in rank_features(data)]
     assert set(ranked[:6]) <= {*frost.FROST_SENSORS, *frost.CONDITION_SENSORS}

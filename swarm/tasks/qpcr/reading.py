@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from swarm.data.files import TABLES, Source, digest_of_files, find_sources, read_grids
+from swarm.data.files import TABLES, SourceFile, digest_of_files, find_sources, read_grids
 from swarm.data.table import some
 from swarm.errors import InputError, one_line, require
 from swarm.fingerprint import fingerprint
@@ -65,7 +65,7 @@ class _PlateReader:
     settings: PlateSettings
     notes: list[str] = field(default_factory=list)
 
-    def _sheets(self, source: Source) -> list[Sheet]:
+    def _sheets(self, source: SourceFile) -> list[Sheet]:
         sheets = []
         for grid in read_grids(source, self.settings.encoding):
             with _naming(grid.name):
@@ -100,7 +100,7 @@ class _PlateReader:
         self.notes += [f"Neither curves nor a sample sheet: {some(others)}."] * bool(others)
         return [curve for curves in by_file.values() for curve in curves]
 
-    def _of_file(self, source: Source) -> tuple[list[Curve], list[Sheet]]:
+    def _of_file(self, source: SourceFile) -> tuple[list[Curve], list[Sheet]]:
         """A file's curves, with what its other sheets say about them; and those sheets."""
         stem = re.sub(
             rf"(?i)({'|'.join(map(re.escape, _SUFFIXES))})(\.\w{{2,3}})?$", "", source.name
@@ -160,7 +160,7 @@ class _PlateReader:
         return entries
 
 
-def _of_rdml(source: Source, stem: str) -> list[Curve]:
+def _of_rdml(source: SourceFile, stem: str) -> list[Curve]:
     try:
         curves = list(rdml.curves_in(source.file.read_bytes()))
     except Exception as error:  # Of the archive, the XML or a number in it.

@@ -13,7 +13,7 @@ from swarm.data.sources import read_source
 from swarm.data.table import Table
 from swarm.data.target import note_on_codes
 from swarm.errors import require
-from swarm.forecasting.clock import Clock, find_time_columns
+from swarm.forecasting.clock import TimeParser, find_time_columns
 from swarm.forecasting.learning import Frame
 from swarm.forecasting.schedule import Schedule
 from swarm.forecasting.series import Series, up_to_last_reading
@@ -29,7 +29,7 @@ _LEAST_WARM_UP = 100  # Steps before the first tuning.
 class SeriesHistory:
     """A series with all that a replay needs. `stamps` are times as the file spells them."""
 
-    clock: Clock
+    clock: TimeParser
     encoder: Encoder
     frame: Frame
     schedule: Schedule
@@ -47,7 +47,7 @@ class SeriesHistory:
         table = found.series
         values = np.ascontiguousarray(table.drop(columns=["time", "stamp"]))
         return cls(
-            Clock(**found.clock),
+            TimeParser(**found.clock),
             Encoder.from_json(found.encoder),
             Frame(**found.frame),
             Schedule(**found.schedule),
@@ -67,9 +67,9 @@ def read_history(
     table = read_source(data.location, data)
     names = cells.Names(table.frame)
     target = names.find(data.target or "", "column in data.target")
-    clock = Clock(_time_columns(table, target, data), data.day_first, data.timezone).settled_by(
-        table.frame
-    )
+    clock = TimeParser(
+        _time_columns(table, target, data), data.day_first, data.timezone
+    ).settled_by(table.frame)
     times, stamps = clock.times(table.frame), clock.stamps(table.frame)
     require(cells.as_numbers(table.frame[target]).count(), f"the target {target!r} has no numbers")
     times = up_to_last_reading(times, cells.as_numbers(table.frame[target]).to_numpy())
@@ -133,7 +133,7 @@ def _time_columns(table: Table, target: str, data: SeriesSettings) -> list[str]:
 
 
 def _encoder(
-    early: Table, target: str, clock: Clock, data: SeriesSettings
+    early: Table, target: str, clock: TimeParser, data: SeriesSettings
 ) -> tuple[Encoder, list[str]]:
     """Learn the features from the warm-up. The target is first, and may be the only one."""
     names = cells.Names(early.frame)
