@@ -31,6 +31,10 @@ CASES = [
     ("tracking.experiment=1e3", "1e3"),
     ("data.test_share=0.20", 0.2),
     ("data.time=null", None),
+    (
+        "baselines=[{name:pso,inertia:0.8,label:1.10}]",
+        [{"name": "pso", "inertia": 0.8, "label": "1.10"}],
+    ),
 ]
 
 
@@ -59,6 +63,16 @@ def test_a_name_is_the_same_as_a_value_in_a_list_and_as_a_key(text):
     data = compose(*words)["data"]
     assert data["time"] == text and data["drop"] == [text, "b"]
     assert "=" in text or data["dedup"]["tolerance"] == {text: 0.1}
+
+
+def test_a_plates_paths_channels_and_samples_are_kept():
+    words = ["task=qpcr", "+data.channels.Cy5.5=2024_01", "+task.threshold.18S=0.2"]
+    settings = compose(*words, r"data.samples=\\nas\lab\map.csv")
+    assert settings["data"]["samples"] == r"\\nas\lab\map.csv"
+    assert settings["data"]["channels"] == {"Cy5.5": "2024_01"}
+    assert settings["task"]["threshold"] == {"18S": 0.2}
+    rows = compose(*words, "data.samples=[{well:A1,sample:1.10,quantity:1e3}]")["data"]["samples"]
+    assert rows == [{"well": "A1", "sample": "1.10", "quantity": 1000}]
 
 
 @given(st.text("ab1_.e-温 \\'\"()[]{}:,=$@#", min_size=1, max_size=8))
