@@ -65,3 +65,6 @@ unet:
 
 rolling:
   task: {horizon: 1h}
+
+hydra:  # These let dvc exp run take your own classes: -S algorithm=my_pso.py:MyPSO
+  searchpath: [structured://swarm.pipelines.plugin_configs, "swarm-plugins://"]

@@ -44,7 +44,9 @@ def settings_of(task: str, algorithm: str) -> str:
 
 
 def _text(name: str) -> str:
-    return (CONF / f"{name}.yaml").read_text(encoding="utf-8")
+    """A user's own class has no file here."""
+    path = CONF / f"{name}.yaml"
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
 
 
 def _with_parents(name: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from yaml import YAMLError
 
 from swarm.errors import InputError, unknown
 
+from . import plugin_configs  # noqa: F401
 from .choices import CONF, GROUPS
 from .overrides import escaped, for_hydra, with_names_decoded, with_own_data
 

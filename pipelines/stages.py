@@ -73,7 +73,8 @@ def report(stage: Stage) -> None:
     config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
     (root / "config.yaml").write_text(config, encoding="utf-8")
     shutil.rmtree(root / "report", ignore_errors=True)
-    report = study_report(all_findings(study, stage.folders), searching.load_runs(stage.folders))
+    findings, runs = all_findings(study, stage.folders), searching.load_runs(stage.folders)
+    report = study_report(findings, runs, type(study.task))
     write_report(study.title, {root / "report": report}, root / "report.html")
 
 

@@ -36,12 +36,14 @@ _HOMES = {
     "search.callbacks": ["Callback", "Evaluations"],
     "candidates.ranking": ["Penalty"],
     "algorithms": ["Algorithm"],
-    "algorithms._context": ["PersonalBests", "Proposal", "Scored", "SearchContext"],
+    "algorithms._personal_bests": ["PersonalBests"],
+    "algorithms._context": ["Proposal", "Scored", "SearchContext"],
     "search.result": ["Result"],
     "optimize": ["execute", "minimize"],
     "search_cv": ["SwarmSearchCV"],
     "subsets.selector": ["SwarmSelector"],
-    "tasks": ["load_model"],
+    "tasks": ["Case", "Task", "load_model"],
+    "reporting.findings": ["StudyResult"],
     "tracking": ["Tracking"],
     "workers": ["Workers"],
 }
@@ -50,10 +52,10 @@ __all__ = sorted(_HOME_OF)  # noqa: PLE0605
 
 if TYPE_CHECKING:
     from swarm.algorithms import Algorithm as Algorithm
-    from swarm.algorithms._context import PersonalBests as PersonalBests
     from swarm.algorithms._context import Proposal as Proposal
     from swarm.algorithms._context import Scored as Scored
     from swarm.algorithms._context import SearchContext as SearchContext
+    from swarm.algorithms._personal_bests import PersonalBests as PersonalBests
     from swarm.algorithms.cascade import Cascade as Cascade
     from swarm.algorithms.cmaes import CMAES as CMAES
     from swarm.algorithms.cuckoo import Cuckoo as Cuckoo
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
     from swarm.parameters import Choice as Choice
     from swarm.parameters import Float as Float
     from swarm.parameters import Int as Int
+    from swarm.reporting.findings import StudyResult as StudyResult
     from swarm.search.advice import advise as advise
     from swarm.search.callbacks import Callback as Callback
     from swarm.search.callbacks import Evaluations as Evaluations
@@ -97,6 +100,8 @@ if TYPE_CHECKING:
     from swarm.search.result import Result as Result
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
     from swarm.subsets.selector import SwarmSelector as SwarmSelector
+    from swarm.tasks import Case as Case
+    from swarm.tasks import Task as Task
     from swarm.tasks import load_model as load_model
     from swarm.tracking import Tracking as Tracking
     from swarm.workers import Workers as Workers

@@ -26,8 +26,13 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Parameter(ABC):
-    """`size` makes a parameter an array. With `when={"kind": "a"}` it exists only under that
-    value (or list of values) of an earlier `Choice`."""
+    """One entry of a search space.
+
+    Args:
+        size: Makes it an array of this length.
+        when: With `{"kind": "a"}` it exists only under that value, or list of values, of an
+            earlier `Choice`.
+    """
 
     size: int | None = None
     when: Mapping[str, Any] | None = None
@@ -67,7 +72,18 @@ class _Range(Parameter):
 
 @dataclass(frozen=True)
 class Float(_Range):
-    """A real number from `low` to `high`, both included."""
+    """A real number in a range.
+
+    Args:
+        low: The least value, which is included.
+        high: The greatest, which is included too.
+        log: Search on a logarithmic scale, for a range above zero that spans decades.
+        size: Makes it an array of this length.
+        when: The values of earlier choices under which it exists, as in `{"kind": "a"}`.
+
+    Raises:
+        InputError: The range is empty or not finite.
+    """
 
     @property
     def axis(self) -> Axis:
@@ -79,7 +95,18 @@ class Float(_Range):
 
 @dataclass(frozen=True)
 class Int(_Range):
-    """A whole number from `low` to `high`, both included."""
+    """A whole number in a range.
+
+    Args:
+        low: The least value, which is included.
+        high: The greatest, which is included too.
+        log: Search on a logarithmic scale, for a range above zero that spans decades.
+        size: Makes it an array of this length.
+        when: The values of earlier choices under which it exists, as in `{"kind": "a"}`.
+
+    Raises:
+        InputError: The range is empty or not finite.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,7 +125,14 @@ class Int(_Range):
 
 @dataclass(frozen=True)
 class Choice(Parameter):
-    """One of `options`, which may be any objects."""
+    """One of a list of options.
+
+    Args:
+        options: Any objects. `size` and `when` are as for `Float`.
+
+    Raises:
+        InputError: There are none, or they are in a set, which has no fixed order.
+    """
 
     options: Sequence[Any]
 
@@ -145,7 +179,11 @@ def _equal(first: Any, second: Any) -> bool:
 
 @dataclass(frozen=True)
 class Bits(Parameter):
-    """An array of `size` booleans."""
+    """An array of booleans.
+
+    Args:
+        size: Its length. `when` is as for `Float`.
+    """
 
     size: int = field()
 

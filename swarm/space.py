@@ -24,6 +24,16 @@ _KINDS: dict[str, type[Parameter]] = {"float": Float, "int": Int, "choice": Choi
 
 
 class Space:
+    """A dict of parameters, laid out as axes. Each array has an entry an axis.
+
+    Attributes:
+        dimensions: The number of axes. `axes` has those of each parameter.
+        low: The least code, and `high` the greatest.
+        levels: How many codes there are; infinite for a real number.
+        unordered: Flags choices and bits, where no code is nearer to one than to another.
+        listed: Flags all choices and bits, also those that form a scale.
+    """
+
     def __init__(self, parameters: Mapping[str, Parameter]) -> None:
         require(isinstance(parameters, Mapping), "a search space is a dict of parameters by name")
         require(parameters, "the search space is empty")

@@ -53,7 +53,7 @@ def main(arguments: argparse.Namespace) -> None:
     )
     for path in PROJECT, Path("dvc.yaml"):
         text = templates.get_template(f"{path.name}.jinja").render(
-            groups=groups, own=own_text, has_data="data" in settings
+            groups=_seen_from(folder, groups), own=own_text, has_data="data" in settings
         )
         (folder / path).write_text(text, encoding="utf-8")
     write_params(Request((folder / PROJECT).resolve()).settings(), folder / PARAMS)
@@ -81,7 +81,7 @@ def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
         return {key: _seen_from(folder, own, f"{name}.{key}") for key, own in setting.items()}
     if isinstance(setting, list):
         return [_seen_from(folder, entry, name) for entry in setting]
-    is_path = name.endswith("path") or name.startswith(_OTHER_PATHS)
+    is_path = name.endswith("path") or name.startswith(_OTHER_PATHS) or ".py:" in str(setting)
     if not (is_path and isinstance(setting, str)) or Path(setting).is_absolute():
         return setting
     path, colon, function = setting.partition(":")

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from swarm.plugins import plugin_names
 from swarm.reporting.blocks import Block, Blocks, FigureBlock, ListBlock, Section, TableBlock, shown
 from swarm.reporting.data import warnings_section
 from swarm.reporting.drawing import house_style
 from swarm.reporting.findings import StoredFindings, StudyInfo, WithheldError
 from swarm.reporting.searches import search_sections
 from swarm.search.summary import Run
-from swarm.tasks import task_named
+from swarm.tasks import Task, task_named
 
 from .formats import latex_table, markdown_table, markdown_text, write_csv
 
@@ -45,13 +46,20 @@ class RenderedBlock(NamedTuple):
     page: dict[str, Any]
 
 
-def study_report(findings: StoredFindings, runs: Sequence[Run]) -> StudyReport:
-    """Return the report on a study's `findings` and its searches' `runs`."""
+def study_report(
+    findings: StoredFindings, runs: Sequence[Run], task: type[Task] | None = None
+) -> StudyReport:
+    """Return the report on a study's `findings` and its searches' `runs`.
+
+    Stored findings may name an installed task, but never a file to run.
+    """
     study = findings.read(StudyInfo)
+    if not task and study.task in plugin_names("task"):
+        task = task_named(str(study.task))
 
     def draw() -> list[Section]:
         try:
-            own = task_named(study.task).sections(findings) if study.task else []
+            own = task.sections(findings) if task else []
         except WithheldError:  # The task gave its blocks as lists, so none can be saved.
             own = [Section("The task's own sections", [_NOT_SENT], place=0)]
         own.append(warnings_section(findings))

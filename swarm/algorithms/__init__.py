@@ -17,10 +17,14 @@ _SMALLEST_SUBSWARM = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(ABC):
-    """An optimiser's settings. Its state lives in the generator that `propose` returns.
+    """An optimiser. To write your own, give a subclass its settings as fields, and `propose`.
 
-    Under `in_flight`, the search takes turns among several such generators, its subswarms, so that
-    one slow evaluation holds up no other subswarm. `size_setting` names the size of each.
+    The object holds only the settings. The state lives in the generator that `propose` returns.
+
+    Attributes:
+        size_setting: The field that holds the swarm's size, which `in_flight` sets.
+        most_subswarms: Under `in_flight`, the search takes turns among up to this many generators,
+            so that one slow evaluation holds up only its own.
     """
 
     size_setting: ClassVar[str] = "batch"
@@ -28,6 +32,7 @@ class Algorithm(ABC):
 
     @property
     def name(self) -> str:
+        """What reports call it."""
         return type(self).__name__.lower()
 
     def suited_to(self, space: "Space", budget: int, objectives: int) -> "Algorithm":
@@ -35,9 +40,11 @@ class Algorithm(ABC):
         return self
 
     def subswarms(self, in_flight: int | None) -> int:
+        """How many generators share the candidates that are in flight."""
         return min(max((in_flight or 0) // _SMALLEST_SUBSWARM, 1), self.most_subswarms)
 
     def with_in_flight(self, count: int) -> "Algorithm":
+        """The same algorithm, at the size that keeps `count` candidates under evaluation."""
         require(hasattr(self, self.size_setting), f"{self.name} has no size for in_flight to set")
         size: dict[str, Any] = {self.size_setting: count // self.subswarms(count)}
         return replace(self, **size)

@@ -15,10 +15,12 @@ from swarm.space import Space
 if TYPE_CHECKING:
     import optuna
 
+_MOST_AXES = 20_000  # Optuna handles each axis on its own, in Python.
+
 
 @dataclass(frozen=True, kw_only=True)
 class OptunaAlgorithm(Algorithm):
-    """`batch` candidates are in flight at a time."""
+    """An algorithm that one of Optuna's samplers drives, with `batch` candidates in flight."""
 
     batch: int | None = None
     # Otherwise the sampler is told the merit, which folds constraints and objectives into one.
@@ -26,6 +28,12 @@ class OptunaAlgorithm(Algorithm):
 
     def __post_init__(self) -> None:
         require(self.batch is None or self.batch >= 1, "batch must be 1 or more")
+
+    def check_size(self, space: Space) -> None:
+        require(
+            space.dimensions <= _MOST_AXES,
+            f"{self.name} searches up to {_MOST_AXES:,} dimensions; use cuckoo, cascade or pso",
+        )
 
     @abstractmethod
     def sampler(self, seed: int) -> "optuna.samplers.BaseSampler": ...

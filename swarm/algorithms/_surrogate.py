@@ -1,4 +1,7 @@
-"""A small Gaussian process that guesses which proposals are worth an evaluation."""
+"""A small Gaussian process that guesses which proposals are worth an evaluation.
+
+The methods are those of Rasmussen and Williams, Gaussian Processes for Machine Learning (GPML).
+"""
 
 from collections.abc import Sequence
 
@@ -8,13 +11,28 @@ from scipy.special import ndtr
 
 from swarm.arrays import Flags, Floats, Ints
 
-_STEPS_A_FIT = 5
-_NOTABLE_LEAD = 0.1  # In standard deviations of the process.
-_ROUGHNESS = 0.1  # As a share of its variance.
-_ROOT_5 = 5**0.5
-_LENGTHS, _NOISES = np.log([0.02, 30.0]), np.log([1e-7, 1.0])
+# Points are scaled to the spread of a unit cube, and values to a variance of one. So these are
+# free of any problem's units. They were chosen on the tuning and BBOB benchmarks.
+_UNIFORM_DEVIATION = 0.29  # That of a uniform draw from 0 to 1.
+_FIRST_LENGTH = 0.3  # Times the root of the number of axes, as distances grow.
+_USUAL_LENGTH = 0.4  # The centre of the prior, in the same unit.
+_LENGTH_DEVIATION = 0.8  # The prior's, of each log length about their mean.
+_LOG_LENGTH_RANGE = np.log([0.02, 30.0])
+_USUAL_NOISE = 1e-3
+_LOG_NOISE_VARIANCE = 16  # The prior's.
+_LOG_NOISE_RANGE = np.log([1e-7, 1.0])
+_NOISE_OF_ESTIMATES = 0.1  # Added for a pruned candidate, whose value is a guess.
 # A warp is log(value - best + shift); these are the shifts, in median gaps to the best.
 _SHIFTS = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 30.0])
+_NOTABLE_LEAD = 0.1  # A predicted lead of this much is worth e times as much as none.
+# Rprop: a step grows while its gradient keeps its sign, and shrinks when that flips.
+_STEPS_A_FIT = 5
+_FIRST_STEP = 0.15
+_STEP_GROWTH = 1.3
+_STEP_SHRINKAGE = 0.5
+_STEP_RANGE = (0.03, 0.5)
+_LEAST_VARIANCE = 1e-18  # It keeps roots and ratios finite.
+_ROOT_5 = 5**0.5
 
 
 def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -27,7 +45,7 @@ def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 
 
 class Surrogate:
-    """It learns a length for each axis, the noise, and how hard to warp the values.
+    """A Gaussian process that learns a length for each axis, the noise, and a warp of the values.
 
     Each fit takes a few steps on from the last, so its cost stays small and even.
     `axis_of` maps features to axes, since a choice has a feature for each option.
@@ -36,112 +54,122 @@ class Surrogate:
     def __init__(self, axis_of: Ints) -> None:
         self._axis_of = axis_of
         axes = axis_of.max() + 1
-        self._theta = np.append(np.full(axes, np.log(0.3 * axes**0.5)), np.log(1e-3))
-        self._rates, self._last_gradient = np.full(axes + 1, 0.15), np.zeros(axes + 1)
+        log_lengths = np.full(axes, np.log(_FIRST_LENGTH * axes**0.5))
+        self._hyperparameters = np.append(log_lengths, np.log(_USUAL_NOISE))
+        self._steps, self._last_gradient = np.full(axes + 1, _FIRST_STEP), np.zeros(axes + 1)
 
     @property
     def lengths(self) -> Floats:
-        return np.exp(self._theta[:-1])
+        """The length scale of each axis: long where the axis matters little."""
+        return np.exp(self._hyperparameters[:-1])
 
-    def fit(self, features: Floats, values: Floats, rough: Flags) -> None:
-        """`rough` flags the values that are only estimates, which it then follows less closely."""
-        self._roughness = _ROUGHNESS * rough
-        self._centre, self._spread = (
-            features.mean(axis=0),
-            max(features.std(axis=0).mean() / 0.29, 1e-9),
-        )
+    def fit(self, features: Floats, values: Floats, is_estimate: Flags) -> None:
+        """Fit to these points. Values that are only estimates are followed less closely."""
+        self._extra_noise = _NOISE_OF_ESTIMATES * is_estimate
+        self._centre = features.mean(axis=0)
+        self._spread = max(features.std(axis=0).mean() / _UNIFORM_DEVIATION, 1e-9)
         centred = (features - self._centre) / self._spread
         gaps = values - values.min()
         scale = np.median(gaps) or gaps.max() or 1.0
-        shifted = gaps[:, None] / scale + _SHIFTS
-        warped, stretch = np.log(shifted), -np.log(shifted).sum(axis=0)
+        # A column for each warp. Its Jacobian makes their likelihoods comparable (a warped GP).
+        warped = np.log(gaps[:, None] / scale + _SHIFTS)
+        log_jacobians = -warped.sum(axis=0)
         for _ in range(_STEPS_A_FIT):
-            slope = self._condition(centred, warped, stretch)
-            self._climb(slope)
-        self._condition(centred, warped, stretch)
+            self._climb(self._condition(centred, warped, log_jacobians))
+        self._condition(centred, warped, log_jacobians)
 
-    def _condition(self, centred: Floats, warped: Floats, stretch: Floats) -> Floats:
-        """Solve for the present lengths and noise, with the likeliest warp, level and scale."""
+    def _condition(self, centred: Floats, warped: Floats, log_jacobians: Floats) -> Floats:
+        """Condition on the points by Cholesky (GPML, algorithm 2.1). Gives the kernel's slope."""
         count = len(centred)
         self._scaled = centred / self.lengths[self._axis_of]
         kernel, slope = _matern(self._scaled, self._scaled)
-        self._noise = np.exp(self._theta[-1])
-        kernel.flat[:: count + 1] += self._noise + self._roughness
+        self._noise = np.exp(self._hyperparameters[-1])
+        kernel.flat[:: count + 1] += self._noise + self._extra_noise
         self._whiten = lapack.dtrtri(lapack.dpotrf(kernel, lower=1)[0], lower=1)[0]
         self._inverse = self._whiten.T @ self._whiten
+        # Each warp's likeliest mean and variance have a closed form: generalised least squares.
         ones = self._inverse.sum(axis=0)
-        levels = ones @ warped / ones.sum()
-        weights = self._inverse @ (warped - levels)
-        variances = np.maximum(((warped - levels) * weights).sum(axis=0) / count, 1e-24)
-        warp = np.argmax(stretch - count / 2 * np.log(variances))
+        means = ones @ warped / ones.sum()
+        weights = self._inverse @ (warped - means)
+        variances = np.maximum(((warped - means) * weights).sum(axis=0) / count, 1e-24)
+        warp = np.argmax(log_jacobians - count / 2 * np.log(variances))
         self._weights = weights[:, warp] / np.sqrt(variances[warp])
-        self._targets = (warped[:, warp] - levels[warp]) / np.sqrt(variances[warp])
+        self._targets = (warped[:, warp] - means[warp]) / np.sqrt(variances[warp])
         return slope
 
     def _climb(self, slope: Floats) -> None:
-        """One sign-based step up the log posterior (Rprop), which needs no line search."""
+        """One Rprop step up the log posterior of the lengths and noise. It needs no line search."""
+        # The gradient of the marginal likelihood (GPML, equation 5.9).
         misfit = np.outer(self._weights, self._weights) - self._inverse
         pull, x = misfit * slope, self._scaled
         by_feature = pull.sum(axis=0) @ (x * x) - (x * (pull @ x)).sum(axis=0)
-        logs = self._theta[:-1]
-        # The priors hold the lengths near each other, and the noise near a thousandth.
-        prior = (logs.mean() - logs) / 0.8**2 + (
-            np.log(0.4 * len(logs) ** 0.5) - logs.mean()
-        ) / len(logs)
-        for_noise = 0.5 * self._noise * np.trace(misfit) + (np.log(1e-3) - self._theta[-1]) / 16
+        # Normal priors hold the log lengths near each other, and their mean and the noise in place.
+        logs, log_noise = self._hyperparameters[:-1], self._hyperparameters[-1]
+        usual = np.log(_USUAL_LENGTH * len(logs) ** 0.5)
+        prior = (logs.mean() - logs) / _LENGTH_DEVIATION**2 + (usual - logs.mean()) / len(logs)
+        noise_prior = (np.log(_USUAL_NOISE) - log_noise) / _LOG_NOISE_VARIANCE
+        for_noise = 0.5 * self._noise * np.trace(misfit) + noise_prior
         gradient = np.append(np.bincount(self._axis_of, by_feature) + prior, for_noise)
-        self._rates *= np.where(gradient * self._last_gradient < 0, 0.5, 1.3)
-        self._rates = np.clip(self._rates, 0.03, 0.5)
-        self._last_gradient = gradient
-        theta = self._theta + self._rates * np.sign(gradient)
-        self._theta = np.append(np.clip(theta[:-1], *_LENGTHS), np.clip(theta[-1], *_NOISES))
+        self._steps *= np.where(gradient * self._last_gradient < 0, _STEP_SHRINKAGE, _STEP_GROWTH)
+        self._steps, self._last_gradient = np.clip(self._steps, *_STEP_RANGE), gradient
+        moved = self._hyperparameters + self._steps * np.sign(gradient)
+        self._hyperparameters = np.append(
+            np.clip(moved[:-1], *_LOG_LENGTH_RANGE), np.clip(moved[-1], *_LOG_NOISE_RANGE)
+        )
 
     @property
     def smoothed(self) -> Floats:
-        """The fitted points' values with the noise taken out: a lucky draw is discounted."""
-        return self._targets - (self._noise + self._roughness) * self._weights
+        """The posterior mean at the fitted points, in which a lucky draw is discounted."""
+        return self._targets - (self._noise + self._extra_noise) * self._weights
 
     @property
     def skill(self) -> float:
-        """The rank correlation of each value with what the others predict for it."""
+        """Spearman's correlation of the values with leave-one-out predictions (GPML, 5.12)."""
         left_out = self._targets - self._weights / np.diag(self._inverse)
         ranks = np.argsort(np.argsort([left_out, self._targets]))
         return float(np.asarray(np.corrcoef(ranks))[0, 1]) if self._targets.any() else 0.0
 
-    def _placed(self, features: Floats) -> Floats:
+    def _scale(self, features: Floats) -> Floats:
         return (features - self._centre) / self._spread / self.lengths[self._axis_of]
 
-    def _posterior(self, placed: Floats) -> tuple[Floats, Floats]:
-        cross = _matern(placed, self._scaled)[0]
+    def _posterior(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """The mean at each point, and a row whose squares sum to the variance that is explained."""
+        cross = _matern(scaled, self._scaled)[0]
         return cross @ self._weights, cross @ self._whiten.T
 
-    def _gain(self, mean: Floats, variance: Floats) -> Floats:
-        """The expected improvement, less what a repeat of a noisy point would only seem to give."""
-        spread = np.sqrt(np.maximum(variance, 1e-18))
-        z = np.maximum((self.smoothed.min() - mean) / spread, -30)
-        gain = spread * (z * ndtr(z) + np.exp(-z * z / 2) / (2 * np.pi) ** 0.5)
-        return gain * (1 - np.sqrt(self._noise / (self._noise + np.maximum(variance, 1e-18))))
+    def _expected_improvement(self, mean: Floats, variance: Floats) -> Floats:
+        """The augmented form, which discounts a repeat of a noisy point."""
+        variance = np.maximum(variance, _LEAST_VARIANCE)
+        deviation = np.sqrt(variance)
+        z = np.maximum((self.smoothed.min() - mean) / deviation, -30)
+        improvement = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / (2 * np.pi) ** 0.5)
+        return improvement * (1 - np.sqrt(self._noise / (self._noise + variance)))
 
-    def worth(self, features: Floats) -> Floats:
-        """Two rows: each point's expected gain, and a measure of its predicted value alone."""
-        mean, explained = self._posterior(self._placed(features))
-        return self._worth(mean, 1 - (explained * explained).sum(axis=1))
+    def acquisition(self, features: Floats) -> Floats:
+        """Two rows: each point's expected improvement, and a greedy score of its mean alone."""
+        mean, explained = self._posterior(self._scale(features))
+        return self._acquisition(mean, 1 - (explained * explained).sum(axis=1))
 
-    def _worth(self, mean: Floats, variance: Floats) -> Floats:
+    def _acquisition(self, mean: Floats, variance: Floats) -> Floats:
         lead = (self.smoothed.min() - mean) / _NOTABLE_LEAD
-        return np.array([self._gain(mean, variance), np.exp(np.clip(lead, -500, 500))])
+        greedy = np.exp(np.clip(lead, -500, 500))
+        return np.array([self._expected_improvement(mean, variance), greedy])
 
     def choose(self, features: Floats, weights: Floats, greedy: Sequence[bool]) -> list[int]:
-        """A pick for each flag, by weighted worth. Each leaves less to learn near it."""
-        placed = self._placed(features)
-        mean, explained = self._posterior(placed)
+        """Pick a point for each flag, by weighted acquisition.
+
+        Each pick is taken to score as predicted (the kriging believer), which lowers the variance
+        near it, and so spreads the batch out.
+        """
+        scaled = self._scale(features)
+        mean, explained = self._posterior(scaled)
         variance = 1 - (explained * explained).sum(axis=1)
         chosen: list[int] = []
-        for by_value in greedy:
-            worth = self._worth(mean, variance)[int(by_value)] * weights
-            worth[chosen] = -1
-            chosen.append(pick := int(worth.argmax()))
-            shared = _matern(placed, placed[pick : pick + 1])[0][:, 0] - explained @ explained[pick]
+        for is_greedy in greedy:
+            scores = self._acquisition(mean, variance)[int(is_greedy)] * weights
+            scores[chosen] = -1
+            chosen.append(pick := int(scores.argmax()))
+            shared = _matern(scaled, scaled[pick : pick + 1])[0][:, 0] - explained @ explained[pick]
             shared /= np.sqrt(max(variance[pick], 0) + self._noise)
             explained, variance = np.column_stack([explained, shared]), variance - shared**2
         return chosen

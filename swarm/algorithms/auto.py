@@ -10,14 +10,16 @@ from swarm.space import Space
 
 # From benchmarks/choosing.py. In few dimensions cascade soon catches up. In many it does not, but
 # past a thousand evaluations the objective is probably cheaper than the surrogate.
-_GUIDED_BUDGET_AN_AXIS, _MOST_GUIDED_BUDGET, _MOST_GUIDED_FEATURES = 150, 1000, 300
+_GUIDED_BUDGET_AN_AXIS = 150
+_MOST_GUIDED_BUDGET = 1000
+_MOST_GUIDED_FEATURES = 300
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Algorithm):
-    """`pso_plus` for curve fits, `guided` where evaluations are few, and `cascade` elsewhere.
+    """The default: `guided` where evaluations are few, and `cascade` elsewhere.
 
-    Results name the one chosen.
+    A curve fit makes it `pso_plus`. Results name the one chosen.
     """
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> Algorithm:

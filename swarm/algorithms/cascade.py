@@ -9,7 +9,6 @@ import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.algorithms._context import (
-    PersonalBests,
     Proposal,
     Proposals,
     SearchContext,
@@ -18,6 +17,7 @@ from swarm.algorithms._context import (
     shrinking_sizes,
 )
 from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
+from swarm.algorithms._personal_bests import PersonalBests
 from swarm.arrays import Floats, Ints, pick
 from swarm.errors import require
 from swarm.space import Space
@@ -26,12 +26,12 @@ Move = Literal["anneal", "helix", "pso", "de", "levy", "restart"]
 MOVES = np.array(get_args(Move))
 ANNEAL, HELIX, PSO, DE, LEVY, RESTART = range(len(MOVES))
 _NEXT = np.array([HELIX, DE, DE, LEVY, RESTART, ANNEAL])
-_TRIES = np.array([1, 1, 1, 10, 4, 1])
+_TRIES = np.array([1, 1, 1, 10, 4, 1])  # The failures in a row that end each move.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cascade(Algorithm):
-    """A particle keeps a move while it improves, and otherwise passes to the next.
+    """The cascade PSO: a particle keeps a move while it improves, and then passes to the next.
 
     p is its best point and x its position. g follows the best particle along a random half of
     the axes, and along the rest a second leader that is nearly as fit but least like it. d is the

@@ -7,20 +7,24 @@ from typing import Literal, get_args
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.algorithms._context import PersonalBests, Proposal, Proposals, Scored, SearchContext
+from swarm.algorithms._context import Proposal, Proposals, Scored, SearchContext
 from swarm.algorithms._moves import clip, difference, levy, reflect, switch, switch_chance
+from swarm.algorithms._personal_bests import PersonalBests
 from swarm.arrays import Floats, pick
 from swarm.errors import require
 from swarm.space import Space
 
 Form = Literal["scaled", "reference", "source", "sigmoid"]
-_LAYER_NESTS, _LAYER_DISCOVERY, _LAYER_RADIUS = 5, 0.05, 0.1
+# A layer is a small swarm that refines one optimum.
+_LAYER_NESTS = 5
+_LAYER_DISCOVERY = 0.05
+_LAYER_RADIUS = 0.1  # Optima nearer than this, in the unit cube, are one.
 _GENERATIONS_BETWEEN_EXCHANGES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cuckoo(Algorithm):
-    """Nests take turns at two moves: a Lévy flight L, and the discovery of poor eggs.
+    """Cuckoo search. Nests take turns at a Lévy flight L, and at the discovery of poor eggs.
 
     ========= ================================ ==================================================
     form      flight                           discovery

@@ -18,10 +18,13 @@ _MAX_NODES = 2**22
 
 @dataclass(frozen=True, kw_only=True)
 class Grid(Algorithm):
-    """The finest even grid that fits the budget, bounds included, `batch` nodes at a time.
+    """Grid search, on the finest even grid that fits the budget, bounds included.
 
     Budget that is left goes to the grid of half the spacing. Nodes come in random order, so a
     grid that is cut short still covers the space.
+
+    Args:
+        batch: How many nodes are proposed at a time.
     """
 
     batch: int = 16

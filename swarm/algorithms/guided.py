@@ -16,15 +16,32 @@ from swarm.arrays import Array, Floats, Ints
 from swarm.errors import require
 from swarm.space import Space
 
-MOST_FEATURES = 500
+MOST_FEATURES = 500  # Beyond this, a fit takes longer than most objectives do.
 _MOVES = np.array(["pso", "de", "levy", "local"])
-_REMEMBERED, _MODELLED, _ROUNDS = 400, 128, 2
-_LEAST_SKILL, _FEWEST_TO_JUDGE = 0.15, 20
+# These were chosen on the tuning and BBOB benchmarks.
+_USUAL_BATCH = 4
+_OPENING_SHARE = 5  # The opening design takes at most one evaluation in this many.
+_MOST_REMEMBERED = 400  # Points near the best that may yet be modelled.
+_MOST_MODELLED = 128  # A fit's cost grows with the cube of this.
+_MOST_PROPOSALS = 1000  # In a generation, besides four for each pick.
+_REFINEMENTS = 2  # Rounds in which the surrogate's favourite proposals are mutated.
+_LEAST_SKILL = 0.15  # Under this rank correlation, the surrogate has no say.
+_FEWEST_TO_JUDGE = 20  # Points that it takes to measure that.
+_INERTIA = 0.5  # Of the PSO move, whose velocity is a difference between particles.
+_SOCIAL = 1.6
+_DE_WEIGHTS = (0.2, 0.9)  # The range of differential evolution's F.
+_LEVY_SCALE = 0.15
+_LOCAL_AT_BEST = 0.6  # The share of local moves that start from the best point.
+_LOCAL_REACH = 0.7  # Their size, in distances between particles.
+_LEAST_REACH = 1e-3
+_LOG_STEP_RANGE = (-1.5, 1)  # A mutation's size is its reach times e to a power in this range.
+_STRETCH_RANGE = (0.2, 3)  # How far the surrogate's lengths may shape it along an axis.
+_LEAST_WHOLE_STEP = 0.6  # In the cells of a whole number. A smaller step would change nothing.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Guided(Algorithm):
-    """For objectives that cost more than a few milliseconds.
+    """A surrogate-guided swarm, for objectives that cost more than a few milliseconds.
 
     The best points so far are the particles. Each generation they propose hundreds of PSO,
     differential, Lévy and local moves. A Gaussian process of the neighbourhood picks those with
@@ -56,15 +73,15 @@ class Guided(Algorithm):
             len(feature_axes(space)) <= MOST_FEATURES,
             f"guided models up to {MOST_FEATURES} axes and options; use cuckoo or cascade",
         )
-        return replace(self, batch=self.batch or 4)
+        return replace(self, batch=self.batch or _USUAL_BATCH)
 
-    def _swarms(self, context: SearchContext) -> list["_Swarm"]:
-        return [_Swarm(self, context) for _ in range(context.problems)]
+    def _swarms(self, context: SearchContext) -> list["_GuidedSwarm"]:
+        return [_GuidedSwarm(self, context) for _ in range(context.problems)]
 
     def propose(self, context: SearchContext) -> Proposals:
         assert self.batch
         swarms = context.shared(self._swarms)
-        opening = max(min(context.space.dimensions + 2, context.budget // 5), 3)
+        opening = max(min(context.space.dimensions + 2, context.budget // _OPENING_SHARE), 3)
         design = context.latin_hypercube(self.batch * math.ceil(opening / self.batch)).points
         # The opening comes in batches too, so that all but the first can be raced.
         parts = np.split(design, design.shape[1] // self.batch, axis=1)
@@ -74,7 +91,7 @@ class Guided(Algorithm):
                 swarm.learn(ids)
 
 
-def _next_moves(swarms: list["_Swarm"]) -> Proposal:
+def _next_moves(swarms: list["_GuidedSwarm"]) -> Proposal:
     # One thread is faster at this size, and gives one result on any number of cores.
     with _threads().limit(limits=1, user_api="blas"):
         points, moves = zip(*(swarm.step() for swarm in swarms), strict=True)
@@ -92,7 +109,7 @@ def feature_axes(space: Space) -> Ints:
     return np.repeat(np.arange(space.dimensions), widths)
 
 
-class _Swarm:
+class _GuidedSwarm:
     """One problem's memory and surrogate."""
 
     def __init__(self, settings: Guided, context: SearchContext) -> None:
@@ -106,6 +123,7 @@ class _Swarm:
         self._greedy = itertools.cycle([False, False, True])
 
     def _features(self, codes: Floats) -> Floats:
+        """Points in the unit cube, with each choice one-hot."""
         points = self._space.locate(codes)[:, self._axis_of]
         return np.where(self._one_hot, 0.5 * (codes[:, self._axis_of] == self._option), points)
 
@@ -121,28 +139,30 @@ class _Swarm:
         codes = archive.codes[ids]
         surrogate.fit(self._features(codes), values, archive.was_raced(ids))
         particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
-        is_lost = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
-        if settings.moves == 1 or is_lost:
+        is_unskilled = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
+        if settings.moves == 1 or is_unskilled:
             points, moves = self._moved(particles, batch)
             return points, np.char.add("plain ", moves)
-        count = min(settings.moves * max(batch, 4), 1000 + 4 * batch)
+        count = min(settings.moves * max(batch, 4), _MOST_PROPOSALS + 4 * batch)
         points, moves = self._moved(particles, count)
-        for _ in range(_ROUNDS):
-            points, moves = self._bred(points, moves, particles[0], count)
+        for _ in range(_REFINEMENTS):
+            points, moves = self._refined(points, moves, particles[0], count)
         codes = space.snap(points)
         greedy = list(itertools.islice(self._greedy, batch))
         chosen = surrogate.choose(self._features(codes), self._weights(codes), greedy)
         return points[chosen], moves[chosen]
 
-    def _bred(self, points: Floats, moves: Array, best: Floats, count: int) -> tuple[Floats, Array]:
-        """The surrogate's favourites, and nudged copies of them."""
+    def _refined(
+        self, points: Floats, moves: Array, best: Floats, count: int
+    ) -> tuple[Floats, Array]:
+        """The surrogate's favourites, and mutated copies of them: an evolution strategy on it."""
         codes = self._space.snap(points)
-        worth = self._surrogate.worth(self._features(codes)) * self._weights(codes)
-        kept = np.argsort(-worth)[:, : max(count // 10, self._settings.batch or 1)].T.ravel()
+        scores = self._surrogate.acquisition(self._features(codes)) * self._weights(codes)
+        kept = np.argsort(-scores)[:, : max(count // 10, self._settings.batch or 1)].T.ravel()
         parents = kept[self._early_among(len(kept), count // 2)]
         reach = 0.5 * np.sqrt(np.mean((points[parents] - best) ** 2, axis=1, keepdims=True))
-        nudged = self._nudged(points[parents], reach)
-        return np.vstack([points[kept], nudged]), np.append(moves[kept], moves[parents])
+        mutants = self._mutated(points[parents], reach)
+        return np.vstack([points[kept], mutants]), np.append(moves[kept], moves[parents])
 
     def _early_among(self, length: int, count: int) -> Ints:
         """Random places in a list, the early ones more often."""
@@ -157,7 +177,7 @@ class _Swarm:
             ((points - points[merit.argmin()]) / self._surrogate.lengths) ** 2, axis=1
         )
         nearest = np.argsort(distance, kind="stable")
-        self._ids, modelled = ids[nearest[:_REMEMBERED]], nearest[:_MODELLED]
+        self._ids, modelled = ids[nearest[:_MOST_REMEMBERED]], nearest[:_MOST_MODELLED]
         ids, merit = ids[modelled], merit[modelled]
         # The infeasible and the failed follow the rest in order, without a cliff between.
         sound = np.isfinite(merit) & (ranking.violation(ids) == 0)
@@ -172,35 +192,37 @@ class _Swarm:
         seen = (
             codes if context.noisy else np.vstack([context.ranking.archive.codes[self._ids], codes])
         )
+        # A fixed projection gives each row one number, which is quicker to sort than rows are.
         keys = (np.nan_to_num(seen, nan=-0.5) * np.sin(np.arange(1, seen.shape[1] + 1))).sum(axis=1)
         is_first = np.zeros(len(seen))
         is_first[np.unique(keys, return_index=True)[1]] = 1
         cost = context.cost(self._space.columns(codes)) if context.cost else 1.0
         return is_first[-len(codes) :] / np.sqrt(np.maximum(cost, 1e-12))
 
-    def _nudged(self, points: Floats, reach: Floats) -> Floats:
+    def _mutated(self, points: Floats, reach: Floats) -> Floats:
+        """Gaussian mutation along some axes, stretched by the surrogate's length scales."""
         rng, lengths = self._context.rng, self._surrogate.lengths
         axes = few_axes(rng, points.shape) | (
             rng.random(points.shape) < rng.random((len(points), 1))
         )
-        shape = np.clip(lengths / np.exp(np.log(lengths).mean()), 0.2, 3)
-        # A step too small to change a whole number would be wasted.
+        shape = np.clip(lengths / np.exp(np.log(lengths).mean()), *_STRETCH_RANGE)
         size = np.maximum(
-            reach * shape * np.exp(rng.uniform(-1.5, 1, reach.shape)), 0.6 / self._space.levels
+            reach * shape * np.exp(rng.uniform(*_LOG_STEP_RANGE, reach.shape)),
+            _LEAST_WHOLE_STEP / self._space.levels,
         )
         moved = clip(points + axes * size * rng.standard_normal(points.shape))
         return switch(rng, moved, self._space, switch_chance(self._space))
 
     def _moved(self, particles: Floats, count: int) -> tuple[Floats, Array]:
+        """`count` proposals, each by a random one of the four moves, mostly from good particles."""
         rng, best = self._context.rng, particles[0]
         kind = rng.integers(len(_MOVES), size=count)
         x = particles[self._early_among(len(particles), count)]
         d, r = difference(rng, particles[None], count)[0], rng.random((count, 1))
-        reach = np.maximum(np.sqrt(np.mean(d * d, axis=1, keepdims=True)), 1e-3 * r)
-        steps = [
-            x + 0.5 * r * d + 1.6 * rng.random(x.shape) * (best - x),
-            x + r * (best - x) + rng.uniform(0.2, 0.9, r.shape) * d,
-            x + few_axes(rng, x.shape) * 0.15 * levy(rng, x.shape),
-            self._nudged(np.where(r < 0.6, best, x), 0.7 * reach),
-        ]
+        reach = np.maximum(np.sqrt(np.mean(d * d, axis=1, keepdims=True)), _LEAST_REACH * r)
+        pso = x + _INERTIA * r * d + _SOCIAL * rng.random(x.shape) * (best - x)
+        current_to_best = x + r * (best - x) + rng.uniform(*_DE_WEIGHTS, r.shape) * d
+        levy_flight = x + few_axes(rng, x.shape) * _LEVY_SCALE * levy(rng, x.shape)
+        local = self._mutated(np.where(r < _LOCAL_AT_BEST, best, x), _LOCAL_REACH * reach)
+        steps = [pso, current_to_best, levy_flight, local]
         return clip(np.choose(kind[:, None], steps)), _MOVES[kind]

@@ -10,7 +10,6 @@ import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.algorithms._context import (
-    PersonalBests,
     Proposal,
     Proposals,
     Schedule,
@@ -20,6 +19,7 @@ from swarm.algorithms._context import (
     check_sizes,
     shrinking_sizes,
 )
+from swarm.algorithms._personal_bests import PersonalBests
 from swarm.arrays import Array, Floats, Ints, pick
 from swarm.errors import require
 from swarm.space import Space
@@ -31,7 +31,9 @@ _UNIT = 2.0**-32  # Turns 32 random bits into a number from 0 to 1.
 
 @dataclass(frozen=True, kw_only=True)
 class PSO(Algorithm):
-    """Each particle is drawn to its own best point p and to its neighbourhood's best g:
+    """Particle swarm optimisation.
+
+    Each particle is drawn to its own best point p and to its neighbourhood's best g:
 
         v <- w v + c1 r1 (p - x) + c2 r2 (g - x),    x <- x + v
 

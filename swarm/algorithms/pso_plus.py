@@ -5,7 +5,8 @@ from typing import Self, get_args
 
 import numpy as np
 
-from swarm.algorithms._context import PersonalBests, Proposal, Proposals, Scored, SearchContext
+from swarm.algorithms._context import Proposal, Proposals, Scored, SearchContext
+from swarm.algorithms._personal_bests import PersonalBests
 from swarm.algorithms.pso import PSO, Particles
 from swarm.arrays import Floats, pick
 from swarm.errors import require
@@ -18,7 +19,7 @@ _MOST_POWELL_AXES = 200  # A sweep costs several evaluations an axis.
 
 @dataclass(frozen=True, kw_only=True)
 class PSOPlus(PSO):
-    """After each move of the swarm, a local solver improves its best points (Fu et al. 2019).
+    """PSO+ (Fu et al. 2019): after each move of the swarm, a solver improves its best points.
 
     In a curve fit, a solver's run is one evaluation, and the history counts its `calls`. For any
     other objective each call is an evaluation, and the solver makes one sweep an iteration.

@@ -9,7 +9,11 @@ from swarm.errors import require
 
 @dataclass(frozen=True, kw_only=True)
 class Random(Algorithm):
-    """Independent uniform draws, `batch` at a time."""
+    """Random search: independent uniform draws.
+
+    Args:
+        batch: How many are drawn at a time.
+    """
 
     batch: int = 16
 

@@ -12,11 +12,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class TPE(OptunaAlgorithm):
-    """With Optuna's defaults. It is strongest with one candidate in flight, the default."""
+    """The tree-structured Parzen estimator, with Optuna's defaults.
+
+    Args:
+        batch: Candidates in flight. It is strongest with one, the default.
+    """
 
     takes_raw_values = True
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "TPE":
+        self.check_size(space)
         return replace(self, batch=self.batch or 1)
 
     def sampler(self, seed: int) -> "optuna.samplers.BaseSampler":

@@ -9,6 +9,8 @@ from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.candidates import cache
 from swarm.candidates.outcome import Detail, LocalSearch, Outcomes
 
+# Room is made up front for the whole budget, within these limits.
+_MOST_CANDIDATES_UP_FRONT = 2**20
 _MOST_CODES_UP_FRONT = 2**25
 
 
@@ -50,7 +52,16 @@ class ScoredBatch(NamedTuple):
 
 
 class Archive:
-    """Arrays indexed by candidate id. A candidate with no successful evaluation is infinite."""
+    """Every candidate of a search, in arrays that are indexed by its id.
+
+    Attributes:
+        count: How many there are. The arrays have room for more.
+        codes: Where each lies, and `problem` which problem it belongs to.
+        values: Its objectives: under noise their means, and infinite until it has succeeded.
+        violation: By how much it breaks the constraints.
+        details: By id, what only some candidates have, such as notes.
+        entries: The scored batches, in order.
+    """
 
     def __init__(
         self, dimensions: int, objectives: int, problems: int, *, noisy: bool, expected: int = 0
@@ -62,7 +73,9 @@ class Archive:
         self.violation = np.empty(0)
         self.details: dict[int, Detail] = {}
         self.entries: list[ScoredBatch] = []
-        self._expected = min(expected, 2**20, _MOST_CODES_UP_FRONT // dimensions)
+        self._expected = min(
+            expected, _MOST_CANDIDATES_UP_FRONT, _MOST_CODES_UP_FRONT // dimensions
+        )
         self._noisy = noisy
         self._raced: list[int] = []
         self._draws: Counter[int] = Counter()
@@ -115,7 +128,7 @@ class Archive:
                 total = means[candidate] * earlier if earlier else 0.0
                 means[candidate] = (total + drawn[row]) / (earlier + 1)
 
-    def forget(self, ids: Ints) -> None:
+    def restart_means(self, ids: Ints) -> None:
         """Let the next draws of these candidates replace their means."""
         for candidate in ids.tolist():
             del self._draws[candidate]

@@ -4,13 +4,14 @@ import numpy as np
 
 from swarm.arrays import Floats, Ints
 
-_BEST, _OTHERS = 2000, 3000
+_MOST_BEST = 2000
+_MOST_OTHERS = 3000
 
 
 def shortlist(best_first: Ints) -> Ints:
     """The best candidates and an even sample of the rest, which bounds the work below."""
-    rest = best_first[_BEST:]
-    return np.concatenate([best_first[:_BEST], rest[:: 1 + len(rest) // _OTHERS]])
+    rest = best_first[_MOST_BEST:]
+    return np.concatenate([best_first[:_MOST_BEST], rest[:: 1 + len(rest) // _MOST_OTHERS]])
 
 
 def distinct_optima(best_first: Floats, count: int, radius: float) -> list[int]:

@@ -25,6 +25,7 @@ from swarm.forecasting.series import Series, up_to_last_reading
 from swarm.forecasting.walk_forward import WalkForward
 from swarm.formats import write_json
 from swarm.optimize import execute
+from swarm.plugins import is_reference
 from swarm.search.chain import plan_of_link, solution_of
 from swarm.search.plan import Plan, Stop
 from swarm.space import Space
@@ -132,6 +133,7 @@ class Forecaster:
 
     def _plan(self) -> Plan:
         search = self.search
+        require(not is_reference(search["algorithm"]["name"]), "a model cannot name code to run")
         return Plan(
             Space.from_settings(search["space"]).parameters,
             algorithm=algorithm_from(search["algorithm"]),

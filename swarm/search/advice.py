@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from statistics import median
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist
 
 from swarm.arrays import Floats
 from swarm.candidates import pareto
@@ -17,6 +20,13 @@ _FEWEST_EVALUATIONS = 10
 _CHECKS = 20
 # A difference matters if it is this share of what the search gained after its first evaluations.
 _MATTERS = 0.02
+# The nearest pairs of points are set against pairs that lie several times as far apart. On a smooth
+# function they differ by a tenth as much or less, and under noise by about as much.
+_MOST_POINTS_COMPARED = 400
+_NEAR_PAIRS = 20
+_FAR_TO_NEAR = 4
+_NOISY_SHARE = 0.35
+_ROUNDING = 1e-6
 
 
 def advise(*results: Result) -> list[str]:
@@ -25,6 +35,9 @@ def advise(*results: Result) -> list[str]:
     >>> import swarm
     >>> swarm.advise(swarm.minimize(lambda p: -p["x"], {"x": swarm.Float(0, 1)}))[0]
     'The best x is at the upper end of the range (1). If that is no hard limit, widen it.'
+
+    Returns:
+        A sentence for each thing that is worth changing.
     """
     return advice_on([Run(summarise([result], {}), table_of([result], "")) for result in results])
 
@@ -42,6 +55,11 @@ def advice_on(runs: Sequence[Run]) -> list[str]:
         advice.append(
             f"{_of(rejected, runs)}, the constraints rejected nearly every proposal and the search"
             " ended early. Narrow the ranges, or repair the candidates."
+        )
+    if any(map(_looks_noisy, solved)):
+        advice.append(
+            "Points that nearly coincide differ as much as distant ones do. If the objective is"
+            " noisy, declare it with noisy=True: until then the best value is the luckiest draw."
         )
     if solved:
         advice += _bounds(solved)
@@ -64,6 +82,41 @@ def _failures(runs: Sequence[Run]) -> Iterator[str]:
     if reasons:
         total = sum(len(run.table) for run in runs)
         yield f"{len(reasons)} of {total} evaluations failed, the first with: {reasons[0]}"
+
+
+def _looks_noisy(run: Run) -> bool:
+    """Whether values fail to come together as points do: a variogram with a nugget."""
+    about = run.summary
+    reals = [p for p in about.space.values() if p["type"] == "float" and p["low"] < p["high"]]
+    # A task's own objective is seeded, and so is one that is scored fold by fold.
+    is_black_box = about.measure == "value" and "parts" not in run.table
+    is_single = about.value_names == ["value"] and not about.settings["problems"]
+    if about.settings["noisy"] or not (is_black_box and is_single and reals):
+        return False
+    rows = run.table[run.table["status"] == "ok"].tail(_MOST_POINTS_COMPARED)
+    axes = [_in_unit_range(rows[parameter["column"]], parameter) for parameter in reals]
+    distances = pdist(np.hstack(axes), "chebyshev")
+    for parameter in about.space.values():
+        if parameter not in reals:  # Pairs count only if all else about them is equal.
+            codes = rows[parameter["column"]].map(str).factorize()[0]
+            distances[pdist(codes[:, None]) > 0] = np.inf
+    differences = pdist(rows[["value"]].to_numpy())
+    near = np.argsort(distances)[:_NEAR_PAIRS]
+    reach = distances[near].max(initial=0)
+    far = (distances > _FAR_TO_NEAR * reach) & (distances < 3 * _FAR_TO_NEAR * reach)
+    if min(len(near), far.sum()) < _NEAR_PAIRS:
+        return False
+    nugget = np.median(differences[near])
+    is_rounding = nugget <= _ROUNDING * np.abs(rows["value"]).max()
+    return not is_rounding and nugget > _NOISY_SHARE * np.median(differences[far])
+
+
+def _in_unit_range(column: "pd.Series[Any]", parameter: dict[str, Any]) -> Floats:
+    """A column for each axis, with zeros where the parameter is absent."""
+    width, scale = parameter["size"] or 1, np.log if parameter["log"] else np.asarray
+    values = np.array([np.broadcast_to(cell, width) for cell in column], dtype=float)
+    low, high = scale(parameter["low"]), scale(parameter["high"])
+    return np.nan_to_num((scale(values) - low) / (high - low))
 
 
 def _bounds(runs: Sequence[Run]) -> Iterator[str]:

@@ -16,10 +16,12 @@ from swarm.search.plan import Noise
 
 Exchange = Generator[Batch, Outcomes, None]
 ESTIMATE = "estimate"
-_FRONT_DRAWS = 3
+_FRONT_DRAWS = 3  # For each point of a front.
+_MOST_HALVINGS = 6
 
 
 def reserved(noise: Noise | None, budget: int) -> int:
+    """How many evaluations are kept back for the end."""
     return min(math.ceil(noise.reserve * budget), budget - 1) if noise else 0
 
 
@@ -38,14 +40,14 @@ def confirm(
     else:
         # Successive halving: every round shares the same number of draws among half as many.
         choosing = 2 * draws // 3
-        rounds = max(r for r in range(7) if r * 2**r <= choosing)
+        rounds = max(r for r in range(_MOST_HALVINGS + 1) if r * 2**r <= choosing)
         finalists = archive.best_first(ids)[: 2**rounds]
-        archive.forget(finalists)
+        archive.restart_means(finalists)
         for _ in range(rounds):
             yield from evaluate(np.resize(finalists, choosing // rounds), "confirm")
             draws -= choosing // rounds
             finalists = archive.best_first(finalists)[: max(1, len(finalists) // 2)]
     if draws:
-        archive.forget(finalists)
+        archive.restart_means(finalists)
         yield from evaluate(np.resize(finalists, draws), ESTIMATE)
     return finalists

@@ -38,22 +38,32 @@ class Origin(NamedTuple):
 
 
 class Closest(NamedTuple):
+    """The point that came closest to meeting the constraints."""
+
     params: Params
     violation: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """`algorithm` has every setting filled in. `stopped_by` is empty while the search runs, and
-    then budget, target, patience, seconds, exhausted (nothing new is left) or rejections (the cheap
-    constraints turned down a hundred times the budget)."""
+    """The outcome of a search: its best point, its history and why it stopped.
+
+    Attributes:
+        plan: The search's settings.
+        algorithm: The one that ran, with every setting filled in.
+        origin: Its name, and how many of its evaluations were `replayed` from a journal.
+        stopped_by: budget, target, patience, seconds, exhausted (nothing new is left) or
+            rejections (the cheap constraints turned down a hundred times the budget). It is empty
+            while the search runs.
+        problem: Its place in a batch of problems.
+    """
 
     plan: Plan
     algorithm: Algorithm
     origin: Origin
     stopped_by: str
     _archive: Archive
-    _contenders: Ints
+    _eligible: Ints
     _table: Callable[[], "pd.DataFrame"]
     problem: int = 0
 
@@ -89,7 +99,7 @@ class Result:
 
     @cached_property
     def history_of_all(self) -> "pd.DataFrame":
-        """The same, for every problem of a batch."""
+        """Every evaluation of every problem of a batch."""
         return self._table().copy(deep=False)  # Writing to it then copies, and spares the archive.
 
     def evaluations(self) -> list[tuple[Params, Detail]]:
@@ -102,7 +112,7 @@ class Result:
 
     @cached_property
     def _feasible(self) -> Ints:
-        scored = self._archive.complete(self._contenders)
+        scored = self._archive.complete(self._eligible)
         return scored[self._archive.violation[scored] == 0]
 
     @cached_property
@@ -118,10 +128,10 @@ class Result:
     @property
     def closest(self) -> Closest | None:
         """The point of least violation when none was feasible. It is not a solution."""
-        violation = self._archive.violation[self._contenders]
+        violation = self._archive.violation[self._eligible]
         if self.feasible or not violation.any():
             return None
-        least = self._contenders[violation > 0][violation[violation > 0].argmin()]
+        least = self._eligible[violation > 0][violation[violation > 0].argmin()]
         return Closest(self._params([least])[0], float(self._archive.violation[least]))
 
     @property
@@ -134,20 +144,22 @@ class Result:
 
     @property
     def best_params(self) -> Params:
+        """The best feasible point. Raises `SearchError` if there is none, or a whole front."""
         return self._params([self._best])[0]
 
     @property
     def best_value(self) -> float:
-        """For a noisy objective, the mean of draws made after the winner was chosen."""
+        """The value at `best_params`. Under noise, the mean of draws made after it was chosen."""
         return float(self._archive.values[self._best, 0])
 
     @property
     def best_notes(self) -> dict[str, Any]:
+        """The notes that the objective gave with the best point."""
         return dict(self._archive.details.get(self._best, Detail()).notes)
 
     @property
     def standard_error(self) -> float:
-        """Of `best_value`; zero unless the objective is noisy."""
+        """The standard error of `best_value`; zero unless the objective is noisy."""
         if not self.plan.noise:
             return 0.0
         draws = self.history.loc[self.history["move"] == ESTIMATE, "value"].dropna()
@@ -189,6 +201,7 @@ class Result:
 
     @property
     def summary(self) -> str:
+        """The outcome in one line."""
         if closest := self.closest:
             return f"no feasible point was found; the least violation is {closest.violation:.6g}"
         if not self.feasible:

@@ -8,12 +8,19 @@ from swarm.arrays import Flags, Ints
 from swarm.candidates.archive import Archive
 from swarm.search.plan import Plan
 
-_MIN_BARREN_GENERATIONS = 500
-_FREE_REJECTIONS, _REJECTIONS_AN_EVALUATION = 20_000, 100
+# A space counts as exhausted after this many idle generations, which propose nothing new, and
+# after more the longer the search has run.
+_FEWEST_IDLE_GENERATIONS = 500
+_IDLE_FOR_EACH_BUSY = 20
+_FREE_REJECTIONS = 20_000
+_REJECTIONS_AN_EVALUATION = 100
 
 
 class Stopping:
-    """Counts evaluations. `Result` lists the reasons."""
+    """The stopping rules of a search, and its count of evaluations. `Result` lists the reasons.
+
+    `room` has the evaluations that each problem may still make.
+    """
 
     def __init__(self, plan: Plan, archive: Archive, allowance: int) -> None:
         problems = plan.problems or 1
@@ -29,11 +36,11 @@ class Stopping:
         self._rule = plan.stop
         self._min_gain = np.asarray(plan.stop.min_gain if plan.stop else 0.0)
         self._space_size = np.inf if plan.noise else plan.domain.size
-        self._barren = np.zeros(problems, dtype=np.int64)
-        self._any_barren = False
+        self._idle = np.zeros(problems, dtype=np.int64)
+        self._any_idle = False
         self.time_spent, self._started = 0.0, time.monotonic()
         self._stalled = np.zeros(problems, dtype=np.int64)
-        self._record = np.full((2, problems), np.inf)
+        self._best = np.full((2, problems), np.inf)
 
     def spend(self, owners: Ints) -> Ints:
         """Count evaluations as they are sent, by problem. `owners` has the problem of each."""
@@ -59,25 +66,28 @@ class Stopping:
             self._end(full, "exhausted")
         if self._archive.count > self._most_candidates:
             self._end(self.room > 0, "rejections")
-        if 0 in sent.tolist() or self._any_barren:
-            self._count_barren(sent, proposed)
+        if 0 in sent.tolist() or self._any_idle:
+            self._count_idle(sent, proposed)
         if not self.least_room:
             self._end(self.room == 0, "budget")
 
-    def _count_barren(self, sent: Ints, proposed: int) -> None:
+    def _count_idle(self, sent: Ints, proposed: int) -> None:
         # Conditions, repairs and constraints shrink a space by an amount that cannot be counted.
-        self._barren = np.where(sent > 0, 0, self._barren + 1)
-        self._any_barren = bool(self._barren.any())
-        limit = _MIN_BARREN_GENERATIONS + 20 * (self._allowance - self.room) / proposed
-        self._end(self._barren > limit, "exhausted")
+        self._idle = np.where(sent > 0, 0, self._idle + 1)
+        self._any_idle = bool(self._idle.any())
+        limit = (
+            _FEWEST_IDLE_GENERATIONS
+            + _IDLE_FOR_EACH_BUSY * (self._allowance - self.room) / proposed
+        )
+        self._end(self._idle > limit, "exhausted")
 
     def _apply_rule(self, evaluated: Flags) -> None:
         rule, best = self._rule, self._archive.incumbents()
         assert rule
         violation = np.where(best >= 0, self._archive.violation[best], np.inf)
         value = np.where(best >= 0, self._archive.values[best, 0], np.inf)
-        gained = (violation < self._record[0]) | (value < self._record[1] - self._min_gain)
-        self._record = np.where(gained, [violation, value], self._record)
+        gained = (violation < self._best[0]) | (value < self._best[1] - self._min_gain)
+        self._best = np.where(gained, [violation, value], self._best)
         self._stalled = np.where(gained, 0, self._stalled + evaluated)
         if rule.target is not None:
             self._end((violation == 0) & (value <= rule.target), "target")

@@ -19,7 +19,9 @@ from swarm.search.result import Result
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """`case` names the problem, and searches with one `case_key` can be compared.
+    """A finished search as plain values.
+
+    `case` names the problem, and searches with one `case_key` can be compared.
 
     `algorithm` is the label under which a search is compared. `best_value` and `best_params` are
     None when nothing was feasible or there are several objectives. For a batch of problems,

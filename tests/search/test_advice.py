@@ -51,3 +51,21 @@ def test_importance_finds_what_matters():
     shares, r2 = importances(table, values.to_numpy())
     assert list(shares.sort_values().index) == ["idle", "weak", "kind", "strong"]
     assert shares.sum() == pytest.approx(1) and shares["idle"] < 0.02 and r2 > 0.8
+
+
+@pytest.mark.parametrize("algorithm", ["guided", "pso", "cascade"])
+def test_noise_that_was_not_declared_is_pointed_out(algorithm):
+    rng = np.random.default_rng(0)
+
+    def is_called_noisy(objective, **options):
+        space = {"x": swarm.Float(-5, 5), "y": swarm.Float(-5, 5), "k": swarm.Choice(["a", "b"])}
+        result = swarm.minimize(objective, space, algorithm, **options)
+        return any("noisy=True" in sentence for sentence in swarm.advise(result))
+
+    def bowl(p):
+        return p["x"] ** 2 + p["y"] ** 2 + (p["k"] == "a")
+
+    assert is_called_noisy(lambda p: bowl(p) + rng.normal())
+    assert not is_called_noisy(lambda p: bowl(p) + rng.normal(), noisy=True)
+    for steady in bowl, lambda p: round(bowl(p), 1), lambda p: bowl(p) + 3 * np.sin(6 * p["x"]):
+        assert not is_called_noisy(steady)

@@ -85,3 +85,9 @@ def test_a_result_can_return_from_another_process():
 def test_the_bar_counts_evaluations(capsys):
     swarm.minimize(lambda p: p["x"], LINE, budget=12, progress=True)
     assert "/12" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("algorithm", "size"), [("cmaes", 1001), ("tpe", 100_000)])
+def test_a_space_too_large_for_a_baseline_is_refused_at_once(algorithm, size):
+    with pytest.raises(swarm.InputError, match=f"{algorithm} searches up to"):
+        swarm.minimize(lambda p: 0, {"x": swarm.Float(0, 1, size=size)}, algorithm)

@@ -1,9 +1,11 @@
 """Walking forward through a time series, with a forecaster that a swarm keeps re-tuning."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from swarm.algorithms import algorithm_named
 from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.forecasting.forecaster import Forecaster
@@ -24,6 +26,8 @@ from swarm.validation import validated
 from swarm.workers import Workers
 
 _COLD = {"cold": ("cold starts", 1), "cold_x3": ("cold starts, 3 times the budget", 3)}
+
+_log = logging.getLogger(__name__)
 
 
 class Rolling(TableTask):
@@ -95,8 +99,11 @@ def _as_search(summary: Summary) -> dict[str, Any]:
     """A summary names each dataclass by its `type`: the class's name in lower case."""
     settings = summary.settings
     algorithm, stop = (dict(settings[name] or {}) for name in ("algorithm", "stop"))
-    names = {name.replace("_", ""): name for name in plugin_names("algorithm")}
-    algorithm["name"] = names[algorithm.pop("type")]
+    names = {algorithm_named(name).__name__.lower(): name for name in plugin_names("algorithm")}
+    algorithm["name"] = names.get(algorithm.pop("type"))
+    if not algorithm["name"]:
+        _log.warning("A model never runs a file, so swarm update will re-tune with auto.")
+        algorithm = {"name": "auto"}
     stop.pop("type", None)
     plain = {n: settings[n] for n in settings if n in ("budget", "seed", "in_flight", "timeout")}
     return {"algorithm": algorithm, "stop": stop or None, **plain}
