@@ -31,9 +31,9 @@ def _configs() -> dict[str, dict[str, Any]]:
     return {name: shared | entry for name, entry in own.items()}
 
 
-def write_params(params: dict[str, Any], path: Path = PARAMS) -> None:
-    if not path.exists() or yaml.safe_load(path.read_text(encoding="utf-8")) != params:
-        write_whole(path, yaml.safe_dump(params, sort_keys=False, allow_unicode=True))
+def write_params(params: dict[str, Any]) -> None:
+    if not PARAMS.exists() or yaml.safe_load(PARAMS.read_text(encoding="utf-8")) != params:
+        write_whole(PARAMS, yaml.safe_dump(params, sort_keys=False, allow_unicode=True))
 
 
 def configure() -> None:

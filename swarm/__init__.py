@@ -43,7 +43,7 @@ _HOMES = {
     "search_cv": ["SwarmSearchCV"],
     "subsets.selector": ["SwarmSelector"],
     "tasks": ["Case", "Task", "load_model"],
-    "reporting.findings": ["StudyResult"],
+    "reporting.findings": ["StudyMetrics", "StudyResult"],
     "tracking": ["Tracking"],
     "workers": ["Workers"],
 }
@@ -86,6 +86,7 @@ if TYPE_CHECKING:
     from swarm.parameters import Choice as Choice
     from swarm.parameters import Float as Float
     from swarm.parameters import Int as Int
+    from swarm.reporting.findings import StudyMetrics as StudyMetrics
     from swarm.reporting.findings import StudyResult as StudyResult
     from swarm.search.advice import advise as advise
     from swarm.search.callbacks import Callback as Callback

@@ -1,6 +1,7 @@
 """`swarm init`: conf/ and dvc.yaml for a study in the user's own repository."""
 
 import argparse
+import contextlib
 import os
 import shlex
 import shutil
@@ -56,7 +57,8 @@ def main(arguments: argparse.Namespace) -> None:
             groups=_seen_from(folder, groups), own=own_text, has_data="data" in settings
         )
         (folder / path).write_text(text, encoding="utf-8")
-    write_params(Request((folder / PROJECT).resolve()).settings(), folder / PARAMS)
+    with contextlib.chdir(folder):  # A user's own class is found from there.
+        write_params(Request(PROJECT.resolve()).settings())
     _set_up_git_and_dvc(folder)
     print(f"{study.title}. Its settings are in {folder / PROJECT}. Next:")
     print(

@@ -21,9 +21,10 @@ from swarm.search.plan import Plan
 _SINGLE_PRECISION = 1e-6  # Sums in float32 differ by this much from one batch size to another.
 _DOUBLE_PRECISION = 1e-12
 _NEIGHBOURS = 12
-# Both bounds on noise were set by simulation, so that about one noisy search in fifty is wrongly
-# started afresh. The first is wide because two draws may lie close together by chance.
-_MOST_GAPS_BETWEEN_DRAWS = 60
+# Two draws may lie close together by chance, so a stored value may be many of their gaps away: the
+# more, the more evaluations are at stake. In simulation, these bounds start 1 to 4 in 100 noisy
+# searches afresh for nothing.
+_MOST_GAPS_BETWEEN_DRAWS = (25, 60)
 _MOST_NEIGHBOUR_DEVIATIONS = 5
 
 _log = logging.getLogger(__name__)
@@ -83,13 +84,15 @@ def is_unchanged(stored: Sequence[Record], plan: Plan, score: Callable[[Record],
     is_elsewhere = np.array([record["problem"] != stored[best]["problem"] for record in stored])
     by_distance = np.lexsort(((gaps**2).sum(axis=1), is_elsewhere))
     agree = partial(_agree, spread=np.ptp(np.quantile(scores, [0.25, 0.75], axis=0), axis=0))
+    most_gaps = np.clip(len(stored), *_MOST_GAPS_BETWEEN_DRAWS)
 
     is_random = plan.noise and not plan.noise.seeded
     first = score(stored[best])
     if agree(_row(first), scores[best]) and not is_random:
         farthest = by_distance[-1]
         second = score(stored[farthest])
-        return _is_transient(second) or agree(_row(second), scores[farthest])
+        jitter = most_gaps * np.abs(_row(first) - scores[best])
+        return _is_transient(second) or agree(_row(second), scores[farthest], margin=jitter)
     second = score(stored[best])
     if _is_transient(first) and _is_transient(second):
         assert second.detail
@@ -103,7 +106,7 @@ def is_unchanged(stored: Sequence[Record], plan: Plan, score: Callable[[Record],
     near = by_distance[:_NEIGHBOURS]
     # Noise is at most what neighbouring points differ by, and shows between the two draws.
     margin = _MOST_NEIGHBOUR_DEVIATIONS * scores[near[~is_elsewhere[near]]].std(axis=0)
-    between_draws = _MOST_GAPS_BETWEEN_DRAWS * np.ptp(draws, axis=0)
+    between_draws = most_gaps * np.ptp(draws, axis=0)
     if len(stored) < _NEIGHBOURS // 2:
         margin = between_draws
     elif between_draws.any() or not is_random:  # Counts may be noisy, and still repeat.

@@ -35,7 +35,7 @@ class Bowl(swarm.Task):
         return [swarm.Case("bowl", lambda p: (p["x"] - self.centre) ** 2, plan)]
 
     def evaluate(self, folders, searches, baselines, workers):
-        metrics = {"best_params": searches[0].best_params}
+        metrics = swarm.StudyMetrics(best_params=searches[0].best_params)
         return swarm.StudyResult(metrics=metrics, headline=searches[0].outcome)
 """
 
