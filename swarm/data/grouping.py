@@ -122,7 +122,7 @@ def _by_findings(table: Table, survey: Survey, target: Target, settings: DataSet
 
 
 def _has_enough_files(table: Table) -> bool:
-    return np.count_nonzero(np.bincount(table.file)) >= FEWEST_FILES
+    return bool(np.count_nonzero(np.bincount(table.file)) >= FEWEST_FILES)
 
 
 def _by_file_or_block(table: Table, place: Ints | None = None) -> Groups:

@@ -92,7 +92,7 @@ def _equals_expected(hashes: Sequence[Array], equals: Ints) -> Floats:
     either side of a cut, so the larger of two cuts' figures is taken.
     """
     if len(hashes) == 1:  # A lone column has no halves to compare.
-        return equals - 1.0
+        return (equals - 1).astype(np.float64)
 
     def others_sharing(half: Sequence[Array]) -> Ints:
         codes, _ = pd.factorize(_combined(half))

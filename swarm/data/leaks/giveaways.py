@@ -5,8 +5,8 @@ import numpy as np
 from swarm.arrays import Flags, Floats, Ints
 from swarm.data.dataset import Training
 
-# The share of a numeric target's variance that one feature must explain. The strongest honest
-# feature of the public tables in the benchmarks explains 0.93.
+# The share of a numeric target's variance that one feature must explain. No feature of the public
+# tables in the benchmarks reaches it.
 _LEAST_EXPLAINED = 0.99
 # Rows with like values of the feature may differ in class this often, relative to random rows.
 # With two classes, that is an accuracy of about 98.5%.
@@ -78,7 +78,7 @@ def _rises_or_falls_with(values: Floats, labels: Floats) -> bool:
     if is_given.mean() < 0.5 or len(pairs) < _FEWEST_DIFFERENCES or not np.ptp(both, axis=1).all():
         return False
     ranks = [np.searchsorted(np.sort(column), column) for column in both]
-    by_value, by_rank = np.corrcoef(both)[0, 1] ** 2, np.corrcoef(ranks)[0, 1] ** 2
+    by_value, by_rank = (np.asarray(np.corrcoef(pair))[0, 1] ** 2 for pair in (both, ranks))
     # One outlier in both makes any two columns' values correlated, but not their ranks.
     return bool(max(by_value, by_rank) >= _LEAST_EXPLAINED and by_rank > 0.5)
 
