@@ -70,7 +70,7 @@ def with_target_read(table: Table, settings: DataSettings) -> Table:
     name = cells.Names(table.frame).find(settings.target or "", "column in data.target")
     column, notes = without_values(table.frame[name], settings.missing or ()), []
     are_labels = settings.kind == "classes" or bool(settings.order)
-    if not are_labels and not cells.is_numeric(column):
+    if not are_labels and not cells.is_numeric(column) and _has_digits(column):
         bare, _ = as_measurements(name, column)
         numbers = cells.as_numbers(bare).dropna()
         are_many = numbers.nunique() > _MOST_WHOLE_NUMBER_CLASSES
@@ -100,11 +100,16 @@ def note_on_codes(name: str, codes: Sequence[float | str]) -> str:
 
 
 def _missing_codes(column: pd.Series, *, are_labels: bool) -> Sequence[float | str]:
-    if holds_numbers(column):
+    if cells.is_numeric(column) or (_has_digits(column) and holds_numbers(column)):
         return [] if are_labels else find_codes(cells.as_numbers(column).to_numpy())
-    others = pd.Series(column[column != NA].dropna().unique())
-    is_label = others.str.fullmatch(TWO_LETTER_CODE).sum() >= _FEWEST_CODES_BESIDE_NA
-    return [NA] if (column == NA).any() and not is_label else []
+    labels = pd.Series(column.unique())
+    is_label = labels[labels != NA].str.fullmatch(TWO_LETTER_CODE).sum() >= _FEWEST_CODES_BESIDE_NA
+    return [NA] if (labels == NA).any() and not is_label else []
+
+
+def _has_digits(column: pd.Series) -> bool:
+    """A quick test that spares a long column of labels the search for numbers."""
+    return bool(pd.Series(column.unique()).str.contains(r"\d").any())
 
 
 def is_classes(column: pd.Series, settings: DataSettings) -> bool:
