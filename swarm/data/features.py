@@ -178,7 +178,7 @@ def learn_encoder(
     left_out: dict[str, list[str]] = defaultdict(list)
     names = [str(name) for name in table.frame if name not in excluded]
     has_header = 2 * sum(str(n).startswith(UNNAMED) for n in table.frame) < table.frame.shape[1]
-    missing = settings.missing or ()
+    missing = settings.missing_values
     for name in sorted(names, key=lambda name: (cells.name_key(name), name)):
         column, unit = without_values(table.frame[name], missing), None
         if not cells.is_numeric(column) and not bookkeeping.mixes_codes_with_numbers(column):
@@ -218,7 +218,7 @@ def _numeric_feature(
     given = values[~np.isnan(values)]
     readings = given[~np.isin(given, codes)] if codes else given
     bounds = [float(readings.min()), float(readings.max())] if len(readings) else None
-    complete, missing = len(given) == len(values), settings.missing or ()
+    complete, missing = len(given) == len(values), settings.missing_values
     return Feature(name, None, complete, bounds, unit, codes, missing, "beyond")
 
 

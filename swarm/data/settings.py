@@ -48,7 +48,7 @@ class DataSettings:
     kind: Literal["auto", "classes", "numbers"] = "auto"
     order: list[str] = field(default_factory=list)
     match_case: bool = False
-    missing: list[float | str] | None = None
+    missing: list[float | str] | float | str | None = None
     censored: Literal["limit", "half", "drop"] | None = None
     drop: list[str] | str = field(default_factory=list)
     keep: list[str] | str = field(default_factory=list)
@@ -92,6 +92,13 @@ class DataSettings:
             counts and all(count == "all" or int(count) >= 1 for count in counts),
             "data.feature_counts needs counts of 1 or more",
         )
+
+    @property
+    def missing_values(self) -> list[float | str]:
+        """The values that `missing` names, as a list."""
+        if self.missing is None:
+            return []
+        return self.missing if isinstance(self.missing, list) else [self.missing]
 
     @property
     def location(self) -> str | None:

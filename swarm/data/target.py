@@ -68,7 +68,7 @@ def with_target_read(table: Table, settings: DataSettings) -> Table:
     Raises InputError if the target mixes units, or has cells such as <1.5 that no setting explains.
     """
     name = cells.Names(table.frame).find(settings.target or "", "column in data.target")
-    column, notes = without_values(table.frame[name], settings.missing or ()), []
+    column, notes = without_values(table.frame[name], settings.missing_values), []
     are_labels = settings.kind == "classes" or bool(settings.order)
     if not are_labels and not cells.is_numeric(column) and _has_digits(column):
         bare, _ = as_measurements(name, column)

@@ -151,7 +151,7 @@ def test_a_code_in_the_target_is_missing_unless_a_setting_keeps_it(read):
     np.testing.assert_array_equal(table.frame["y"], with_code(READINGS, np.nan))
     assert "-200" in table.notes[0] and "data.missing" in table.notes[0]
     np.testing.assert_array_equal(read({"y": coded}, missing=[])[0].frame["y"], coded)
-    named, _ = read({"y": with_code(READINGS, 0)}, missing=[0])
+    named, _ = read({"y": with_code(READINGS, 0)}, missing="0")
     assert_frame_equal(named.frame, table.frame)
 
 
