@@ -120,9 +120,7 @@ def __dir__() -> list[str]:
 
 def _load_pyfunc(path: str) -> Any:
     """Open a table model for `mlflow.pyfunc`, which calls this in the module that MLmodel names."""
-    from swarm.serving.pyfunc import ServedModel
-
-    return ServedModel(path)
+    return importlib.import_module("swarm.serving.pyfunc").ServedModel(path)
 
 
 # The MLmodel files of stored models, up to release 0.3.0, name this module as their loader.
