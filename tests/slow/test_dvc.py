@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -81,3 +82,34 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
     assert sorted(run.data.tags["swarm.kind"] for run in refilled) == ["search"] * 3 + ["study"]
     shell("swarm", "report", cwd=checkout)
     assert (checkout / "swarm-report/boosting-on-simulated-frost-logs/confusion.png").exists()
+
+
+def test_a_project_follows_what_its_function_reads_and_takes_an_outside_algorithm(shell, tmp_path):
+    (tmp_path / "bowl.py").write_text(
+        "def bowl(p):\n"
+        "    if p['x'] > 2: open('licence')\n"
+        "    return (p['x'] - float(open('centre').read())) ** 2\n"
+    )
+    space = "{x: {type: float, low: -5, high: 5}}"
+    (tmp_path / "bowl.yaml").write_text(f"objective: bowl.py:bowl\nbudget: 40\nspace: {space}\n")
+    shutil.copy(Path(__file__).parents[1] / "outside/my_pso.py", tmp_path)
+    settings = ["task=function", "task.problem=bowl.yaml", "baselines=[]", "repeats=1", "workers=1"]
+    shell("swarm", "init", ".", *settings)
+
+    def best_after(*words):
+        printed = shell("dvc", *words)
+        metrics = json.loads((tmp_path / "runs/dvc/study/metrics.json").read_text())
+        return round(metrics["best_params"]["x"]), "Running stage 'study'" in printed
+
+    for centre, best in ("-3", -3), ("4", 2):
+        (tmp_path / "centre").write_text(centre)
+        assert best_after("repro") == (best, True)
+    (tmp_path / "licence").touch()
+    assert [best_after("repro") for _ in range(2)] == [(4, True), (4, False)]
+
+    shell("git", "add", "-A")
+    author = {"GIT_AUTHOR_NAME": "test", "GIT_AUTHOR_EMAIL": "t@example.org"}
+    author |= {name.replace("AUTHOR", "COMMITTER"): value for name, value in author.items()}
+    shell("git", "commit", "-m", "Baseline", **author)
+    mine = ["-S", "algorithm=my_pso.py:BareBones", "-S", "algorithm.particles=5"]
+    assert "barebones, seed 0" in shell("dvc", "exp", "run", *mine, **author)

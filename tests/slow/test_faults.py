@@ -29,6 +29,7 @@ from swarm.tracking.store import Store
 
 pytestmark = pytest.mark.slow
 BUDGET, KILLS_A_RUN = 40, 2
+CHECKS = 2  # The stored points that a resumed search scores again.
 STUDY = ["task=function", "task.problem=bowl.yaml", "baselines=[]", "repeats=1", "workers=2"]
 RUN = ["swarm", "run", *STUDY, "out=out"]
 
@@ -95,14 +96,16 @@ def disturb(command, folder, rng, how):
             how(process)
             process.wait(60)
             wait_until(lambda: not any(is_running(member.pid) for member in family), seconds=10)
-    assert done.isdisjoint(calls(folder)[earlier:])
+    assert len(done.intersection(calls(folder)[earlier:])) <= CHECKS
     return process.returncode != 0
 
 
 def finish(shell, command, folder):
     done, earlier = set(journalled(folder)), len(calls(folder))
     shell(*command, cwd=folder)
-    assert len(calls(folder)) - earlier == BUDGET - len(done)
+    made = calls(folder)[earlier:]
+    assert len([call for call in made if call not in done]) == BUDGET - len(done)
+    assert len(done.intersection(made)) <= CHECKS
     assert len(journalled(folder)) == BUDGET
 
 
