@@ -148,10 +148,10 @@ class Evaluator:
             part = batch.only(np.array(rows))
             scored = dispatcher.score_generation(part, own.first + rows[0], search.archive).split()
             by_row = dict(zip(rows, scored, strict=True))
-            self._keep(own, own.due, [by_row[row] for row in own.due])
-        while own.missing:
-            pending, row, outcome = dispatcher.receive()
-            self._keep(pending, [row], [outcome])
+            own.outcomes = [known or by_row[row] for row, known in enumerate(own.outcomes)]
+            self._report(batch, own.first, own.due, lambda: [by_row[row] for row in own.due])
+        elif own.due:
+            self._wait_for(own)
         return Outcomes.gather(own.outcomes)
 
     def _start(self, batch: Batch) -> _PendingBatch:
@@ -167,12 +167,13 @@ class Evaluator:
             self._dispatcher.send_points(pending, batch, due, first, self._search.archive)
         return pending
 
-    def _keep(self, pending: _PendingBatch, rows: list[int], outcomes: list[Outcome]) -> None:
-        for row, outcome in zip(rows, outcomes, strict=True):
+    def _wait_for(self, awaited: _PendingBatch) -> None:
+        while awaited.missing:
+            pending, row, outcome = self._dispatcher.receive()
             pending.outcomes[row] = outcome
-        pending.missing -= len(rows)
-        if self._callbacks:
-            self._report(pending.batch, pending.first, rows, outcomes.copy)
+            pending.missing -= 1
+            if self._callbacks:
+                self._report(pending.batch, pending.first, (row,), [outcome].copy)
 
     def _report(
         self,

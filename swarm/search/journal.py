@@ -142,7 +142,8 @@ class Journal:
 
     def write(self, records: Iterable[Record]) -> None:
         # It is five times as fast as json, and writes NaN and infinity as null.
-        self._file.writelines(to_json(record, inf_nan_mode="null") + b"\n" for record in records)
+        for record in records:
+            self._file.write(to_json(record, inf_nan_mode="null") + b"\n")
         self._file.flush()
 
 

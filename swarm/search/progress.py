@@ -54,7 +54,7 @@ class ReplayNotice(Callback):
     def on_evaluations(self, search: Search, evaluations: Evaluations) -> None:
         if evaluations.replayed:
             self._replayed += len(evaluations)
-        elif not self._announced:
+        elif self._replayed and not self._announced:
             self.on_end(search, None)
 
     def on_end(self, search: Search, error: BaseException | None) -> None:

@@ -104,8 +104,9 @@ class JournalledSearch(Callback):
             self._replayed += len(evaluations)
             return
         batch, first = evaluations.batch, evaluations.first
-        self._journal.write(
-            {
+        records = []
+        for row, outcome in zip(evaluations.rows, evaluations.outcomes(), strict=True):
+            record = {
                 "record": "evaluation",
                 "search": self._key,
                 "number": first + row,
@@ -114,10 +115,9 @@ class JournalledSearch(Callback):
                 "particle": batch.particle.item(row),
                 "repeat": self._repeat_of.pop(first + row, 0),
                 "codes": packed(batch.codes[row]),
-                **outcome_as_record(outcome),
             }
-            for row, outcome in zip(evaluations.rows, evaluations.outcomes(), strict=True)
-        )
+            records.append(record | outcome_as_record(outcome))
+        self._journal.write(records)
 
     def on_end(self, search: Search, error: BaseException | None) -> None:
         self._running.unlink(missing_ok=True)
