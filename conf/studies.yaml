@@ -66,5 +66,5 @@ unet:
 rolling:
   task: {horizon: 1h}
 
-hydra:  # These let dvc exp run take your own classes: -S algorithm=my_pso.py:MyPSO
-  searchpath: [structured://swarm.pipelines.plugin_configs, "swarm-plugins://"]
+hydra:  # This lets dvc exp run take your own classes: -S algorithm=my_pso.py:MyPSO
+  searchpath: ["swarm-plugins://"]

@@ -14,11 +14,12 @@ from yaml import YAMLError
 
 from swarm.errors import InputError, unknown
 
-from . import plugin_configs  # noqa: F401
+from . import plugin_configs
 from .choices import CONF, GROUPS
 from .overrides import escaped, for_hydra, with_names_decoded, with_own_data
 
 PROJECT = Path("conf/swarm.yaml")
+plugin_configs.register()
 
 
 class Request(NamedTuple):

@@ -1,7 +1,6 @@
 """Hydra configs for a user's own classes, so that `algorithm=my_pso.py:MyPSO` needs no YAML file.
 
-Importing this registers them. DVC composes in a process of its own, so a project's search path
-names this module as well.
+Other Hydra applications import this through `hydra_plugins`, so the library loads on first use.
 """
 
 import dataclasses
@@ -13,9 +12,6 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
-
-from swarm.fingerprint import plain
-from swarm.plugins import built_in_names, is_reference, plugin_names
 
 _SCHEME = "swarm-plugins"
 # The kind of plugin that each config group's options stand for.
@@ -58,6 +54,8 @@ class PluginSearchPath(SearchPathPlugin):
 
 def _option(config_path: str) -> tuple[str, str] | None:
     """The group and the plugin's name, if the path is that of a plugin."""
+    from swarm.plugins import built_in_names, is_reference, plugin_names
+
     for group, kind in _KINDS.items():
         if config_path.startswith(f"{group}/"):
             name = config_path.removeprefix(f"{group}/").removesuffix(".yaml")
@@ -70,10 +68,13 @@ def _option(config_path: str) -> tuple[str, str] | None:
 
 def _defaults_of(algorithm: str) -> dict[str, Any]:
     from swarm.algorithms import algorithm_named
+    from swarm.fingerprint import plain
 
     fields = dataclasses.fields(algorithm_named(algorithm))
     return {f.name: plain(f.default) for f in fields if f.default is not dataclasses.MISSING}
 
 
-Plugins.instance().register(PluginConfigSource)
-Plugins.instance().register(PluginSearchPath)
+def register() -> None:
+    """Make the source part of every search path in this process."""
+    for plugin in PluginConfigSource, PluginSearchPath:
+        Plugins.instance().register(plugin)
