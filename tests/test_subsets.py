@@ -3,6 +3,7 @@ import pytest
 import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import RFE, f_classif, f_regression
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
@@ -172,3 +173,20 @@ def test_the_sample_of_a_long_table_keeps_classes_that_come_in_a_cycle(cv):
     x = np.random.default_rng(0).normal(size=(len(y), 6)) + np.outer(y, [0, 0, 0, 0, 1, 0])
     selector = swarm.SwarmSelector(max_features=1, budget=4, cv=cv).fit(x, y)
     assert selector.get_support(indices=True).tolist() == [4]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_few_rows_and_the_default_cost_admit_little_noise(seed):
+    y = np.arange(96) % 2
+    x = np.random.default_rng(seed).normal(size=(96, 4000))
+    x[:, :8] += 1.5 * y[:, None]
+    kept = swarm.SwarmSelector(budget=1200).fit(x, y).get_support(indices=True)
+    assert np.sum(kept < 8) >= 7 and np.sum(kept >= 8) <= 4
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_false_discovery_rates_are_near_those_of_the_f_test(classes):
+    given = design(rows=300, classes=classes)
+    _, chances = (f_classif if classes else f_regression)(given.x, given.training.rows.labels)
+    expected = stats.false_discovery_control(chances)
+    assert rankings.false_discovery_rates(given) == pytest.approx(expected, abs=0.02)

@@ -8,11 +8,12 @@ from swarm.arrays import Floats, Ints
 from swarm.data.selection import eliminate
 from swarm.subsets.problem import DesignMatrix
 
-_SHRINKAGE, _DROPPED = 4.0, 0.15
+_SHRINKAGE = 4.0  # The ridge's alpha for each row; chosen on singh.
+_DROPPED_SHARE = 0.15  # Of the features, in each round of the elimination.
 
 
 def by_ridge(design: DesignMatrix) -> Ints:
-    """Recursive elimination under a strongly shrunk ridge, which is steady with few rows."""
+    """Rank by recursive elimination under a strongly shrunk ridge, which few rows do not sway."""
     x, targets, owner = design.x, design.centred, design.scaler.owner
     gram = x.T @ x if x.shape[1] <= len(x) else None
 
@@ -26,13 +27,31 @@ def by_ridge(design: DesignMatrix) -> Ints:
             weights = np.linalg.solve(square + ridge, own.T @ targets)
         return np.bincount(owner[used], (weights**2).sum(axis=1))[remaining].astype(float)
 
-    return np.array(eliminate(design.features, weigh, _DROPPED))
+    return np.array(eliminate(design.features, weigh, _DROPPED_SHARE))
 
 
 def by_filter(design: DesignMatrix) -> Ints:
-    """By the F-test of each column alone."""
+    """Rank by the F-test of each feature alone."""
+    return _descending(_explained_alone(design))
+
+
+def false_discovery_rates(design: DesignMatrix) -> Floats:
+    """Return, for each feature, about how likely it is that its link to the target is chance.
+
+    These are Benjamini and Hochberg's q-values, with rows times R² taken as chi-squared.
+    """
+    from scipy import stats
+
+    columns = design.by_feature(np.ones(design.x.shape[1]))
+    freedom = np.maximum(columns - 1, 1) * max(design.targets.shape[1] - 1, 1)
+    chances = stats.chi2.sf(len(design.x) * _explained_alone(design), freedom)
+    return stats.false_discovery_control(chances)
+
+
+def _explained_alone(design: DesignMatrix) -> Floats:
+    """R² between each column and the target, summed over a feature's columns."""
     explained: Floats = ((design.x.T @ design.centred) ** 2 / _sums_of_squares(design)).sum(axis=1)
-    return _descending(design.by_feature(explained / ((design.x**2).sum(axis=0) + 1e-12)))
+    return design.by_feature(explained / ((design.x**2).sum(axis=0) + 1e-12))
 
 
 def _sums_of_squares(design: DesignMatrix) -> Floats:
@@ -41,7 +60,7 @@ def _sums_of_squares(design: DesignMatrix) -> Floats:
 
 
 def by_lasso(design: DesignMatrix, count: int) -> Ints:
-    """Those in the model where the lasso's path first holds `count`, and then as the filter."""
+    """Rank first those in the lasso's model when it first holds `count`, and then by F-test."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lars_path
 

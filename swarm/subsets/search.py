@@ -15,7 +15,7 @@ from swarm.models.metrics import metric_for
 from swarm.parameters import Bits, Int, Parameter
 from swarm.search.plan import Plan
 from swarm.subsets.problem import DesignMatrix
-from swarm.subsets.rankings import by_ridge
+from swarm.subsets.rankings import by_ridge, false_discovery_rates
 from swarm.subsets.scoring import EstimatorScorer, RidgeScorer
 
 # The more features there are, the less is expected of each, and the more the ridge shrinks.
@@ -24,7 +24,7 @@ _ALPHA_A_FEATURE = 0.025
 
 @dataclass(frozen=True, kw_only=True)
 class SubsetRules:
-    """conf/task/features.yaml explains each."""
+    """What a subset may be, and how it is scored. conf/task/features.yaml explains each."""
 
     min_features: int = 1
     max_features: int | None = 25
@@ -42,13 +42,16 @@ class SubsetRules:
         require(self.cost >= 0, "the cost of a feature cannot be negative")
 
     def reported_metric(self, target: Target) -> str:
+        """Return the name of the metric that results are given in."""
         usual = "auc" if target.classes else "r2"
         return usual if self.metric == "auto" else self.metric
 
 
 @dataclass(frozen=True)
 class SubsetSearch:
-    """With `bits`, a point has a bit for each feature.
+    """The objective and the plan of a search for a subset of the features.
+
+    With the encoding `bits`, a point has a bit for each feature.
 
     With `ranks`, it lists the features that are on, by their place in a ranking of these rows, and
     says how many of the list count. The places lie on a logarithmic scale. So any algorithm starts
@@ -80,16 +83,19 @@ class SubsetSearch:
 
     @cached_property
     def ranking(self) -> Ints:
+        """The features, best first."""
         return by_ridge(self.design) if self.ranked is None else self.ranked
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
+        """The fewest and the most features of a subset."""
         least, features = self.rules.min_features, self.design.features
         require(least <= features, f"min_features is {least}, but there are only {features}")
         return least, min(self.rules.max_features or features, features)
 
     @property
     def measure(self) -> str:
+        """The name of the loss."""
         metric = getattr(self._scorer, "metric", None)
         return metric.loss_name if metric else "unexplained share"
 
@@ -104,6 +110,7 @@ class SubsetSearch:
         return RidgeScorer(self.design, alpha, None if name == "auto" else metric_for(name, target))
 
     def plan(self, **settings: Any) -> Plan:
+        """Return the space and the starts, as a plan with these further settings."""
         (least, most), features = self.sizes, self.design.features
         space: dict[str, Parameter] = {"mask": Bits(features)}
         start = []
@@ -116,7 +123,7 @@ class SubsetSearch:
         return Plan(space, start=start, objectives=objectives, vectorized=together, **settings)
 
     def subset(self, params: Mapping[str, Any]) -> Ints:
-        """The features of one point, in order. The ranking mends one of the wrong size."""
+        """Return a point's features, in order. The ranking mends one of the wrong size."""
         least, most = self.sizes
         if "mask" in params:
             places = np.flatnonzero(np.asarray(params["mask"], bool)[self.ranking])[:most]
@@ -133,25 +140,32 @@ class SubsetSearch:
         subsets = list(map(self.subset, points))
         each = slice(None) if self.estimator is None else 0
         losses, sizes = self._scorer(subsets)[each], np.array(list(map(len, subsets)))[each]
-        losses = losses * np.array([self._doubt(subset) for subset in subsets])[each]
+        losses = losses * np.array([self._penalty(subset) for subset in subsets])[each]
         if self.rules.front:
             return Score((losses, sizes))
         return Score(losses + self.rules.cost * sizes, notes={"features": sizes})
 
     @cached_property
-    def _surprise(self) -> Floats:
-        places = np.argsort(self.ranking) + 1
-        return np.log(np.maximum(places / self.sizes[1], 1))
+    def _luck(self) -> Floats:
+        """What each feature could seem to add by chance alone, in log-likelihood.
 
-    def _doubt(self, subset: Ints) -> float:
-        """Among thousands of features, some lower the loss by chance. So one from far down the
-        ranking must gain more than the luckiest before it would, as in the extended BIC."""
+        The best of m useless features gains about log(m), as in the extended BIC. A feature has
+        been picked twice: by the ranking, which is luck as far as its own test is doubtful, and by
+        the search, if it lies beyond the places that a subset can hold.
+        """
+        places, most = np.argsort(self.ranking) + 1, self.sizes[1]
+        by_ranking = np.log(len(places) / np.minimum(places, most))
+        by_search = np.log(np.maximum(places / most, 1))
+        return false_discovery_rates(self.design) * by_ranking + by_search
+
+    def _penalty(self, subset: Ints) -> float:
+        """The factor on a subset's loss that takes its luck away."""
         if self.rules.encoding == "bits":
             return 1.0
-        return float(np.exp(2 * self._surprise[subset].sum() / len(self.design.x)))
+        return float(np.exp(2 * self._luck[subset].sum() / len(self.design.x)))
 
     def chosen(self, best: Mapping[str, Any] | None, front: Sequence[Mapping[str, Any]]) -> Ints:
-        """The search's answer. From a front, it is the best at the cost of a feature."""
+        """Return the search's answer. From a front, that is the best at the cost of a feature."""
         return self.subset(
             best or min(front, key=lambda p: p["loss"] + self.rules.cost * p["features"])
         )
