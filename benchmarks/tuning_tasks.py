@@ -21,12 +21,16 @@ TRAINING_ROWS = 1200
 TEST_ROWS = 3000
 FOLDS = 3
 BINS = 64  # With so few rows, the usual 256 would only make every fit slower.
-# Those with 1,400 rows or more, at most 25 features and at most three classes.
-TABLES = """
-    adult airfoil bank_marketing bike_sharing california_housing cardiotocography cmc coupon
-    cps88_wages cpu_act credit_card_default diamonds fiat500 health_insurance_hours heloc kc1
-    king_county magic power_plant protein_casp seismic_bumps space_ga wine_quality
-""".split()  # noqa: SIM905
+# The tables of numbers or two classes, with 1,400 rows or more and at most 25 features. The first
+# served to design the search, and the others only to measure it.
+DESIGN = [
+    *("airfoil", "california_housing", "coupon", "credit_card_default"),
+    *("health_insurance_hours", "king_county", "protein_casp", "wine_quality"),
+]
+HELD_OUT = [
+    *("adult", "bank_marketing", "bike_sharing", "cps88_wages", "cpu_act", "diamonds", "fiat500"),
+    *("heloc", "kc1", "magic", "power_plant", "seismic_bumps", "space_ga"),
+]
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,7 @@ class TuningTask:
         return -get_scorer(self.scoring)(self.estimator(**params).fit(x, y), held_x, held_y)
 
 
-# Every third table served to design the search, and the others only to measure it.
 TASKS = {
-    name: TuningTask(name, ("xgboost", "lightgbm")[place % 2], held_out=place % 3 != 1)
-    for place, name in enumerate(TABLES)
+    name: TuningTask(name, ("lightgbm", "xgboost")[place % 2], held_out=name in HELD_OUT)
+    for place, name in enumerate(DESIGN + HELD_OUT)
 }

@@ -70,8 +70,10 @@ def optuna_tpe(task: TuningTask, seed: int, trace: Trace) -> None:
 
 
 def flaml_blend(task: TuningTask, seed: int, trace: Trace) -> None:
+    import optuna
     from flaml import BlendSearch, tune
 
+    optuna.logging.set_verbosity("ERROR")
     space = {
         name: tune.randint(low, high + 1)
         if isinstance(low, int)
