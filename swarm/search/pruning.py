@@ -100,7 +100,7 @@ class CurvePruner(Pruner):
     epochs: Sequence[int]
 
     def prune(self, losses: Floats, rivals: Rivals) -> bool:
-        step = np.count_nonzero(~np.isnan(losses)) - 1
+        step = _latest_step(losses)
         if step < 1:
             return False
         has_best = len(rivals.values) >= _FEWEST_RIVALS
@@ -110,16 +110,20 @@ class CurvePruner(Pruner):
         return bool(self.forecast(losses) > goal and losses[step] > pace)
 
     def estimate(self, losses: Floats, rivals: Rivals) -> float:
-        return min(self.forecast(losses), float(losses[~np.isnan(losses)][-1]))
+        return min(self.forecast(losses), float(losses[_latest_step(losses)]))
 
     def forecast(self, losses: Floats) -> float:
         """The loss at the last epoch, by a power law through the latest two steps.
 
         Real curves flatten, so this flatters most those that still fall fast: the slow starters.
         """
-        step, epochs = np.count_nonzero(~np.isnan(losses)) - 1, self.epochs
+        step, epochs = _latest_step(losses), self.epochs
         stretches = np.log(epochs[-1] / epochs[step]) / np.log(epochs[step] / epochs[step - 1])
         return float(losses[step] * (losses[step] / losses[step - 1]) ** stretches)
+
+
+def _latest_step(losses: Floats) -> int:
+    return int(np.count_nonzero(~np.isnan(losses))) - 1
 
 
 def rivals_by_problem(archive: "Archive", problems: int) -> list[Rivals]:

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,10 +15,10 @@ import pandas as pd
 from swarm.arrays import Flags
 from swarm.errors import InputError, require
 from swarm.formats import read_json
+from swarm.optimize.cases import Case as Case
 from swarm.plugins import is_reference, load_plugin
 from swarm.reporting.findings import DataFindings, Findings, StoredFindings, StudyResult
 from swarm.search.summary import Summary
-from swarm.tasks._cases import Case as Case
 from swarm.workers import Workers
 
 if TYPE_CHECKING:
@@ -54,7 +54,9 @@ class Folders:
 class TableModel(Protocol):
     """A saved model that predicts for the rows of a table."""
 
-    def predict(self, data: Any, **reading: Any) -> pd.DataFrame: ...
+    @property
+    def predict(self) -> Callable[..., pd.DataFrame]:
+        """Takes a DataFrame or a file, and any options for reading it."""
 
 
 @runtime_checkable

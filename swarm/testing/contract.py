@@ -100,14 +100,13 @@ class AlgorithmContract:
     def test_one_seed_gives_one_result_and_touches_no_global_state(
         self, algorithm: Algorithm
     ) -> None:
-        before = np.array(np.random.get_state()[1]), random.getstate()  # noqa: NPY002
+        before = repr(np.random.get_state()), random.getstate()  # noqa: NPY002
         first, again, other = (
             swarm.minimize(bowl, PLANE, algorithm, 40, s).history for s in (3, 3, 4)
         )
         assert_frame_equal(repeatable(first), repeatable(again))
         assert not first["x"].equals(other["x"])
-        assert np.array_equal(np.random.get_state()[1], before[0])  # noqa: NPY002
-        assert random.getstate() == before[1]
+        assert before == (repr(np.random.get_state()), random.getstate())  # noqa: NPY002
 
     def test_workers_change_nothing(self, algorithm: Algorithm, pool: swarm.Workers) -> None:
         def uneven(p: Params) -> Any:
@@ -254,4 +253,4 @@ class AlgorithmContract:
         batches.clear()
         again = swarm.execute(distance, plan, journal=tmp_path / "j", key="k")
         assert not batches
-        assert_frame_equal(*(pd.concat(r.history for r in run) for run in (results, again)))
+        assert_frame_equal(results[0].history_of_all, again[0].history_of_all)

@@ -17,6 +17,7 @@ from swarm.tasks.function.named import NamedFunction
 from swarm.validation import validated
 
 Handling = Literal["feasibility", "static", "growing", "repair"]
+_MOST_OBJECTIVES = 31  # moocore's limit for the hypervolume.
 _LABELS = {
     "feasibility": "feasibility first",
     "static": "static penalty",
@@ -75,6 +76,10 @@ class Problem:
             constraints=self._named(self.constraints),
             noisy=self.noisy,
             vectorized=self.vectorized,
+        )
+        require(
+            len(plan.value_names) <= _MOST_OBJECTIVES,
+            f"a study compares fronts of up to {_MOST_OBJECTIVES} objectives",
         )
         changes: dict[str, dict[str, Any]] = {
             "feasibility": {},

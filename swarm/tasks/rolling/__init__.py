@@ -10,12 +10,12 @@ from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.forecasting.forecaster import Forecaster
 from swarm.forecasting.learning import Lagged
+from swarm.optimize.cases import ChainCase
 from swarm.plugins import plugin_names
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
 from swarm.tasks import Case, Folders, load_model
-from swarm.tasks._cases import ChainCase
 from swarm.tasks._tables import TableTask
 from swarm.tasks.rolling import evaluation
 from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
