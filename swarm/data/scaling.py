@@ -14,7 +14,7 @@ from swarm.data.files import natural_key
 
 _COMMONEST_CATEGORIES = 30
 # The kinds of column that are no category's flag. The flags of codes count down from the last.
-_VALUE = -1
+VALUE = -1
 _IS_MISSING = -2
 _FIRST_CODE = -3
 _FURTHEST = 1e4
@@ -50,7 +50,7 @@ class Scaler:
             flags_of_codes[owner].append(_FIRST_CODE - index)
         columns = []
         for owner in sorted(range(len(names)), key=lambda owner: natural_key(names[owner])):
-            kinds = [_VALUE, *flags_of_codes[owner]]
+            kinds = [VALUE, *flags_of_codes[owner]]
             if categorical[owner]:
                 counts = np.bincount(np.nan_to_num(features[:, owner] + 1).astype(np.int64))[1:]
                 kinds = sorted(np.argsort(-counts, kind="stable")[:_COMMONEST_CATEGORIES]) or [0]
@@ -58,7 +58,7 @@ class Scaler:
         owners, kind = np.array(columns, dtype=np.int64).T
         centre, spread, varies = moments(_expanded(features, owners, kind, codes))
         # A flag keeps its unit step, or a rare category would loom over everything else.
-        spread = np.where(kind == _VALUE, spread, 1.0)
+        spread = np.where(kind == VALUE, spread, 1.0)
         return cls(owners, kind, np.nan_to_num(centre), np.where(varies, spread, 1e300), codes)
 
     @classmethod
@@ -91,6 +91,6 @@ def _expanded(
     columns[:, kind == _IS_MISSING] = np.isnan(columns[:, kind == _IS_MISSING])
     for index, (feature, code) in enumerate(codes):
         is_code = features[:, feature] == code
-        columns[np.ix_(is_code, (owner == feature) & (kind == _VALUE))] = np.nan
+        columns[np.ix_(is_code, (owner == feature) & (kind == VALUE))] = np.nan
         columns[:, kind == _FIRST_CODE - index] = is_code[:, None]
     return columns

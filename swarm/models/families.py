@@ -19,6 +19,11 @@ from swarm.space import Space
 BUILT_IN = {
     "xgboost": "swarm.models.xgboost:XGBoost",
     "lightgbm": "swarm.models.lightgbm:LightGBM",
+    "derived_lightgbm": "swarm.models.derived:DerivedLightGBM",
+    "forest": "swarm.models.forest:Forest",
+    "linear": "swarm.models.linear:Linear",
+    "kernel": "swarm.models.kernel:Kernel",
+    "network": "swarm.models.network:Network",
 }
 _ROWS_TO_CHECK_ON = 200
 # Labels that say by themselves that their class is the positive one.

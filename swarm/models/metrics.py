@@ -87,6 +87,13 @@ class Metric(NamedTuple):
     def loss_name(self) -> str:
         return f"1 - {self.name}" if self.higher_is_better else self.name
 
+    @property
+    def smooth(self) -> "Metric":
+        """The loss to stop and blend on: one that every small change of a prediction moves."""
+        if self.needs != "numbers":
+            return METRICS["log_loss"]
+        return METRICS["rmse"] if self.higher_is_better else self
+
     def suits(self, target: Target) -> bool:
         kinds = {"numbers": not target.classes, "classes": target.classes}
         return bool((kinds | {"ordered classes": target.levels})[self.needs])
