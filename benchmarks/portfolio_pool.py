@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +70,9 @@ POOL = [
 def dataset_of(table: BenchmarkTable) -> Dataset:
     training, test = map(str, table.files())
     kind = "numbers" if table.kind == "regression" else "classes"
-    return prepare(DataSettings(path=training, test_path=test, target=TARGET, kind=kind, folds=5))[0]
+    return prepare(DataSettings(path=training, test_path=test, target=TARGET, kind=kind, folds=5))[
+        0
+    ]
 
 
 def predictions_of(candidate: Candidate, table: BenchmarkTable, dataset: Dataset) -> dict:

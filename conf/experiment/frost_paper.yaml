@@ -18,6 +18,8 @@ data:
 
 task:
   metric: accuracy
+  stopping: metric
+  hand_over: best
   good_starts: false
   space:
     n_estimators: {low: 50, high: 500}

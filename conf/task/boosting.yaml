@@ -15,6 +15,10 @@ space:
   reg_lambda: {type: float, low: 0.1, high: 30.0, log: true}
 fixed: {}     # parameters to hold, such as +task.fixed.max_depth=6
 patience: 40  # stop a fit after this many trees without a gain; null never does
+stopping: smooth  # choose the number of trees by log loss or RMSE; metric uses task.metric
+# sound drops features, or leaves the start points, only for a gain beyond chance. best hands over
+# whatever validates best.
+hand_over: sound
 race: true    # give up on a candidate whose first folds trail the best; false scores them all
 good_starts: true  # begin every search with four settings that suit most tables
 coarse_rows: 10000  # race on a sample of this size first, if a fold has four times as many rows

@@ -49,7 +49,8 @@ class Rows:
 
     def columns(self, which: Sequence[int]) -> "Rows":
         """The same rows, with only the features at the positions `which`."""
-        return replace(self, features=self.features[:, which])
+        is_all = list(which) == list(range(self.features.shape[1]))  # Then no copy is needed.
+        return self if is_all else replace(self, features=self.features[:, which])
 
     @property
     def cleaned(self) -> "Rows":

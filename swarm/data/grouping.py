@@ -175,7 +175,8 @@ def _loss_in_time(
             return f"lose class {some(repr(target.classes[index]) for index in lost)}"
     earlier = moments.rows(~is_late)
     if earlier.count > 1:
-        fold = splitting.assign_folds(earlier, strata[~is_late], settings.folds, rng)
+        folds = settings.fold_count(len(earlier.of_row))
+        fold = splitting.assign_folds(earlier, strata[~is_late], folds, rng)
         if all(np.ptp(labels[~is_late][fold == part]) for part in np.unique(fold)):
             return None
     return "leave a fold with one value of the target"

@@ -100,7 +100,7 @@ class _Preparation:
         log.note(*notes)
         strata = training.target.strata(training.rows.labels)
         fold = splitting.assign_folds(
-            grouping.groups.rows(~held), strata, settings.folds, self.fold_rng
+            grouping.groups.rows(~held), strata, settings.fold_count(len(train)), self.fold_rng
         )
         rows = replace(training.rows, group=groups.of_row[~held], fold=fold)
         training = replace(training, rows=rows, forward=groups.in_time_order)

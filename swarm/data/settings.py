@@ -7,6 +7,8 @@ from typing import Literal, TypeVar
 from swarm.errors import require
 
 Name = TypeVar("Name", bound=str)
+# More folds leave each fit more rows, which matters most where they are few and cheap to fit.
+_FOLDS_UP_TO_ROWS = {1500: 8, 50_000: 5, 150_000: 3}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +60,7 @@ class DataSettings:
     day_first: bool | None = None
     split: Literal["groups", "blocks", "random"] = "groups"
     test_share: float = 0.25
-    folds: int = 3
+    folds: int | Literal["auto"] = 3
     seed: int = 0
 
     min_rows: int = 0
@@ -80,7 +82,7 @@ class DataSettings:
         )
         require(self.target, "data.target is not set: name the column to predict")
         require(0 < self.test_share < 1, "data.test_share must lie between 0 and 1")
-        require(self.folds >= 1, "data.folds must be 1 or more")
+        require(self.fold_count(0) >= 1, "data.folds must be 1 or more, or auto")
         require(self.seed >= 0, "data.seed cannot be negative")
         require(0 < self.undersample <= 1, "data.undersample is the share to keep: above 0, to 1")
         require(
@@ -92,6 +94,12 @@ class DataSettings:
             counts and all(count == "all" or int(count) >= 1 for count in counts),
             "data.feature_counts needs counts of 1 or more",
         )
+
+    def fold_count(self, rows: int) -> int:
+        """Return the number of validation folds for a table with this many training rows."""
+        if self.folds != "auto":
+            return self.folds
+        return next((folds for most, folds in _FOLDS_UP_TO_ROWS.items() if rows <= most), 1)
 
     @property
     def missing_values(self) -> list[float | str]:

@@ -234,7 +234,9 @@ class DerivedLightGBM(StagedLearner):
     def _new_booster(self, *, is_log: bool = False) -> LightGBM:
         own = {name: v for name, v in self.params.items() if name not in ("derived", "link")}
         params = _SMALL_CATEGORIES | ({"objective": "tweedie"} if is_log else {}) | own
-        return LightGBM(**{f.name: getattr(self, f.name) for f in fields(self)} | {"params": params})
+        return LightGBM(
+            **{f.name: getattr(self, f.name) for f in fields(self)} | {"params": params}
+        )
 
     def check(self, features: Floats, labels: Floats, weights: Floats) -> None:
         self._derivation_kind  # noqa: B018  It refuses an unknown name.

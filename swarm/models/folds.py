@@ -3,15 +3,15 @@
 import inspect
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Floats, Params
-from swarm.data.dataset import Rows, Training
+from swarm.arrays import Floats, Ints, Params
+from swarm.data.dataset import Training
 from swarm.errors import require
 from swarm.fingerprint import fingerprint, source_digest
 from swarm.models.cross_validation import CrossValidation, RoundRange
@@ -25,10 +25,13 @@ _SAMPLE_SAVING = 4  # A sample is worth its own fit if a fold has this many time
 
 @dataclass(frozen=True)
 class FoldRows:
-    """The rows that a fold fits and holds out, and what its staged fits share."""
+    """The numbers of the rows that a fold fits and holds out, and what its staged fits share.
 
-    fitted: Rows
-    held: Rows
+    The rows themselves are copied for one fit at a time, since a blend has many validations.
+    """
+
+    fitted: Ints
+    held: Ints
     cache: dict[Any, Any] = field(default_factory=dict)
 
 
@@ -91,7 +94,10 @@ class LearnerValidation(CrossValidation["LearnerFit"]):
 
     @cached_property
     def _folds(self) -> list[FoldRows]:
-        return [FoldRows(fitted, held) for fitted, held in self.training.folds() if len(held)]
+        rows = self.training.rows
+        numbered = replace(self.training, rows=replace(rows, features=np.arange(len(rows))))
+        pairs = [(fitted.features, held.features) for fitted, held in numbered.folds()]
+        return [FoldRows(fitted, held) for fitted, held in pairs if len(held)]
 
     @cached_property
     def _sample(self) -> FoldRows:
@@ -125,10 +131,10 @@ class LearnerValidation(CrossValidation["LearnerFit"]):
         return ModelStore(Path(self.store_folder or ""), self.key)
 
     def _keep(self, params: Params, learners: list[Learner], rounds: int) -> None:
-        fold_of, classes = self.training.rows.fold, learners[0].classes
-        predictions = np.full((len(fold_of), classes) if classes else len(fold_of), np.nan)
+        features, classes = self.training.rows.features, learners[0].classes
+        predictions = np.full((len(features), classes) if classes else len(features), np.nan)
         for learner, rows in zip(learners, self._folds, strict=True):
-            predictions[fold_of == rows.held.fold[0]] = learner.predict(rows.held.features)
+            predictions[rows.held] = learner.predict(features[rows.held])
         arrays = {"predictions": predictions, "rounds": rounds}
         with self._store.writing(sorted(params.items()), arrays) as entry:
             for fold, learner in enumerate(learners):
@@ -164,14 +170,20 @@ class LearnerFit:
 
     def __init__(self, validation: LearnerValidation, learner: Learner, rows: FoldRows) -> None:
         self._validation, self._learner, self._rows = validation, learner, rows
-        self._data = rows.fitted.features, rows.fitted.labels, rows.fitted.weight
+        held = validation.training.rows[rows.held]
+        self._truth = held.labels
         self._losses: dict[int, tuple[float, float]] = {}
         if validation.rounds:
             assert isinstance(learner, StagedLearner)
-            learner.start(*self._data, rows.held.features, rows.cache)
+            learner.start(*self._data, held.features, rows.cache)
         else:
             learner.fit(*self._data)
-            self._losses[0] = self._scored(learner.predict(rows.held.features))
+            self._losses[0] = self._scored(learner.predict(held.features))
+
+    @property
+    def _data(self) -> tuple[Floats, Floats, Floats]:
+        fitted = self._validation.training.rows[self._rows.fitted]
+        return fitted.features, fitted.labels, fitted.weight
 
     def loss(self, rounds: int) -> float:
         return self._grown_to(rounds)[0]
@@ -190,7 +202,7 @@ class LearnerFit:
         return self._losses[rounds]
 
     def _scored(self, predicted: Floats) -> tuple[float, float]:
-        validation, truth, classes = self._validation, self._rows.held.labels, self._learner.classes
+        validation, truth, classes = self._validation, self._truth, self._learner.classes
         shape = (len(truth), classes) if classes else (len(truth),)
         if np.shape(predicted) != shape:
             kind = type(self._learner).__name__

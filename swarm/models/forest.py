@@ -60,7 +60,9 @@ class Forest(BuiltInLearner):
 
         is_leaf = joined("children_left") < 0
         values = np.zeros((is_leaf.sum(), self.classes or 1))
-        values[:, forest.classes_.astype(int) if self.classes else [0]] = joined("value")[is_leaf, 0]
+        values[:, forest.classes_.astype(int) if self.classes else [0]] = joined("value")[
+            is_leaf, 0
+        ]
         self._nodes = {
             "roots": np.cumsum([0, *(tree.node_count for tree in trees[:-1])]),
             "feature": joined("feature").astype(np.int32),

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from swarm.arrays import Array, Floats, Ints
+from swarm.data.features import Encoder, Feature
 from swarm.data.scaling import VALUE, Scaler
 from swarm.models.learner import Learner
 
@@ -19,6 +20,7 @@ _CELLS_AT_ONCE = 2**22  # Bounds the memory of the double-precision steps.
 _QUANTILES = np.linspace(0, 1, 65)
 _NORMAL_SCORES = ndtri(np.linspace(0.005, 0.995, len(_QUANTILES)))
 _DECILE_RANGE_OF_NORMAL = 2.56
+_SCALER_ARRAYS = ("owner", "kind", "centre", "spread")
 _SOFT_BOUND = 4.0  # No scaled value lies further from zero, so no outlier rules a fit.
 
 
@@ -63,7 +65,11 @@ class NumericInputs:
         """
         step = 1 + len(features) // _ROWS_TO_LEARN_FROM
         features, targets = features[::step], targets[::step]
-        scaler = _narrowed(Scaler.learn(features, learner), features, targets)
+        kinds = zip(learner.names, learner.categorical, strict=True)
+        encoder = Encoder(
+            [Feature(name, [] if is_category else None) for name, is_category in kinds]
+        )
+        scaler = _narrowed(Scaler.learn(features, encoder), features, targets)
         columns = scaler(features)
         is_mapped = (scaler.kind == VALUE) & (np.ptp(columns, axis=0) > 0)
         mapped = np.flatnonzero(is_mapped & (scaling != "standard"))
@@ -85,7 +91,8 @@ class NumericInputs:
 
     def arrays(self) -> dict[str, Array]:
         """Return all that `from_arrays` needs."""
-        return vars(self.scaler) | {k: v for k, v in vars(self).items() if k != "scaler"}
+        own = {name: array for name, array in vars(self).items() if name != "scaler"}
+        return own | {name: getattr(self.scaler, name) for name in _SCALER_ARRAYS}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -115,7 +122,7 @@ def _narrowed(scaler: Scaler, features: Floats, targets: Floats) -> Scaler:
     covariances = columns.T @ (targets - targets.mean(axis=0))
     relevance = (covariances**2).sum(axis=1) / np.maximum(columns.var(axis=0), 1e-12)
     kept = np.sort(np.argsort(-relevance, kind="stable")[:MOST_COLUMNS])
-    return Scaler(**{name: array[kept] for name, array in vars(scaler).items()})
+    return Scaler(**{name: getattr(scaler, name)[kept] for name in _SCALER_ARRAYS})
 
 
 def _robust_levels(knots: Floats) -> Floats:

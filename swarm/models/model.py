@@ -1,12 +1,14 @@
-"""A fitted learner with the preprocessing that goes with it: the model that a user takes home."""
+"""Fitted learners with the preprocessing that goes with them: the model that a user takes home."""
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from swarm.arrays import Floats
+from swarm.data.dataset import Training
 from swarm.data.features import Encoder
 from swarm.data.prediction import TablePredictor
 from swarm.data.target import Target
@@ -16,70 +18,106 @@ from swarm.models.families import learner_class
 from swarm.models.learner import Learner
 from swarm.plugins import is_reference
 
+_PARTS = "parts"
+
+
+class ModelPart(NamedTuple):
+    """A fitted learner, the name of its family, and its share of a model's prediction."""
+
+    library: str
+    learner: Learner
+    weight: float = 1.0
+
+    def description(self) -> dict[str, Any]:
+        """Return what model.json holds of this part."""
+        learner = self.learner
+        return {
+            "library": self.library,
+            "library_version": learner.library_version(),
+            "params": learner.full_params(),
+            "positive": learner.positive,
+            "bins": learner.bins,
+        }
+
 
 @dataclass(frozen=True)
 class LearnerModel(TablePredictor):
     """A model of a table, which reads new tables as it read that one.
 
     Attributes:
-        library: The learner's name, as `task.library` gave it.
-        learner: The fitted learner.
+        parts: The learners whose weighted mean it predicts. A tuned booster has one.
         encoder: The features, and how each is read.
         target: What is predicted.
         decimal: The decimal mark of the training files.
     """
 
-    library: str
-    learner: Learner
+    parts: Sequence[ModelPart]
     encoder: Encoder
     target: Target
     decimal: str | None = None
 
     @property
     def booster(self) -> Any:
-        """XGBoost's or LightGBM's own object."""
-        return getattr(self.learner, "booster")  # noqa: B009
+        """XGBoost's or LightGBM's own object, if the model is one booster."""
+        require(len(self.parts) == 1, "this model is a blend; its learners are in .parts")
+        return getattr(self.parts[0].learner, "booster")  # noqa: B009
 
     def predict_encoded(self, features: Floats) -> Floats:
-        return self.learner.predict(features)
+        shares = (part.weight * part.learner.predict(features) for part in self.parts)
+        return sum(shares, start=next(shares))
 
     def save(self, folder: Path) -> None:
-        """Write model.json, and the learner's own files beside it."""
-        about = {
-            "task": "boosting",
-            "library": self.library,
-            "library_version": self.learner.library_version(),
-            "params": self.learner.full_params(),
-            "positive": self.learner.positive,
-            "bins": self.learner.bins,
-            "encoder": self.encoder,
-            "decimal": self.decimal,
-            "target": vars(self.target),
-        }
+        """Write model.json. One learner's files lie beside it; a blend has a folder for each."""
+        shutil.rmtree(folder / _PARTS, ignore_errors=True)
+        if len(self.parts) == 1:
+            about, places = {"task": "boosting", **self.parts[0].description()}, [folder]
+        else:
+            described = [{"weight": part.weight, **part.description()} for part in self.parts]
+            about, places = {"task": "table", _PARTS: described}, _places(folder, len(described))
+        about |= {"encoder": self.encoder, "decimal": self.decimal, "target": vars(self.target)}
         write_json(folder / "model.json", about, "model")
-        self.learner.save(folder)
+        for part, place in zip(self.parts, places, strict=True):
+            place.mkdir(parents=True, exist_ok=True)
+            part.learner.save(place)
 
     @classmethod
     def load(cls, folder: Path, stored: Mapping[str, Any]) -> "LearnerModel":
         """Open a saved model, given the content of its model.json.
 
         Raises:
-            InputError: A file is damaged, or the learner is code that the caller has not named.
+            InputError: A file is damaged, or a learner is code that the caller has not named.
         """
         encoder, target = Encoder.from_json(stored["encoder"]), Target(**stored["target"])
-        learner = stored_learner_class(stored["library"], stored.get("allowed_learner"))(
-            params=stored["params"],
-            classes=len(target.classes or ()),
-            names=encoder.names,
-            categorical=encoder.categorical,
-            threads=os.cpu_count() or 1,
-            **{name: stored[name] for name in ("positive", "bins") if name in stored},
-        )
-        try:
-            learner.load(folder)
-        except Exception as error:
-            raise InputError(f"cannot load {folder} ({one_line(error)[:120]})") from error
-        return cls(stored["library"], learner, encoder, target, stored["decimal"])
+        described = stored.get(_PARTS, [stored])
+        places = _places(folder, len(described)) if _PARTS in stored else [folder]
+        parts = []
+        for about, place in zip(described, places, strict=True):
+            learner = stored_learner_class(about["library"], stored.get("allowed_learner"))(
+                params=about["params"],
+                classes=len(target.classes or ()),
+                names=encoder.names,
+                categorical=encoder.categorical,
+                # The libraries of a blend each keep idle threads spinning, which slows the next.
+                threads=1 if _PARTS in stored else os.cpu_count() or 1,
+                **{name: about[name] for name in ("positive", "bins") if name in about},
+            )
+            try:
+                learner.load(place)
+            except Exception as error:
+                raise InputError(f"cannot load {place} ({one_line(error)[:120]})") from error
+            parts.append(ModelPart(about["library"], learner, about.get("weight", 1.0)))
+        return cls(parts, encoder, target, stored["decimal"])
+
+
+def _places(folder: Path, count: int) -> list[Path]:
+    return [folder / _PARTS / str(number) for number in range(count)]
+
+
+class Recipe(Protocol):
+    """A model's settings, once they are chosen."""
+
+    def fit(self, training: Training) -> LearnerModel:
+        """Fit the model on these rows."""
 
 
 def stored_learner_class(name: str, allowed: str | None) -> type[Learner]:

@@ -1,5 +1,6 @@
 """The candidates of several families of learners, as the points of one search space."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,14 +14,16 @@ from swarm.fingerprint import fingerprint
 from swarm.models.cross_validation import RoundRange
 from swarm.models.families import LearnerFactory
 from swarm.models.folds import LearnerValidation, OutOfFold
-from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, StagedLearner
+from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, Learner, StagedLearner
 from swarm.models.metrics import Metric
+from swarm.models.store import ModelStore
 from swarm.parameters import Choice, Int, Parameter
 from swarm.space import free_entries
 
 FAMILY = "family"
 PATIENCE = 40  # Rounds without a gain, after which a fit of a blend stops.
 GROWTH = 1.1  # A loss changes little between numbers of rounds this close.
+_REFIT = "refit"
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,13 @@ class Family:
         require(isinstance(entry, Int), f"{ROUNDS} takes a range of type int")
         return RoundRange(int(entry.axis.low), int(entry.axis.high), self.patience, self.growth)
 
-    def validation(self, training: Training, metric: Metric, **options: Any) -> LearnerValidation:
-        """Return the cross-validation on these rows. It stops each fit on a smooth loss."""
+    def validation(
+        self, training: Training, metric: Metric, *, smooth_stopping: bool = True, **options: Any
+    ) -> LearnerValidation:
+        """Return the cross-validation on these rows. `options` are those of that class."""
+        stopping = metric.smooth if smooth_stopping and metric.smooth != metric else None
         return LearnerValidation(
-            training, self.factory, metric, metric.smooth, rounds=self.rounds, **options
+            training, self.factory, metric, stopping, rounds=self.rounds, **options
         )
 
 
@@ -102,7 +108,9 @@ class CandidatePool:
 
     def __post_init__(self) -> None:
         validations = {
-            name: family.validation(self.training, self.metric.smooth, store_folder=self.store_folder)
+            name: family.validation(
+                self.training, self.metric.smooth, store_folder=self.store_folder
+            )
             for name, family in self.families.items()
         }
         object.__setattr__(self, "validations", validations)
@@ -110,7 +118,7 @@ class CandidatePool:
     @cached_property
     def key(self) -> str:
         """A digest of all that the candidates' predictions depend on."""
-        return fingerprint({name: own.key for name, own in self.validations.items()})
+        return fingerprint([(name, own.key) for name, own in self.validations.items()])
 
     @cached_property
     def space(self) -> dict[str, Parameter]:
@@ -125,3 +133,36 @@ class CandidatePool:
     def out_of_fold(self, candidate: Candidate) -> OutOfFold:
         """Return what is kept of a candidate, which is fitted now if the store lacks it."""
         return self.validations[candidate.family].out_of_fold(candidate.params)
+
+    def fold_learners(self, candidate: Candidate) -> list[Learner]:
+        """Return a candidate's learner of each fold."""
+        folders = self.out_of_fold(candidate).folders
+        if not all(folder.exists() for folder in folders):  # They were discarded.
+            shutil.rmtree(folders[0].parent)
+        return self.validations[candidate.family].fold_learners(candidate.params)
+
+    def refit(self, candidate: Candidate) -> Path:
+        """Fit a candidate on all the rows, unless that is done, and return where it is saved."""
+        store, label = ModelStore(self.store_folder, self.key), sorted(candidate.point.items())
+        if not (store.path(label) / _REFIT).exists():
+            shutil.rmtree(store.path(label), ignore_errors=True)
+            factory = self.families[candidate.family].factory
+            learner = factory.fit(self.training, self.out_of_fold(candidate).params)
+            with store.writing(label, {}) as entry:
+                (entry / _REFIT).mkdir()
+                learner.save(entry / _REFIT)
+        return store.path(label) / _REFIT
+
+    def refitted_learner(self, candidate: Candidate) -> Learner:
+        """Return a candidate's learner of all the rows."""
+        factory = self.families[candidate.family].factory
+        learner = factory.build(self.training, self.out_of_fold(candidate).params)
+        learner.load(self.refit(candidate))
+        return learner
+
+    def discard_models(self) -> None:
+        """Free the disk of the stored learners. Their out-of-fold predictions stay."""
+        for path in self.store_folder.glob("*/*"):
+            if path.is_dir():
+                # Renaming is one step, so a kill never leaves a learner with half its files.
+                shutil.rmtree(path.rename(path.with_name(f"{path.name}.discarded")))

@@ -16,7 +16,7 @@ from swarm.models.families import BUILT_IN, LearnerFactory, learner_class
 from swarm.models.folds import LearnerValidation
 from swarm.models.metrics import METRICS
 from swarm.space import Space
-from swarm.tasks.boosting.fitting import fit_baseline
+from swarm.tasks._supervised.baselines import fit_baseline
 
 
 def factory(library, **fixed):

@@ -1,29 +1,33 @@
-"""Gradient boosting tuned by a swarm, on a table of sensor logs."""
+"""One booster, or any one learner, tuned by a swarm on a table."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from swarm.data.dataset import Dataset, Training, load_training
+from swarm.models.learner import ROUNDS
 from swarm.models.metrics import metric_for
-from swarm.models.model import LearnerModel
-from swarm.models.priors import fit_cost, good_starts
+from swarm.models.priors import fit_cost
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
 from swarm.tasks import Case, Folders
-from swarm.tasks._tables import SplitTableTask
-from swarm.tasks.boosting import evaluation
-from swarm.tasks.boosting.findings import BoostingResult, FeatureSelection
-from swarm.tasks.boosting.fitting import BASELINES
+from swarm.tasks._supervised import SupervisedTask
+from swarm.tasks._supervised.evaluation import Examiner, evaluate
+from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
+from swarm.tasks.boosting.hand_over import hand_over, searched_model, start_points
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.validation import validated
 from swarm.workers import Workers
 
+_SCREEN_RATE = 0.2
+_SCREEN_ROUNDS = 40
 
-class Boosting(SplitTableTask):
+
+class Boosting(SupervisedTask):
+    """Tunes one library's settings for the user's metric, and hands over one fitted learner."""
+
     usual_baselines = ("gbdt", "lightgbm", "xgboost", "random")
-    own_baselines = tuple(BASELINES)
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         self.settings = validated(BoostingSettings, settings, "task")
@@ -31,27 +35,32 @@ class Boosting(SplitTableTask):
 
     def check_against(self, training: Training) -> None:
         metric_for(self.settings.metric, training.target)
-        self.settings.factory.check(training, self.settings.searched)
+        self.settings.factory.check(training, self.settings.family.searched)
 
     def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
-        from swarm.tasks.boosting.selection import select
+        from swarm.tasks._supervised.selection import Screen, select
 
-        training = load_training(folders.data)
+        training, settings = load_training(folders.data), self.settings
         self.check_against(training)
-        return select(training, self.data, self.settings, workers)
+        space, rounds = Space(settings.family.searched), settings.family.rounds
+        has_rate = settings.is_booster and "learning_rate" in space.parameters
+        params = space.nearest({"learning_rate": _SCREEN_RATE} if has_rate else {})
+        params |= {ROUNDS: min(rounds.most, _SCREEN_ROUNDS)} if rounds else {}
+        screen = Screen(settings.factory, params, metric_for(settings.metric, training.target))
+        is_screened = settings.hand_over == "sound" or self.data.feature_counts == "auto"
+        return select(training, self.data, screen if is_screened else None, workers)
 
     def cases(self, folders: Folders) -> list[Case]:
-        training = load_training(folders.data)
-        space, is_booster = self.settings.searched, self.settings.is_booster
+        training, settings = load_training(folders.data), self.settings
         plan = Plan(
-            space,
-            race=self.settings.race,
-            start=good_starts(Space(space)) if self.settings.good_starts and is_booster else [],
-            cost=fit_cost if is_booster else None,
+            settings.family.searched,
+            race=settings.race,
+            start=start_points(settings),
+            cost=fit_cost if settings.is_booster else None,
         )
         cases = []
         for name, columns in FeatureSelection.load(folders.selection).subsets.items():
-            objective = self.settings.objective(training.columns(columns))
+            objective = settings.objective(training.columns(columns))
             measure = f"validation {objective.metric.loss_name}"
             cases.append(Case(name, objective, plan, objective.key, measure))
         return cases
@@ -62,18 +71,20 @@ class Boosting(SplitTableTask):
         searches: Sequence[Summary],
         baselines: Sequence[str],
         workers: Workers,
-    ) -> BoostingResult:
-        model, findings = evaluation.evaluate(
-            evaluation.Examiner(Dataset.load(folders.data), self.settings),
-            FeatureSelection.load(folders.selection).subsets,
-            searches,
+    ) -> SupervisedResult:
+        dataset, settings = Dataset.load(folders.data), self.settings
+        selection = FeatureSelection.load(folders.selection)
+        metric = metric_for(settings.metric, dataset.training.target)
+        searched = [searched_model(settings, search, metric) for search in searches]
+        model, result = evaluate(
+            Examiner(dataset, metric, settings.threads),
+            selection.subsets,
+            hand_over(settings, dataset.training, selection, searched, workers),
+            searched,
             baselines,
             workers,
             random_split=self.data.split == "random",
         )
         self.save_model(model, folders)
-        return findings
-
-    @staticmethod
-    def load_model(folder: Path, stored: Mapping[str, Any]) -> LearnerModel:
-        return LearnerModel.load(folder, stored)
+        rounds = settings.family.rounds
+        return replace(result, trees=(rounds.fewest, rounds.most) if rounds else None)

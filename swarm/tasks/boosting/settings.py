@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from swarm.data.dataset import Training
 from swarm.errors import require, unknown
 from swarm.models.booster import Booster
-from swarm.models.cross_validation import RoundRange
 from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.folds import LearnerValidation
-from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, StagedLearner
+from swarm.models.learner import ROUNDS
 from swarm.models.metrics import METRICS, metric_for
-from swarm.parameters import Int, Parameter
+from swarm.models.pool import Family
+from swarm.parameters import Parameter
 from swarm.space import Space, free_entries
 
 
@@ -25,6 +26,8 @@ class BoostingSettings:
     space: dict[str, Any]
     fixed: dict[str, Any] = field(default_factory=dict)
     patience: int | None = 40
+    stopping: Literal["smooth", "metric"] = "smooth"
+    hand_over: Literal["sound", "best"] = "sound"
     race: bool | float = True
     good_starts: bool = True
     coarse_rows: int | None = 10_000
@@ -36,8 +39,7 @@ class BoostingSettings:
             raise unknown("metric", self.metric, METRICS)
         require(self.patience is None or self.patience >= 1, "task.patience must be 1 or more")
         require(self.bins >= 2 and self.threads >= 1, "task.bins or task.threads is too low")
-        require(self.searched, f"the search space needs a parameter besides {ROUNDS}")
-        require(not self.rounds or self.rounds.fewest >= 1, f"{ROUNDS} must be 1 or more")
+        require(self.family.searched, f"the search space needs a parameter besides {ROUNDS}")
 
     @cached_property
     def factory(self) -> LearnerFactory:
@@ -60,27 +62,17 @@ class BoostingSettings:
         removed = {*self.fixed, *(self.space.keys() - entries.keys())}
         return free_entries({**self.factory.kind.space, **changed}, removed)
 
-    @property
-    def searched(self) -> dict[str, Parameter]:
-        """The space of the search, which lacks the number of rounds where that is read off."""
-        return free_entries(self._parameters, [ROUNDS] if self.rounds else [])
+    @cached_property
+    def family(self) -> Family:
+        """The one family that is searched."""
+        return Family(self.factory, self._parameters, self.patience)
 
-    @property
-    def rounds(self) -> RoundRange | None:
-        """Where a staged learner's best number of rounds is looked for."""
-        if not issubclass(self.factory.kind, StagedLearner):
-            return None
-        count = self.fixed.get(ROUNDS, DEFAULT_ROUNDS)
-        entry = self._parameters.get(ROUNDS) or Int(count, count)
-        require(isinstance(entry, Int), f"{ROUNDS} takes a range of type int")
-        return RoundRange(int(entry.axis.low), int(entry.axis.high), self.patience)
-
-    def objective(self, training: Training) -> LearnerValidation:
+    def objective(self, training: Training, store_folder: Path | None = None) -> LearnerValidation:
         """Return the cross-validation of the learner on these rows."""
-        return LearnerValidation(
+        return self.family.validation(
             training,
-            self.factory,
             metric_for(self.metric, training.target),
+            smooth_stopping=self.stopping == "smooth",
             sample_rows=self.coarse_rows if self.race else None,
-            rounds=self.rounds,
+            store_folder=store_folder,
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from swarm.data.dataset import Predictor, Training
 from swarm.models.estimator import EstimatorLearner
-from swarm.models.families import BUILT_IN, LearnerFactory, learner_class
+from swarm.models.families import LearnerFactory, learner_class
 
 BASELINES = {
     "gbdt": "default GBDT",
@@ -18,7 +18,7 @@ BASELINES = {
 
 def fit_baseline(training: Training, name: str, threads: int) -> Predictor:
     """Fit one of the `BASELINES` with its library's default settings."""
-    if name in BUILT_IN:
+    if name in ("lightgbm", "xgboost"):
         return LearnerFactory(learner_class(name), threads=threads).fit(training, {}).predict
     from sklearn import ensemble
     from sklearn.impute import SimpleImputer

@@ -1,0 +1,2 @@
+defaults:
+  - /data/power_plant@_here_

@@ -1,0 +1,5 @@
+defaults:
+  - /data/files@_here_
+  - _self_
+
+folds: auto

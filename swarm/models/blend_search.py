@@ -1,0 +1,222 @@
+"""The search for a blend: a portfolio first, then the candidates that its blend gains most from."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from swarm.arrays import Flags, Floats, Params
+from swarm.candidates.outcome import Score
+from swarm.data.dataset import Training
+from swarm.errors import SearchError, one_line, require
+from swarm.fingerprint import fingerprint, source_digest
+from swarm.models.blend_settings import BlendSettings
+from swarm.models.blending import BlendLoss, blend_weights
+from swarm.models.latency import latency_ms
+from swarm.models.metrics import metric_for
+from swarm.models.model import LearnerModel, ModelPart
+from swarm.models.pool import Candidate, CandidatePool
+from swarm.models.portfolio import modelled_cost, portfolio_for
+from swarm.models.uncertainty import gain_in_standard_errors
+from swarm.search.plan import Plan, Stop
+from swarm.workers import Workers
+
+_log = logging.getLogger(__name__)
+TRIAL_SHARE = 0.25  # The weight at which a candidate is tried in the portfolio's blend.
+REFIT_SHARE = 0.4  # Of a member's weight; its fold models share the rest. From the design tables.
+_LEAST_EVIDENCE = 1.0  # In standard errors.
+# Of a time limit. The rest is for the candidates then under way, and for the refits.
+_PORTFOLIO_TIME = 0.5
+_SEARCH_TIME = 0.15
+_LATENCY_MARGIN = 0.8  # Learners that run in turn are slower than each alone.
+
+
+class BlendMember(NamedTuple):
+    """A candidate and its share of a blend."""
+
+    candidate: Candidate
+    weight: float
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The recipe of a weighted mean of candidates.
+
+    Attributes:
+        pool: Fits the members, and keeps their fits.
+        members: The heaviest first.
+        averages_folds: Whether a member is the mean of its fold models and of its refit on all the
+            rows, or that refit alone.
+    """
+
+    pool: CandidatePool
+    members: Sequence[BlendMember]
+    averages_folds: bool
+
+    @cached_property
+    def out_of_fold(self) -> Floats:
+        """The prediction for each training row, or NaN for one that no fold holds out."""
+        shares = (w * self.pool.out_of_fold(candidate).predictions for candidate, w in self.members)
+        return sum(shares, start=next(shares))
+
+    def prefit(self, workers: Workers) -> None:
+        """Make the members' refits side by side, so that `fit` finds them in the store."""
+        workers.map(self.pool.refit, [(member.candidate,) for member in self.members])
+
+    def fit(self, training: Training) -> LearnerModel:
+        """Return the model. On other rows than the pool's, each member is validated anew."""
+        pool, parts = replace(self.pool, training=training), []
+        for candidate, weight in self.members:
+            folds = pool.fold_learners(candidate) if self.averages_folds else []
+            own = weight * REFIT_SHARE if folds else weight
+            parts.append(ModelPart(candidate.family, pool.refitted_learner(candidate), own))
+            parts += [ModelPart(candidate.family, f, (weight - own) / len(folds)) for f in folds]
+        return LearnerModel(parts, training.encoder, training.target)
+
+
+@dataclass(frozen=True)
+class BlendGain:
+    """An objective: the loss of a blend once a candidate has joined it, at a fixed share.
+
+    A candidate scores well by being right where the blend is wrong, and not by being good alone.
+    The blend is fixed, so a value depends on no other evaluation.
+
+    Attributes:
+        pool: Fits the candidates.
+        loss: On the rows that some fold holds out.
+        blend: The terms of the blend on those rows.
+    """
+
+    pool: CandidatePool
+    loss: BlendLoss
+    blend: Floats
+
+    @property
+    def key(self) -> str:
+        """A digest of all that the values depend on."""
+        return fingerprint([self.pool.key, self.blend, source_digest(BlendGain, BlendLoss)])
+
+    def __call__(self, point: Params) -> Score:
+        kept = self.pool.out_of_fold(Candidate.at(point))
+        own = self.loss.terms(kept.predictions[self.pool.training.rows.fold >= 0])
+        value = self.loss((1 - TRIAL_SHARE) * self.blend + TRIAL_SHARE * own)
+        return Score(float(value), notes={"loss alone": float(self.loss(own))})
+
+
+class BlendSearch:
+    """The steps from a table to a blend: `fit_portfolio`, a search by `plan`, then `hand_over`.
+
+    Args:
+        training: The rows, with their folds.
+        settings: The families and the limits.
+        store_folder: Where the candidates' fits are kept between the steps.
+    """
+
+    def __init__(self, training: Training, settings: BlendSettings, store_folder: Path) -> None:
+        self.training, self.settings = training, settings
+        self.metric = metric_for(settings.metric, training.target)
+        self.pool = CandidatePool(training, settings.by_family, self.metric, store_folder)
+        self.validated: Flags = training.rows.fold >= 0
+        self.loss = BlendLoss(self.metric.smooth, training.rows.labels[self.validated])
+
+    def fit_portfolio(self, workers: Workers) -> list[Candidate]:
+        """Cross-validate the portfolio, and return those of it that worked within the time limit.
+
+        Raises:
+            SearchError: None did.
+        """
+        portfolio, limit = self._portfolio, self.settings.time_limit
+        deadline = time.time() + _PORTFOLIO_TIME * (limit or np.inf)
+        calls = [(own, deadline if place else np.inf) for place, own in enumerate(portfolio)]
+        problems = workers.map(partial(_problem_of, self.pool), calls)
+        for candidate, problem in zip(portfolio, problems, strict=True):
+            if problem:
+                _log.warning("  A %s of the portfolio is left out: %s", candidate.family, problem)
+        if all(problems):
+            raise SearchError(f"no model could be fitted: {problems[0]}")
+        return [own for own, problem in zip(portfolio, problems, strict=True) if not problem]
+
+    @property
+    def _portfolio(self) -> list[Candidate]:
+        return portfolio_for(self.pool.families)[: self.settings.portfolio]
+
+    def objective(self, portfolio: Sequence[Candidate]) -> BlendGain:
+        """Return what a search minimises, given the result of `fit_portfolio`."""
+        terms = self._terms(portfolio)
+        return BlendGain(self.pool, self.loss, blend_weights(self.loss, terms) @ terms)
+
+    def plan(self, portfolio: Sequence[Candidate]) -> Plan:
+        """Return the search's plan. It starts at the portfolio, which it finds in the store."""
+        limit, classes = self.settings.time_limit, len(self.training.target.classes or ())
+        return Plan(
+            self.pool.space,
+            start=[candidate.point for candidate in portfolio],
+            cost=partial(modelled_cost, classes=classes),
+            stop=Stop(seconds=_SEARCH_TIME * limit) if limit else None,
+        )
+
+    def blend(self, candidates: Sequence[Candidate]) -> Blend:
+        """Return the best blend of these candidates that meets the latency limit.
+
+        Raises:
+            InputError: No candidate is quick enough.
+        """
+        limit, latencies = _LATENCY_MARGIN * (self.settings.latency_ms or np.inf), None
+        if self.settings.latency_ms:
+            latencies = [self._latency_ms(candidate) for candidate in candidates]
+            require(
+                min(latencies) <= limit,
+                f"no model meets task.latency_ms; the least that one could meet is"
+                f" {min(latencies) / _LATENCY_MARGIN:.2g}",
+            )
+        weights = blend_weights(self.loss, self._terms(candidates), latencies, limit)
+        chosen = [i for i in np.argsort(-weights, kind="stable") if weights[i]]
+        models = self.training.rows.fold.max() + 2
+        has_time = not latencies or models * sum(latencies[i] for i in chosen) <= limit
+        members = [BlendMember(candidates[i], float(weights[i])) for i in chosen]
+        # In time order, a fold's model has not seen the latest rows, which matter most.
+        return Blend(self.pool, members, averages_folds=has_time and not self.training.forward)
+
+    def best_alone(self, candidates: Sequence[Candidate]) -> Blend:
+        """Return the recipe of one fit of the candidate with the lowest loss."""
+        best = candidates[int(self.loss(self._terms(candidates)).argmin())]
+        return Blend(self.pool, [BlendMember(best, 1.0)], averages_folds=False)
+
+    def shows_gain(self, new: Blend, old: Blend) -> bool:
+        """Whether `new` validates better than `old` by more than chance would explain."""
+        rows, smooth = self.training.rows[self.validated], self.metric.smooth
+        predictions = (blend.out_of_fold[self.validated] for blend in (new, old))
+        gain = gain_in_standard_errors(smooth, self.training.target, rows, *predictions)
+        return gain > _LEAST_EVIDENCE
+
+    def score(self, blend: Blend) -> float:
+        """Return a blend's out-of-fold score by the user's metric."""
+        predicted = blend.out_of_fold[self.validated]
+        return self.metric.score(self.loss.truth, predicted, self.training.target)
+
+    def _terms(self, candidates: Sequence[Candidate]) -> Floats:
+        kept = (self.pool.out_of_fold(candidate).predictions for candidate in candidates)
+        return np.array([self.loss.terms(predicted[self.validated]) for predicted in kept])
+
+    def _latency_ms(self, candidate: Candidate) -> float:
+        learner = self.pool.fold_learners(candidate)[-1]
+        return latency_ms(learner.predict, self.training.rows.features)
+
+
+def _problem_of(pool: CandidatePool, candidate: Candidate, deadline: float) -> str | None:
+    """Cross-validate a candidate, and return what kept it from working, if anything did."""
+    if time.time() > deadline:
+        return "task.time_limit leaves no time for it"
+    try:
+        predictions = pool.out_of_fold(candidate).predictions
+    except OSError:
+        raise  # A full disk is not the candidate's fault.
+    except Exception as error:
+        return one_line(error)
+    is_finite = np.isfinite(predictions[pool.training.rows.fold >= 0]).all()
+    return None if is_finite else "its predictions are not all finite"

@@ -1,0 +1,139 @@
+"""The best model of a table that the project can make: a blend of several families of learners."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from swarm.data.dataset import Dataset, Training, load_training
+from swarm.models.blend_search import Blend, BlendSearch
+from swarm.models.blend_settings import BlendSettings
+from swarm.models.families import LearnerFactory, learner_class
+from swarm.models.learner import ROUNDS
+from swarm.models.metrics import metric_for
+from swarm.models.pool import Candidate
+from swarm.search.summary import Summary
+from swarm.space import Space
+from swarm.tasks import Case, Folders
+from swarm.tasks._supervised import SupervisedTask
+from swarm.tasks._supervised.evaluation import Examiner, HandOver, SearchedModel, evaluate
+from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
+from swarm.tasks._supervised.selection import Screen, all_features, select
+from swarm.validation import validated
+from swarm.workers import Workers
+
+_log = logging.getLogger(__name__)
+_SCREEN = {ROUNDS: 40, "learning_rate": 0.2, "num_leaves": 16, "colsample_bytree": 0.7}
+
+
+class TableBlend(SupervisedTask):
+    """Fits a portfolio, searches for what its blend lacks, and hands over the blend of them all."""
+
+    usual_budget = 20
+    usual_repeats = 1
+    usual_baselines = ("lightgbm", "xgboost", "random")
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        self.settings = validated(BlendSettings, settings, "task")
+        super().__init__(data)
+
+    def check_against(self, training: Training) -> None:
+        metric_for(self.settings.metric, training.target)
+        for family in self.settings.by_family.values():
+            family.factory.check(training, family.searched)
+
+    def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
+        """Settle the features, and fit the portfolio on them."""
+        training = load_training(folders.data)
+        selection = all_features(training)
+        if self.data.feature_counts != "auto":
+            factory = LearnerFactory(learner_class("lightgbm"), threads=self.settings.threads)
+            screen = Screen(factory, _SCREEN, metric_for(self.settings.metric, training.target))
+            selection = select(training, self.data, screen, workers)
+        assert selection.supported
+        subsets = {selection.supported: selection.subsets[selection.supported]}
+        selection = replace(selection, subsets=subsets)
+        _log.info("Fitting the portfolio")
+        portfolio = self._search(folders, training, selection).fit_portfolio(workers)
+        return replace(selection, portfolio=[candidate.point for candidate in portfolio])
+
+    def _search(
+        self, folders: Folders, training: Training, selection: FeatureSelection
+    ) -> BlendSearch:
+        (columns,) = selection.subsets.values()
+        return BlendSearch(training.columns(columns), self.settings, folders.root / "candidates")
+
+    def cases(self, folders: Folders) -> list[Case]:
+        selection = FeatureSelection.load(folders.selection)
+        search = self._search(folders, load_training(folders.data), selection)
+        portfolio, (name,) = _portfolio(selection), selection.subsets
+        objective = search.objective(portfolio)
+        measure = f"validation {search.metric.smooth.name} of the blend with the candidate"
+        return [Case(name, objective, search.plan(portfolio), objective.key, measure)]
+
+    def evaluate(
+        self,
+        folders: Folders,
+        searches: Sequence[Summary],
+        baselines: Sequence[str],
+        workers: Workers,
+    ) -> SupervisedResult:
+        dataset, selection = Dataset.load(folders.data), FeatureSelection.load(folders.selection)
+        search, portfolio = (
+            self._search(folders, dataset.training, selection),
+            _portfolio(selection),
+        )
+        evaluations = folders.evaluations()
+        candidates = [_candidates(summary, evaluations, search, portfolio) for summary in searches]
+        blends = [search.blend(own) for own in candidates]
+        start = search.blend(portfolio)
+        final = blends[0] if search.shows_gain(blends[0], start) else start
+        final.prefit(workers)
+        best_alone = search.best_alone(candidates[0])
+        hand_over = HandOver(
+            found=SearchedModel(searches[0], final, search.score(final)),
+            library="blend",
+            facts=_facts(final) | {"is_start": final is start},
+            alternatives={f"best single model ({best_alone.members[0][0].family})": best_alone},
+            refit=self.settings.refit,
+        )
+        model, result = evaluate(
+            Examiner(dataset, search.metric, self.settings.threads),
+            selection.subsets,
+            hand_over,
+            [SearchedModel(s, b, search.score(b)) for s, b in zip(searches, blends, strict=True)],
+            baselines,
+            workers,
+            random_split=self.data.split == "random",
+        )
+        self.save_model(model, folders)
+        search.pool.discard_models()
+        return result
+
+
+def _portfolio(selection: FeatureSelection) -> list[Candidate]:
+    return [Candidate.at(point) for point in selection.portfolio or ()]
+
+
+def _candidates(
+    summary: Summary, evaluations: pd.DataFrame, search: BlendSearch, portfolio: list[Candidate]
+) -> list[Candidate]:
+    """The portfolio, and then all else that one search has evaluated with success."""
+    own = evaluations[(evaluations["search"] == summary.name) & (evaluations["status"] == "ok")]
+    space = Space(search.pool.space)
+    # The table holds whole numbers as floats where a column has gaps, so the space reads them.
+    cells = own[list(space.parameters)].to_dict("records")
+    points = [space.nearest({str(n): v for n, v in row.items() if pd.notna(v)}) for row in cells]
+    found = map(Candidate.at, points)
+    return portfolio + [candidate for candidate in found if candidate not in portfolio]
+
+
+def _facts(blend: Blend) -> dict[str, Any]:
+    """A blend's members, and as `best_params` the heaviest of them."""
+    members = [
+        {"family": own.family, "weight": weight, "params": blend.pool.out_of_fold(own).params}
+        for own, weight in blend.members
+    ]
+    return {"best_params": blend.members[0].candidate.point, "members": members}
