@@ -86,7 +86,7 @@ stages:
         - runs/dvc/${item}
 
   study:
-    foreach: [qpcr, cnn, fcm, unet, features, rolling]
+    foreach: [table, qpcr, cnn, fcm, unet, features, rolling]
     do: *whole-study
 
   publish:
@@ -95,6 +95,7 @@ stages:
     always_changed: true
     deps:
       - ${boosting_out}/report.html
+      - runs/dvc/table
       - runs/dvc/drains
       - runs/dvc/wind_farm
       - runs/dvc/spray_cooling
@@ -107,6 +108,7 @@ stages:
       - runs/dvc/rolling
 
 metrics:
+  - runs/dvc/table/metrics.json
   - runs/dvc/drains/metrics.json
   - runs/dvc/wind_farm/metrics.json
   - runs/dvc/spray_cooling/metrics.json

@@ -39,6 +39,8 @@ _SETTINGS = {
         [2, 128, "silu", 0.005, 0.02, 0.15, "robust", 0, "log"],
         [3, 64, "relu", 0.01, 0.2, 0.05, "rank", 16, "identity"],
         [1, 128, "relu", 0.008, 0.2, 0.3, "rank", 4, "identity"],
+        [3, 96, "relu", 0.01, 0.1, 0.0, "robust", 8, "log"],
+        [3, 64, "relu", 0.015, 0.3, 0.1, "robust", 4, "log"],
     ],
     "kernel": [
         ["kernel", "width", "reweightings", "scaling"],

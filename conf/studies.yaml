@@ -4,6 +4,8 @@ defaults:
   - common
   - data@boosting.data: frost
   - task@boosting.task: boosting
+  - task@table.task: table
+  - data@table.data: power_plant
   - task@drains.task: function
   - task@wind_farm.task: function
   - task@spray_cooling.task: function
@@ -27,6 +29,9 @@ defaults:
 boosting:
   budget: 20
   repeats: 2
+
+table:
+  budget: 16
 
 # These objectives are too quick to gain from a second worker.
 drains:

@@ -1,5 +1,6 @@
 """The search for a blend: a portfolio first, then the candidates that its blend gains most from."""
 
+import json
 import logging
 import time
 from collections.abc import Sequence
@@ -9,14 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from swarm.arrays import Flags, Floats, Params
 from swarm.candidates.outcome import Score
 from swarm.data.dataset import Training
 from swarm.errors import SearchError, one_line, require
-from swarm.fingerprint import fingerprint, source_digest
+from swarm.fingerprint import fingerprint, plain, source_digest
 from swarm.models.blend_settings import BlendSettings
-from swarm.models.blending import BlendLoss, blend_weights
+from swarm.models.blending import BlendLoss, best_stretch, blend_weights
 from swarm.models.latency import latency_ms
 from swarm.models.metrics import metric_for
 from swarm.models.model import LearnerModel, ModelPart
@@ -27,8 +29,9 @@ from swarm.search.plan import Plan, Stop
 from swarm.workers import Workers
 
 _log = logging.getLogger(__name__)
+USUAL_BUDGET = 20  # The portfolio counts towards it.
 TRIAL_SHARE = 0.25  # The weight at which a candidate is tried in the portfolio's blend.
-REFIT_SHARE = 0.4  # Of a member's weight; its fold models share the rest. From the design tables.
+REFIT_SHARE = 0.7  # Of a member's weight; its fold models share the rest. From the design tables.
 _LEAST_EVIDENCE = 1.0  # In standard errors.
 # Of a time limit. The rest is for the candidates then under way, and for the refits.
 _PORTFOLIO_TIME = 0.5
@@ -52,17 +55,19 @@ class Blend:
         members: The heaviest first.
         averages_folds: Whether a member is the mean of its fold models and of its refit on all the
             rows, or that refit alone.
+        stretch: The factor and the offset that are applied to the mean.
     """
 
     pool: CandidatePool
     members: Sequence[BlendMember]
     averages_folds: bool
+    stretch: tuple[float, float] = (1.0, 0.0)
 
     @cached_property
     def out_of_fold(self) -> Floats:
         """The prediction for each training row, or NaN for one that no fold holds out."""
         shares = (w * self.pool.out_of_fold(candidate).predictions for candidate, w in self.members)
-        return sum(shares, start=next(shares))
+        return self.stretch[0] * sum(shares, start=next(shares)) + self.stretch[1]
 
     def prefit(self, workers: Workers) -> None:
         """Make the members' refits side by side, so that `fit` finds them in the store."""
@@ -71,12 +76,14 @@ class Blend:
     def fit(self, training: Training) -> LearnerModel:
         """Return the model. On other rows than the pool's, each member is validated anew."""
         pool, parts = replace(self.pool, training=training), []
-        for candidate, weight in self.members:
+        factor, offset = self.stretch
+        for candidate, share in self.members:
+            weight = factor * share
             folds = pool.fold_learners(candidate) if self.averages_folds else []
             own = weight * REFIT_SHARE if folds else weight
             parts.append(ModelPart(candidate.family, pool.refitted_learner(candidate), own))
             parts += [ModelPart(candidate.family, f, (weight - own) / len(folds)) for f in folds]
-        return LearnerModel(parts, training.encoder, training.target)
+        return LearnerModel(parts, training.encoder, training.target, offset=offset)
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,9 @@ class BlendGain:
         kept = self.pool.out_of_fold(Candidate.at(point))
         own = self.loss.terms(kept.predictions[self.pool.training.rows.fold >= 0])
         value = self.loss((1 - TRIAL_SHARE) * self.blend + TRIAL_SHARE * own)
-        return Score(float(value), notes={"loss alone": float(self.loss(own))})
+        # A history's own columns lose the type of a parameter that only some candidates have.
+        notes = {"loss_alone": float(self.loss(own)), "point": json.dumps(plain(point))}
+        return Score(float(value), notes=notes)
 
 
 class BlendSearch:
@@ -160,6 +169,11 @@ class BlendSearch:
             stop=Stop(seconds=_SEARCH_TIME * limit) if limit else None,
         )
 
+    def candidates(self, portfolio: Sequence[Candidate], history: pd.DataFrame) -> list[Candidate]:
+        """Return the portfolio, and then all else that a search's `history` has scored."""
+        points = map(json.loads, history.loc[history["status"] == "ok", "point"])
+        return [*portfolio, *(own for own in map(Candidate.at, points) if own not in portfolio)]
+
     def blend(self, candidates: Sequence[Candidate]) -> Blend:
         """Return the best blend of these candidates that meets the latency limit.
 
@@ -174,25 +188,31 @@ class BlendSearch:
                 f"no model meets task.latency_ms; the least that one could meet is"
                 f" {min(latencies) / _LATENCY_MARGIN:.2g}",
             )
-        weights = blend_weights(self.loss, self._terms(candidates), latencies, limit)
+        terms = self._terms(candidates)
+        weights = blend_weights(self.loss, terms, latencies, limit)
         chosen = [i for i in np.argsort(-weights, kind="stable") if weights[i]]
         models = self.training.rows.fold.max() + 2
         has_time = not latencies or models * sum(latencies[i] for i in chosen) <= limit
         members = [BlendMember(candidates[i], float(weights[i])) for i in chosen]
         # In time order, a fold's model has not seen the latest rows, which matter most.
-        return Blend(self.pool, members, averages_folds=has_time and not self.training.forward)
+        averages_folds = has_time and not self.training.forward
+        return Blend(self.pool, members, averages_folds, best_stretch(self.loss, weights @ terms))
 
     def best_alone(self, candidates: Sequence[Candidate]) -> Blend:
         """Return the recipe of one fit of the candidate with the lowest loss."""
         best = candidates[int(self.loss(self._terms(candidates)).argmin())]
         return Blend(self.pool, [BlendMember(best, 1.0)], averages_folds=False)
 
-    def shows_gain(self, new: Blend, old: Blend) -> bool:
-        """Whether `new` validates better than `old` by more than chance would explain."""
+    def hand_over(self, portfolio: Sequence[Candidate], candidates: Sequence[Candidate]) -> Blend:
+        """Return the blend of all the candidates, or that of the portfolio if it is as good.
+
+        The former must validate better by more than chance would explain.
+        """
+        searched, start = self.blend(candidates), self.blend(portfolio)
         rows, smooth = self.training.rows[self.validated], self.metric.smooth
-        predictions = (blend.out_of_fold[self.validated] for blend in (new, old))
+        predictions = (blend.out_of_fold[self.validated] for blend in (searched, start))
         gain = gain_in_standard_errors(smooth, self.training.target, rows, *predictions)
-        return gain > _LEAST_EVIDENCE
+        return searched if gain > _LEAST_EVIDENCE else start
 
     def score(self, blend: Blend) -> float:
         """Return a blend's out-of-fold score by the user's metric."""

@@ -9,6 +9,7 @@ from swarm.arrays import Floats
 from swarm.models.metrics import Metric
 
 STEPS = 20  # So no weight is below a twentieth. More steps gained nothing on the design tables.
+_STRETCHES = np.linspace(1, 1.1, 11)  # On the design tables the best lay from 1.01 to 1.09.
 _SMALLEST_PROBABILITY = 1e-7  # One surprising row must not outweigh all the others.
 
 
@@ -65,3 +66,16 @@ def blend_weights(
         if losses[chosen] < best_loss:
             best_loss, best_counts = losses[chosen], counts.copy()
     return best_counts / best_counts.sum()
+
+
+def best_stretch(loss: BlendLoss, terms: Floats) -> tuple[float, float]:
+    """Return the factor and the offset that spread a blend's numbers about their mean best.
+
+    Each member is drawn towards the mean to tame its noise, which averaging has partly done.
+    """
+    if loss.metric.needs != "numbers":
+        return 1.0, 0.0
+    predicted = terms + loss.truth
+    centre = predicted.mean()
+    factor = _STRETCHES[loss(terms + np.outer(_STRETCHES - 1, predicted - centre)).argmin()]
+    return float(factor), float((1 - factor) * centre)

@@ -8,6 +8,10 @@ from swarm.arrays import Array, Floats, Params
 from swarm.errors import unknown
 from swarm.models.learner import Learner
 
+# On the design tables, a log link helped above both of these and did harm below.
+_LEAST_VARIATION = 0.3
+_LEAST_SKEWNESS = 0.7
+
 
 class BuiltInLearner(Learner):
     """A learner with a closed list of settings.
@@ -31,3 +35,10 @@ def sample_of(count: int, most: int) -> Array | slice:
     if count <= most:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def suits_log_link(labels: Floats) -> bool:
+    """Whether numbers are like prices or counts: never negative, far apart, with a long tail."""
+    if labels.min() < 0 or labels.std() <= _LEAST_VARIATION * labels.mean():
+        return False
+    return bool(np.mean(((labels - labels.mean()) / labels.std()) ** 3) > _LEAST_SKEWNESS)

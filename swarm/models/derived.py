@@ -11,7 +11,7 @@ import numpy as np
 from swarm.arrays import Floats, Ints, Params
 from swarm.errors import unknown
 from swarm.formats import read_arrays
-from swarm.models.built_in import sample_of
+from swarm.models.built_in import sample_of, suits_log_link
 from swarm.models.learner import ROUNDS, Learner, StagedLearner
 from swarm.models.lightgbm import LightGBM
 from swarm.models.linear import Linear
@@ -202,7 +202,7 @@ class DerivedLightGBM(StagedLearner):
     """LightGBM with two settings of its own.
 
     `derived` names the columns to add: `none`, `pairs`, `target_means` or `linear`. With
-    `link="log"`, a target that is never negative is modelled on a log scale, under a Tweedie loss.
+    `link="log"`, a skewed, positive target is modelled on a log scale, under a Tweedie loss.
     """
 
     space: ClassVar = {
@@ -251,7 +251,7 @@ class DerivedLightGBM(StagedLearner):
         cache: dict[Any, Any],
     ) -> None:
         self._derivation, extended = self._derivation_kind.learn(self, features, labels, weights)
-        is_log = self.params.get("link") == "log" and not self.classes and labels.min() >= 0
+        is_log = self.params.get("link") == "log" and not self.classes and suits_log_link(labels)
         self._booster = self._new_booster(is_log=is_log)
         held = None if held is None else self._derivation(held)
         own_cache = cache.setdefault(self._derivation_kind, {})

@@ -45,16 +45,18 @@ class LearnerModel(TablePredictor):
     """A model of a table, which reads new tables as it read that one.
 
     Attributes:
-        parts: The learners whose weighted mean it predicts. A tuned booster has one.
+        parts: The learners whose weighted sum it predicts. A tuned booster has one.
         encoder: The features, and how each is read.
         target: What is predicted.
         decimal: The decimal mark of the training files.
+        offset: What is added to a predicted number.
     """
 
     parts: Sequence[ModelPart]
     encoder: Encoder
     target: Target
     decimal: str | None = None
+    offset: float = 0.0
 
     @property
     def booster(self) -> Any:
@@ -64,16 +66,17 @@ class LearnerModel(TablePredictor):
 
     def predict_encoded(self, features: Floats) -> Floats:
         shares = (part.weight * part.learner.predict(features) for part in self.parts)
-        return sum(shares, start=next(shares))
+        return sum(shares, start=next(shares)) + self.offset
 
     def save(self, folder: Path) -> None:
         """Write model.json. One learner's files lie beside it; a blend has a folder for each."""
         shutil.rmtree(folder / _PARTS, ignore_errors=True)
-        if len(self.parts) == 1:
+        if len(self.parts) == 1 and self.parts[0].weight == 1:
             about, places = {"task": "boosting", **self.parts[0].description()}, [folder]
         else:
             described = [{"weight": part.weight, **part.description()} for part in self.parts]
-            about, places = {"task": "table", _PARTS: described}, _places(folder, len(described))
+            about = {"task": "table", _PARTS: described, "offset": self.offset}
+            places = _places(folder, len(described))
         about |= {"encoder": self.encoder, "decimal": self.decimal, "target": vars(self.target)}
         write_json(folder / "model.json", about, "model")
         for part, place in zip(self.parts, places, strict=True):
@@ -106,7 +109,7 @@ class LearnerModel(TablePredictor):
             except Exception as error:
                 raise InputError(f"cannot load {place} ({one_line(error)[:120]})") from error
             parts.append(ModelPart(about["library"], learner, about.get("weight", 1.0)))
-        return cls(parts, encoder, target, stored["decimal"])
+        return cls(parts, encoder, target, stored["decimal"], stored.get("offset", 0.0))
 
 
 def _places(folder: Path, count: int) -> list[Path]:

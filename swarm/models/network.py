@@ -8,7 +8,7 @@ import numpy as np
 
 from swarm.arrays import Floats, Ints
 from swarm.fingerprint import fingerprint
-from swarm.models.built_in import sample_of
+from swarm.models.built_in import sample_of, suits_log_link
 from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, StagedLearner
 from swarm.models.smooth import SmoothLearner
 from swarm.parameters import Choice, Float, Int
@@ -31,7 +31,7 @@ class Network(SmoothLearner, StagedLearner):
     """A multilayer perceptron, trained by AdamW, that predicts with a running mean of its weights.
 
     Each input has a gate, a factor that learns quickly and so silences useless columns. A round is
-    a fifth of an epoch. With `link="log"`, a target that is never negative is modelled on a log
+    a fifth of an epoch. With `link="log"`, a skewed, positive target is modelled on a log
     scale, under a Tweedie loss.
     """
 
@@ -70,7 +70,7 @@ class Network(SmoothLearner, StagedLearner):
     ) -> None:
         used, settings = sample_of(len(labels), _MOST_ROWS), self.full_params()
         inputs, targets, weights = self._prepared(features[used], labels[used], weights[used])
-        is_log = settings["link"] == "log" and not self.classes and labels.min() >= 0
+        is_log = settings["link"] == "log" and not self.classes and suits_log_link(labels)
         self.state["is_log"] = np.array(is_log)
         if is_log:
             self.state["target_scale"] = np.array([0, labels.mean()])

@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from swarm.data.dataset import Dataset, Training, load_training
-from swarm.models.blend_search import Blend, BlendSearch
+from swarm.models.blend_search import USUAL_BUDGET, Blend, BlendSearch
 from swarm.models.blend_settings import BlendSettings
 from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.learner import ROUNDS
 from swarm.models.metrics import metric_for
 from swarm.models.pool import Candidate
 from swarm.search.summary import Summary
-from swarm.space import Space
 from swarm.tasks import Case, Folders
 from swarm.tasks._supervised import SupervisedTask
 from swarm.tasks._supervised.evaluation import Examiner, HandOver, SearchedModel, evaluate
@@ -31,7 +28,7 @@ _SCREEN = {ROUNDS: 40, "learning_rate": 0.2, "num_leaves": 16, "colsample_bytree
 class TableBlend(SupervisedTask):
     """Fits a portfolio, searches for what its blend lacks, and hands over the blend of them all."""
 
-    usual_budget = 20
+    usual_budget = USUAL_BUDGET
     usual_repeats = 1
     usual_baselines = ("lightgbm", "xgboost", "random")
 
@@ -85,17 +82,18 @@ class TableBlend(SupervisedTask):
             self._search(folders, dataset.training, selection),
             _portfolio(selection),
         )
-        evaluations = folders.evaluations()
-        candidates = [_candidates(summary, evaluations, search, portfolio) for summary in searches]
+        histories = dict(iter(folders.evaluations().groupby("search")))
+        candidates = [search.candidates(portfolio, histories[own.name]) for own in searches]
+        final = search.hand_over(portfolio, candidates[0])
         blends = [search.blend(own) for own in candidates]
-        start = search.blend(portfolio)
-        final = blends[0] if search.shows_gain(blends[0], start) else start
+        blends[0] = final if blends[0].members == final.members else blends[0]  # Scored once.
         final.prefit(workers)
         best_alone = search.best_alone(candidates[0])
         hand_over = HandOver(
             found=SearchedModel(searches[0], final, search.score(final)),
             library="blend",
-            facts=_facts(final) | {"is_start": final is start},
+            facts=_facts(final)
+            | {"is_start": all(m.candidate in portfolio for m in final.members)},
             alternatives={f"best single model ({best_alone.members[0][0].family})": best_alone},
             refit=self.settings.refit,
         )
@@ -115,19 +113,6 @@ class TableBlend(SupervisedTask):
 
 def _portfolio(selection: FeatureSelection) -> list[Candidate]:
     return [Candidate.at(point) for point in selection.portfolio or ()]
-
-
-def _candidates(
-    summary: Summary, evaluations: pd.DataFrame, search: BlendSearch, portfolio: list[Candidate]
-) -> list[Candidate]:
-    """The portfolio, and then all else that one search has evaluated with success."""
-    own = evaluations[(evaluations["search"] == summary.name) & (evaluations["status"] == "ok")]
-    space = Space(search.pool.space)
-    # The table holds whole numbers as floats where a column has gaps, so the space reads them.
-    cells = own[list(space.parameters)].to_dict("records")
-    points = [space.nearest({str(n): v for n, v in row.items() if pd.notna(v)}) for row in cells]
-    found = map(Candidate.at, points)
-    return portfolio + [candidate for candidate in found if candidate not in portfolio]
 
 
 def _facts(blend: Blend) -> dict[str, Any]:

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from samples import repeatable, sensor_log
+
+import swarm
+from swarm.models.pool import CandidatePool
+
+TABLE = [
+    *("task=table", "data.path=log.csv", "data.test_path=test.csv", "data.target=load"),
+    *("data.drop=[state,stamp]", "data.folds=2", "baselines=[]", "workers=1", "budget=7"),
+    *("task.portfolio=4", "+task.fixed.network.n_estimators=30", "+task.fixed.forest.trees=5"),
+    "+task.fixed.derived_lightgbm.n_estimators=30",
+]
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    sensor_log(200).to_csv("log.csv", index=False)
+    sensor_log(100, seed=1).to_csv("test.csv", index=False)
+
+
+def rmse(out):
+    errors = (
+        swarm.load_model(out).predict("test.csv")["prediction"] - pd.read_csv("test.csv")["load"]
+    )
+    return np.sqrt(np.mean(errors**2))
+
+
+def test_the_saved_blend_is_the_scored_one_and_beats_the_untuned(study, project):
+    metrics = study(*TABLE, "baselines=[lightgbm]")
+    assert rmse("out") == pytest.approx(metrics["test"]["rmse"])
+    assert sum(member["weight"] for member in metrics["members"]) == pytest.approx(1)
+    finalists = pd.read_csv("out/report/finalists.csv")
+    assert finalists["model"].str[:11].tolist() == ["blend", "best single", "default Lig"]
+    assert finalists.eval("low < rmse < high and latency_ms > 0").all()
+    assert finalists["rmse"][0] < finalists["rmse"][2]
+    assert pd.read_csv("out/report/contributions.csv")["feature"][:2].tolist() == ["heat", "valve"]
+    stored = {path.suffix for path in (project / "out/model/parts").rglob("*.*")}
+    assert stored <= {".npz", ".txt"}
+
+
+def test_workers_and_an_interruption_change_nothing(study, monkeypatch):
+    whole = study(*TABLE, "workers=2", out="a")
+    out_of_fold, seen = CandidatePool.out_of_fold, set()
+
+    def interrupted(pool, candidate):
+        seen.add(str(candidate))
+        if len(seen) == 6:
+            raise KeyboardInterrupt
+        return out_of_fold(pool, candidate)
+
+    with monkeypatch.context() as patch, pytest.raises((AssertionError, KeyboardInterrupt)):
+        patch.setattr(CandidatePool, "out_of_fold", interrupted)
+        study(*TABLE, out="b")
+    assert len(seen) == 6 and study(*TABLE, out="b") == whole
+    assert_frame_equal(*(repeatable(pd.read_parquet(f"{o}/evaluations.parquet")) for o in "ab"))
+
+
+def test_a_refit_learns_from_the_test_rows_only_after_they_are_scored(study):
+    shifted = sensor_log(100, seed=1).assign(spare=50.0, load=lambda rows: rows["load"] + 20)
+    shifted.to_csv("test.csv", index=False)
+    metrics = study(*TABLE, "task.refit=true", "budget=4")
+    assert metrics["test"]["rmse"] > 15 and rmse("out") < 5
