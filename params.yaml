@@ -18,6 +18,7 @@ tracking:
   uri: null
   experiment: swarm
   patience: 120
+  upload: scores
 algorithm:
   name: auto
 boosting:
@@ -34,6 +35,8 @@ boosting:
     kind: auto
     order: []
     match_case: false
+    missing: null
+    censored: null
     drop: []
     keep: []
     group: null
@@ -95,6 +98,8 @@ boosting:
         log: true
     fixed: {}
     patience: 40
+    stopping: smooth
+    hand_over: sound
     race: true
     good_starts: true
     coarse_rows: 10000
@@ -102,6 +107,58 @@ boosting:
     threads: 1
   budget: 20
   repeats: 2
+table:
+  task:
+    name: table
+    metric: auto
+    families:
+    - derived_lightgbm
+    - network
+    - kernel
+    - forest
+    - linear
+    space: {}
+    fixed: {}
+    portfolio: null
+    time_limit: null
+    latency_ms: null
+    refit: false
+    threads: 1
+  data:
+    name: a power plant
+    path: null
+    test_path: null
+    simulate: null
+    encoding: null
+    decimal: null
+    target: PE
+    kind: auto
+    order: []
+    match_case: false
+    missing: null
+    censored: null
+    drop: []
+    keep: []
+    group: null
+    time: null
+    day_first: null
+    split: groups
+    test_share: 0.25
+    folds: 5
+    seed: 0
+    min_rows: 0
+    dedup:
+      window: 0
+      key: null
+      passes: []
+      tolerance: 0.0
+      weigh: true
+    undersample: 1.0
+    clean_first: false
+    selection: rfe
+    feature_counts: auto
+    bundled: power_plant
+  budget: 16
 drains:
   task:
     name: function
@@ -276,6 +333,8 @@ cnn:
     kind: auto
     order: []
     match_case: false
+    missing: null
+    censored: null
     drop: []
     keep: []
     group: null
@@ -547,6 +606,8 @@ features:
     kind: auto
     order: []
     match_case: false
+    missing: null
+    censored: null
     drop: []
     keep: []
     group: null
@@ -618,6 +679,8 @@ rolling:
     time: null
     day_first: null
     timezone: null
+    missing: null
+    censored: null
     drop: []
     keep: []
     bundled: haute_borne

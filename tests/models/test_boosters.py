@@ -12,7 +12,7 @@ from swarm.data.features import Encoder, Feature
 from swarm.data.target import Target
 from swarm.models.booster import Booster
 from swarm.models.cross_validation import RoundRange
-from swarm.models.families import BUILT_IN, LearnerFactory, learner_class
+from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.folds import LearnerValidation
 from swarm.models.metrics import METRICS
 from swarm.space import Space
@@ -48,7 +48,7 @@ def test_the_default_baselines_are_the_libraries_own(training):
         assert fit_baseline(training, name, 1)(rows.features) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_contributions_find_the_true_cause(training, library):
     sizes = (
         factory(library).fit(training, {"n_estimators": 20}).contributions(training.rows.features)
@@ -121,7 +121,7 @@ def test_xgboosts_mark_of_a_missing_value_acts_and_is_saved(tmp_path):
     assert loaded.predict(x) == pytest.approx(expected.predict(blanked), abs=1e-5)
 
 
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_a_setting_follows_its_feature_through_a_selection(library):
     training = table().columns([1, 2])
     learner = factory(library, monotone_constraints={"a": 1, "b": -1}).fit(training, {})
@@ -168,7 +168,7 @@ def test_a_setting_may_act_under_one_option_alone():
 
 
 @pytest.mark.parametrize(("classes", "positive"), [(["bad", "good"], 0), (["0", "1"], 1)])
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_the_weighted_class_is_the_rare_one_unless_its_label_says(library, classes, positive):
     training, params = table(classes), {"n_estimators": 10, "max_depth": 2}
     plain, weighted = (

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import swarm
 from swarm.models.cross_validation import RoundRange
-from swarm.models.families import BUILT_IN, LearnerFactory, learner_class
+from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.folds import LearnerValidation
 from swarm.models.metrics import METRICS, metric_for
 from swarm.models.store import ModelStore
@@ -33,7 +33,7 @@ def refitted(objective, params):
         yield held, learner.predict(held.features)
 
 
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_reading_the_trees_off_one_fit_equals_refitting_for_each_count(training, library):
     objective = validation(training, library)
 
@@ -51,7 +51,7 @@ def test_reading_the_trees_off_one_fit_equals_refitting_for_each_count(training,
     assert other_metric.score(PARAMS).notes == score.notes
 
 
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_data_is_binned_once_and_candidates_do_not_affect_each_other(training, library):
     objective = validation(training, library)
     first = list(objective(PARAMS))
@@ -62,7 +62,7 @@ def test_data_is_binned_once_and_candidates_do_not_affect_each_other(training, l
 
 
 @pytest.mark.parametrize("dart", [False, True])
-@pytest.mark.parametrize("library", BUILT_IN)
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
 def test_what_is_kept_is_a_plain_fit_at_the_best_count(training, library, dart, tmp_path):
     objective = validation(training, library, store_folder=tmp_path / "store")
     params = PARAMS | (DART[library] if dart else {})
