@@ -1,4 +1,4 @@
-# The best model of a table, for classes or numbers: a blend of several families of learners.
+# The best model of a table: a blend of several families of learners.
 name: table
 # The score to report. Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
 # Numbers: rmse, mae, r2. auto is the first of each.
