@@ -60,7 +60,7 @@ def check_filled(
     there is a single row, it holds new categories or `outages_are_usual`: then it takes most.
     """
     names = cells.Names(table.frame)
-    is_lost = np.isnan(features).all(axis=0) & (len(features) > 0)
+    is_lost = np.asarray(np.isnan(features).all(axis=0) & (len(features) > 0))
     lost = [f for f, flag in zip(encoder.features, is_lost, strict=True) if flag and f.complete]
     if 2 * len(lost) <= len(encoder.features):
         if outages_are_usual or len(features) < 2:

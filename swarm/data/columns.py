@@ -212,7 +212,7 @@ def typed_cells(
         spellings.append(_Spellings(cells.select(doubtful), rules))
     elif any((columns[name] % 1 > 0).any() for name in numeric):
         shown.add(".")
-    units = {}
+    units: dict[str, set[str]] = {}
     for some in spellings:
         units |= {name: found for name in some.codes if (found := some.units(name))}
         columns |= {name: some.typed(name, shown, delimiter, decimal) for name in some.codes}

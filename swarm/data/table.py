@@ -61,11 +61,15 @@ class Table:
             renamed = {n: others.get(n) or n for n in map(str, frame) if n not in columns}
             aligned[file] = frame.rename(columns=renamed)
             columns |= dict.fromkeys(renamed.values())
-            for name, signs in (units or {}).get(file, {}).items():
-                units_by_column[renamed.get(name, name)][file] = signs
-        text = {name for frame in aligned.values() for name in frame.select_dtypes(exclude=float)}
+            for own, signs in (units or {}).get(file, {}).items():
+                units_by_column[renamed.get(own, own)][file] = signs
+        text = {
+            name
+            for frame in aligned.values()
+            for name in frame.select_dtypes(exclude=float).columns
+        }
         for frame in aligned.values():
-            for name in text.intersection(frame.select_dtypes(float)):
+            for name in text.intersection(frame.select_dtypes(float).columns):
                 frame[name] = as_text(frame[name])
         absences = [
             f"Column {name!r} is missing from {some(lacking)}."

@@ -223,7 +223,7 @@ def joined_times(columns: pd.DataFrame) -> pd.Series:
             raise InputError(f"{wrong} in the time columns {', '.join(names)} is no date")
         return _iso(moments).reindex(columns.index)
     first, *further = (_time_text(name, columns[name]) for name in names)
-    return first.str.cat(further, sep=" ")
+    return first.str.cat(pd.concat(further, axis=1), sep=" ")
 
 
 def _time_text(name: str, column: pd.Series) -> pd.Series:
