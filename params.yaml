@@ -39,6 +39,7 @@ boosting:
     censored: null
     drop: []
     keep: []
+    calendar: null
     group: null
     time: null
     day_first: null
@@ -139,6 +140,7 @@ table:
     censored: null
     drop: []
     keep: []
+    calendar: null
     group: null
     time: null
     day_first: null
@@ -337,6 +339,7 @@ cnn:
     censored: null
     drop: []
     keep: []
+    calendar: null
     group: null
     time: null
     day_first: null
@@ -610,6 +613,7 @@ features:
     censored: null
     drop: []
     keep: []
+    calendar: null
     group: null
     time: null
     day_first: null

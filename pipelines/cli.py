@@ -103,7 +103,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", help="overrides the detected one")
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
     parser.add_argument(
-        "--day-first", action=argparse.BooleanOptionalAction, help="for a forecaster's 03/04/2024"
+        "--day-first", action=argparse.BooleanOptionalAction, help="for dates such as 03/04/2024"
     )
     parser.add_argument(
         "--allow-empty", action="store_true", help="accept empty columns that were full in training"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from swarm.data.options import advice_for
-from swarm.data.prediction import TablePredictor
 from swarm.errors import require
 from swarm.tasks import ImageModel, TableModel, load_model
 
@@ -47,8 +46,6 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _predict_table(model: TableModel, arguments: argparse.Namespace) -> None:
     check_output(output := arguments.output)
-    is_undated = isinstance(model, TablePredictor) and arguments.day_first is not None
-    require(not is_undated, "--day-first is for a model of task=rolling")
     predictions = model.predict(arguments.data, **reading_options(arguments))
     if not output:
         write_csv(predictions, sys.stdout)

@@ -12,6 +12,7 @@ from swarm.arrays import Floats, Ints
 from swarm.data import cells, times
 
 MAX_CATEGORIES = 1000
+DATES = "dates or times"
 
 # Both patterns are matched against `cells.name_words`.
 _ID_NAME = re.compile(r"^id( \w+)?$|(?<![a-z])(id|uuid|guid)$|[序编編行][号號]$")
@@ -38,7 +39,7 @@ def reason_to_leave_out(name: str, column: pd.Series, file: Ints) -> str | None:
         names_the_file = distinct == len(np.unique(file)) and _is_constant_in_files(column, file)
         return "identifiers" if distinct > min(most, len(column) - 1) or names_the_file else None
     if times.holds_times(name, column, file):
-        return "dates or times"
+        return DATES
     if cells.is_numeric(column):
         return _reason_among_numbers(name, column.to_numpy(), distinct, file)
     too_many = distinct > min(MAX_CATEGORIES, max(_ALWAYS_CATEGORIES, column.count() / 2))

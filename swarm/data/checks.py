@@ -19,7 +19,7 @@ def check_units(encoder: Encoder, table: Table, features: Floats) -> None:
     names = cells.Names(table.frame)
     text = set(table.frame.select_dtypes(exclude=float))
     for feature, values in zip(encoder.features, features.T, strict=True):
-        name = names.find(feature.name)
+        name = names.find(feature.columns[0])
         if feature.bounds and (feature.unit or name in table.units or name in text):
             unit = without_unit(table.frame[name])[1] or table.unit_of(name)
             _check_unit(feature, unit, values[~np.isnan(values) & ~np.isin(values, feature.codes)])
@@ -65,11 +65,12 @@ def check_filled(
     if 2 * len(lost) <= len(encoder.features):
         if outages_are_usual or len(features) < 2:
             return
-        lost = [f for f in lost if not (f.categories and table.frame[names.find(f.name)].count())]
+        labels = [f for f in lost if f.categories and not f.date]
+        lost = [f for f in lost if not (f in labels and table.frame[names.find(f.name)].count())]
     if lost:
         raise OptionNeededError(
             "columns that were full in training have no usable value here: "
-            + some([feature.name for feature in lost], _NAMES_SHOWN),
+            + some(Encoder(lost).columns, _NAMES_SHOWN),
             "allow_empty",
         )
 
@@ -79,5 +80,5 @@ def notes_on_gaps(encoder: Encoder, features: Floats) -> list[str]:
     gaps = np.isnan(features) & [feature.complete for feature in encoder.features]
     if not gaps.any():
         return []
-    columns = some(np.array(encoder.names)[gaps.any(axis=0)], _NAMES_SHOWN)
+    columns = some(encoder.subset(np.flatnonzero(gaps.any(axis=0)).tolist()).columns, _NAMES_SHOWN)
     return [f"{gaps.any(axis=1).sum():,} rows lack a value that training always had: {columns}."]

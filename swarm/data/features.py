@@ -11,6 +11,7 @@ import pandas as pd
 from swarm.arrays import Floats
 from swarm.data import bookkeeping, cells, times
 from swarm.data.columns import NA
+from swarm.data.dates import WEEKDAYS, CalendarChoice, CalendarChooser, DateColumns, part_of
 from swarm.data.layout import UNNAMED
 from swarm.data.measurements import (
     DURATION,
@@ -22,7 +23,7 @@ from swarm.data.measurements import (
 )
 from swarm.data.missing import are_new_codes, find_codes, spelt_codes, without_values
 from swarm.data.rules import CURRENT_RULES, VERSION_1_RULES, ReadingRules
-from swarm.data.settings import DataSettings
+from swarm.data.settings import CalendarPart, DataSettings
 from swarm.data.table import Table, some
 from swarm.errors import require
 
@@ -35,7 +36,7 @@ class Feature:
     """One input of a model. The defaults are what version 1 of the model format meant.
 
     Attributes:
-        name: The column that it is read from.
+        name: The column that it is read from, unless it is part of a `date`.
         categories: Its labels, or None for a number.
         complete: Whether every training row had a value.
         bounds: The lowest and highest reading in training, `codes` apart.
@@ -43,6 +44,8 @@ class Feature:
         codes: Codes for "missing" that keep their values, since each may mean something.
         missing: Numbers and labels that become missing.
         censoring: How a cell such as <1.5 is read.
+        date: For a calendar feature, the columns that it is read from.
+        part: Which part of that date it is.
     """
 
     name: str
@@ -53,6 +56,19 @@ class Feature:
     codes: Sequence[float] = ()
     missing: Sequence[float | str] = ()
     censoring: Censoring = "drop"
+    date: DateColumns | None = None
+    part: CalendarPart | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Feature":
+        """The feature in a stored encoder, of any version."""
+        date = DateColumns(**_without_type(stored["date"])) if stored.get("date") else None
+        return cls(**_without_type(stored) | {"date": date})
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The columns that it is read from."""
+        return self.date.names if self.date else [self.name]
 
 
 @dataclass(frozen=True)
@@ -74,7 +90,7 @@ class Encoder:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Encoder":
         """The encoder in a stored model or dataset, of any version."""
-        features = [Feature(**_without_type(entry)) for entry in stored["features"]]
+        features = [Feature.from_json(entry) for entry in stored["features"]]
         if "rules" not in stored:
             return cls(features, stored["match_case"], VERSION_1_RULES, finds_codes=False)
         rules = ReadingRules(**_without_type(stored["rules"]))
@@ -86,6 +102,11 @@ class Encoder:
         return [feature.name for feature in self.features]
 
     @property
+    def columns(self) -> list[str]:
+        """The columns that a table must have."""
+        return list(dict.fromkeys(name for feature in self.features for name in feature.columns))
+
+    @property
     def categorical(self) -> list[bool]:
         """Whether each feature is a category."""
         return [feature.categories is not None for feature in self.features]
@@ -93,6 +114,14 @@ class Encoder:
     def subset(self, columns: Sequence[int]) -> "Encoder":
         """The encoder of the features with these indexes."""
         return replace(self, features=[self.features[column] for column in columns])
+
+    def with_day_first(self, day_first: bool) -> "Encoder":
+        """The encoder that reads 03/04/2024 in this way, whatever the training files did."""
+        features = [
+            replace(own, date=replace(own.date, day_first=day_first)) if own.date else own
+            for own in self.features
+        ]
+        return replace(self, features=features)
 
     def encode(self, frame: pd.DataFrame) -> tuple[Floats, list[str]]:
         """A column for each feature, and notes on the cells that had to be taken as missing.
@@ -102,7 +131,17 @@ class Encoder:
         matrix = np.empty((len(frame), len(self.features)), order="F")
         notes: list[str] = []
         names = cells.Names(frame)
+        moments: dict[DateColumns, pd.Series] = {}
         for position, feature in enumerate(self.features):
+            if (date := feature.date) and feature.part:
+                if date not in moments:
+                    stamps = date.stamps(frame, feature.missing)
+                    moments[date] = date.read(stamps)
+                    notes += _notes_on_lost(
+                        date.title, stamps[moments[date].isna()], "are no dates"
+                    )
+                matrix[:, position] = part_of(moments[date], feature.part)
+                continue
             column = without_values(frame[names.find(feature.name)], feature.missing)
             if feature.categories is None and cells.is_numeric(column):
                 matrix[:, position] = column.to_numpy()
@@ -124,13 +163,7 @@ class Encoder:
             notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
             values = numbers_with_limits(feature.name, bare, feature.censoring).to_numpy()
             what = "are not numbers"
-        lost = column[np.isnan(values)].dropna()
-        if len(lost := lost[lost != NA]):
-            examples = some(map(repr, cells.as_text(lost).unique()), 3)
-            notes.append(
-                f"Column {feature.name!r}: {len(lost):,} values {what}"
-                f" and count as missing ({examples})."
-            )
+        notes += _notes_on_lost(feature.name, column[np.isnan(values)], what)
         return values
 
     def _blank_new_codes(self, matrix: Floats) -> list[str]:
@@ -152,12 +185,25 @@ class Encoder:
         return notes
 
 
+def _notes_on_lost(name: str, unread: pd.Series, what: str) -> list[str]:
+    """A note on the `unread` cells of a column, unless all are empty. `what` says why."""
+    lost = unread[unread.notna() & (unread != NA)]
+    if lost.empty:
+        return []
+    examples = some(map(repr, cells.as_text(lost).unique()), 3)
+    return [f"Column {name!r}: {len(lost):,} values {what} and count as missing ({examples})."]
+
+
 def _without_type(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in stored.items() if name != "type"}
 
 
 def learn_encoder(
-    table: Table, excluded: Collection[str], forced: Collection[str], settings: DataSettings
+    table: Table,
+    excluded: Collection[str],
+    forced: Collection[str],
+    settings: DataSettings,
+    calendar: CalendarChooser | None = None,
 ) -> tuple[Encoder, list[str]]:
     """Decide which columns are features, and of what kind.
 
@@ -166,6 +212,7 @@ def learn_encoder(
         excluded: Columns that are no features, whatever they hold.
         forced: Columns that are features, although they look like bookkeeping.
         settings: Gives `match_case` and `missing`.
+        calendar: Turns dates into features, which come last. Without it, dates are left out.
 
     Returns:
         The encoder, with its features in order of name so that the order of a file's columns
@@ -205,10 +252,33 @@ def learn_encoder(
                     f"Column {name!r} is mostly numbers, but is read as categories because of"
                     f" {some(map(repr, words.unique()), 3)}."
                 )
-    notes = [f"Not features ({why}): {some(all_, _NAMES_SHOWN)}." for why, all_ in left_out.items()]
-    require(features, f"no column is left to use as a feature. {' '.join(notes)}")
-    encoder = Encoder(features, settings.match_case, finds_codes=settings.missing is None)
-    return encoder, notes + _notes_on(features, table) + doubts
+    dates = left_out[bookkeeping.DATES]
+    choices, calendar_notes = calendar.choose(table.frame, dates) if calendar else ([], [])
+    left_out[bookkeeping.DATES] = [n for n in dates if all(n != c.date.title for c in choices)]
+    notes = [
+        f"Not features ({why}): {some(all_, _NAMES_SHOWN)}."
+        for why, all_ in left_out.items()
+        if all_
+    ]
+    notes += calendar_notes
+    require(features or choices, f"no column is left to use as a feature. {' '.join(notes)}")
+    notes += _notes_on(features, table) + doubts
+    features += [feature for own in choices for feature in _calendar_features(own, settings)]
+    return Encoder(features, settings.match_case, finds_codes=settings.missing is None), notes
+
+
+def _calendar_features(choice: CalendarChoice, settings: DataSettings) -> list[Feature]:
+    return [
+        Feature(
+            f"{choice.date.title} [{part}]",
+            WEEKDAYS if part == "weekday" else None,
+            choice.complete,
+            missing=settings.missing_values,
+            date=choice.date,
+            part=part,
+        )
+        for part in choice.parts
+    ]
 
 
 def _numeric_feature(

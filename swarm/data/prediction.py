@@ -41,7 +41,7 @@ def table_to_predict(
     else:
         table = read_table(
             data,
-            expected=encoder.names,
+            expected=encoder.columns,
             encoding=encoding,
             decimal=decimal,
             every_row=True,
@@ -74,6 +74,7 @@ class TablePredictor(ABC):
         *,
         encoding: str | None = None,
         decimal: str | None = None,
+        day_first: bool | None = None,
         allow_empty: bool = False,
     ) -> pd.DataFrame:
         """Predict every row of a table.
@@ -82,6 +83,7 @@ class TablePredictor(ABC):
             data: A frame, a file or a folder. Its columns may come in any order.
             encoding: Overrides the detected one.
             decimal: "." or ",", for files in which 1,234 could be either.
+            day_first: For dates such as 03/04/2024. By default, as in the training files.
             allow_empty: Predict although columns that were full in training are empty.
 
         Returns:
@@ -91,8 +93,9 @@ class TablePredictor(ABC):
         Raises:
             InputError: If the data is unreadable, or a feature is absent, empty or in a new unit.
         """
+        encoder = self.encoder if day_first is None else self.encoder.with_day_first(day_first)
         table, features = table_to_predict(
-            data, self.encoder, encoding=encoding, decimal=decimal or self.decimal
+            data, encoder, encoding=encoding, decimal=decimal or self.decimal
         )
         if not allow_empty:
             checks.check_filled(self.encoder, table, features)

@@ -9,6 +9,7 @@ from swarm.data import cells, splitting
 from swarm.data.checks import check_units
 from swarm.data.cleaning import clean
 from swarm.data.dataset import Dataset, Rows, Training
+from swarm.data.dates import CalendarChooser
 from swarm.data.features import learn_encoder
 from swarm.data.grouping import Grouping, choose_groups, copies_of_test_rows
 from swarm.data.leaks.giveaways import find_giveaways
@@ -23,12 +24,15 @@ from swarm.errors import InputError, require
 FEWEST_ROWS = 8
 
 
-def prepare(settings: DataSettings, *, hold_out: bool = True) -> tuple[Dataset, PreparationLog]:
+def prepare(
+    settings: DataSettings, *, hold_out: bool = True, calendar: bool = False
+) -> tuple[Dataset, PreparationLog]:
     """Read a table, split it, and encode and clean its training rows.
 
     Args:
         settings: Where the table is, and how to treat it.
         hold_out: Whether to set test rows aside. If not, only a test file gives any.
+        calendar: Whether dates become features even if `settings.calendar` does not ask for them.
 
     Returns:
         The dataset, and the log of what became of every row and column.
@@ -37,14 +41,15 @@ def prepare(settings: DataSettings, *, hold_out: bool = True) -> tuple[Dataset, 
         InputError: The files cannot be read, the settings do not suit them, or no sound split
             exists.
     """
-    return _Preparation(settings).run(hold_out)
+    return _Preparation(settings, calendar).run(hold_out)
 
 
 class _Preparation:
     """The steps of `prepare`, and what they pass to one another."""
 
-    def __init__(self, settings: DataSettings) -> None:
+    def __init__(self, settings: DataSettings, calendar: bool) -> None:
         self.settings = settings
+        self.reads_dates = calendar or bool(settings.calendar)
         self.log = PreparationLog()
         # Separate streams, so that the folds do not depend on how the test rows were drawn.
         streams = np.random.default_rng(settings.seed).spawn(3)
@@ -66,7 +71,7 @@ class _Preparation:
         require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
         uncleaned = table
         if settings.clean_first:
-            table = table.rows(self._cleaned(self._encoded(table)[0]).rows.weight > 0)
+            table = table.rows(self._cleaned(self._encoded(table, None)[0]).rows.weight > 0)
         column = table.frame[self.target]
         target, _ = learn_target(column, settings, classes=self.classes)
         labels = target.encode(column)
@@ -96,7 +101,7 @@ class _Preparation:
             test = table.rows(held)
             log.step("Held out for the test", int((~held).sum()))
         train = table.rows(~held)
-        training, notes = self._encoded(train)
+        training, notes = self._encoded(train, groups.rows(~held))
         log.note(*notes)
         strata = training.target.strata(training.rows.labels)
         fold = splitting.assign_folds(
@@ -133,7 +138,9 @@ class _Preparation:
         dropped = [*drop, *group, *time]
         require(self.target not in dropped, f"the target {self.target!r} has a second role")
         self.excluded = {self.target, *dropped} - (set(self.kept) - {self.target})
-        if dropped := [name for name in dropped if name in self.excluded]:
+        # The note on calendar features speaks for the time columns.
+        unused = [*drop, *group] if self.reads_dates else dropped
+        if dropped := [name for name in unused if name in self.excluded]:
             self.log.note(f"Not features (by the settings): {some(dropped, 20)}.")
 
     def _without_short_files(self, table: Table) -> Table:
@@ -189,14 +196,20 @@ class _Preparation:
         self.log.note(*(f"{cause[0].upper()}{cause[1:]}." for cause in causes))
         return held
 
-    def _encoded(self, table: Table) -> tuple[Training, list[str]]:
-        """These rows as numbers, all in one group and fold, and notes on how they were read."""
+    def _encoded(self, table: Table, groups: splitting.Groups | None) -> tuple[Training, list[str]]:
+        """These rows as numbers, all in one group and fold, and notes on how they were read.
+
+        Dates can become features only once the `groups` of the rows are known.
+        """
         column = table.frame[self.target]
         target, target_notes = learn_target(column, self.settings, classes=self.classes)
-        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings)
+        labels, calendar = target.encode(column), None
+        if groups and self.reads_dates:
+            calendar = CalendarChooser(self.resolved_settings, target, labels, groups)
+        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings, calendar)
         features, cell_notes = encoder.encode(table.frame)
         zeros = np.zeros(len(table), dtype=np.int64)
-        rows = Rows(features, target.encode(column), np.ones(len(table)), zeros, zeros)
+        rows = Rows(features, labels, np.ones(len(table)), zeros, zeros)
         return Training(rows, encoder, target, forward=False), target_notes + notes + cell_notes
 
     def _cleaned(self, training: Training) -> Training:

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from swarm.errors import require
 
 Name = TypeVar("Name", bound=str)
+CalendarPart = Literal["hour", "weekday", "day_of_month", "day_of_year", "trend"]
 # More folds leave each fit more rows, which matters most where they are few and cheap to fit.
 _FOLDS_UP_TO_ROWS = {1500: 8, 50_000: 5, 150_000: 3}
 
@@ -54,6 +55,7 @@ class DataSettings:
     censored: Literal["limit", "half", "drop"] | None = None
     drop: list[str] | str = field(default_factory=list)
     keep: list[str] | str = field(default_factory=list)
+    calendar: list[CalendarPart] | None = None
 
     group: str | None = None
     time: str | list[str] | None = None

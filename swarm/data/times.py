@@ -191,6 +191,23 @@ def compact_dates(numbers: pd.Series) -> pd.Series:
     return text.str.rstrip("-:")
 
 
+def as_date_text(column: pd.Series) -> pd.Series:
+    """A column that is known to hold dates or times of day as text, however numbers spell them."""
+    if not is_numeric(column):
+        return column
+    if column.between(0, 1, inclusive="left").all():
+        return _time_text("", column)
+    match date_numbers("date", column.to_numpy()):
+        case "compact":
+            return compact_dates(column).astype("str")
+        case "serial":
+            return serial_dates(column)
+        case "unix":
+            finer = 1000 ** int(np.log10(column.min() / _UNIX_SECONDS[0]) // 3)
+            return _iso(pd.to_datetime(column // finer, unit="s"))
+    return pd.Series(index=column.index, dtype="str")
+
+
 def _iso(moments: pd.Series) -> pd.Series:
     return moments.dt.strftime("%Y-%m-%d %H:%M:%S").astype("str")
 
@@ -269,6 +286,16 @@ def readings_as_times(column: pd.Series, name: str, day_first: bool | None) -> l
 
     A time without an offset is taken as UTC. Raises InputError if some cell is no time.
     """
+    readings = partial_readings(column, day_first)
+    whole = [reading for reading in readings if reading.notna().all()]
+    if not whole:
+        unread = column[min(readings, key=lambda r: r.isna().sum()).isna()].iloc[0]
+        raise InputError(f"cannot read {unread!r} in the time column {name!r} as a time")
+    return whole
+
+
+def partial_readings(column: pd.Series, day_first: bool | None) -> list[pd.Series]:
+    """As `readings_as_times`, but with NaT for each cell that a reading cannot take."""
     text = _respelt(column)
     is_day_end = text.str.contains(r"[ T]24:00(?::00)?$")
     text = text.mask(is_day_end, text[is_day_end].str.replace("24:00", "00:00"))
@@ -284,11 +311,7 @@ def readings_as_times(column: pd.Series, name: str, day_first: bool | None) -> l
         ).reindex(text.index)
         for order in orders
     ]
-    whole = [r + pd.to_timedelta(is_day_end.astype(int), "D") for r in readings if r.notna().all()]
-    if not whole:
-        unread = column[min(readings, key=lambda r: r.isna().sum()).isna()].iloc[0]
-        raise InputError(f"cannot read {unread!r} in the time column {name!r} as a time")
-    return whole
+    return [reading + pd.to_timedelta(is_day_end.astype(int), "D") for reading in readings]
 
 
 def _respelt(column: pd.Series) -> pd.Series:

@@ -39,9 +39,11 @@ class SplitTableTask(TableTask):
 
     Attributes:
         holds_out: Whether test rows are set aside. A study with outer folds needs none.
+        reads_dates: Whether dates become calendar features by default.
     """
 
     holds_out = True
+    reads_dates = False
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(DataSettings, data, "data")
@@ -50,7 +52,7 @@ class SplitTableTask(TableTask):
         """Save the split and cleaned table in `folders`, and return what was done to it."""
         from swarm.data.preparation import prepare
 
-        dataset, log = prepare(self.data, hold_out=self.holds_out)
+        dataset, log = prepare(self.data, hold_out=self.holds_out, calendar=self.reads_dates)
         self.check_against(dataset.training)
         dataset.save(folders.data)
         return TableFindings(

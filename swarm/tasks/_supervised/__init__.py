@@ -13,6 +13,7 @@ class SupervisedTask(SplitTableTask):
     """A study that searches among learners, and hands over a `LearnerModel`."""
 
     own_baselines = tuple(BASELINES)
+    reads_dates = True
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> LearnerModel:
