@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import swarm
 from swarm.algorithms._surrogate import Surrogate
-from swarm.algorithms.guided import _Swarm
+from swarm.algorithms.guided import _GuidedSwarm
 
 
 def fitted(values_of, count=80, dimensions=3):
@@ -90,14 +90,14 @@ def test_it_prefers_the_cheaper_of_equal_gains():
 
 
 def test_what_it_remembers_and_models_is_bounded(monkeypatch):
-    sizes, neighbourhood = [], _Swarm._neighbourhood
+    sizes, neighbourhood = [], _GuidedSwarm._neighbourhood
 
     def watched(self):
         codes, values = neighbourhood(self)
         sizes.append((len(self._ids), len(values)))
         return codes, values
 
-    monkeypatch.setattr(_Swarm, "_neighbourhood", watched)
+    monkeypatch.setattr(_GuidedSwarm, "_neighbourhood", watched)
     swarm.minimize(
         lambda p: sum(np.sin(9 * p["x"])),
         {"x": swarm.Float(0, 1, size=4)},
