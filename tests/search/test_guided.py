@@ -19,11 +19,11 @@ def fitted(values_of, count=80, dimensions=3):
 
 def test_the_posterior_is_that_of_scikit_learns_process():
     surrogate, points = fitted(lambda x: np.sin(5 * x[:, 0]) + x[:, 1])
-    new = surrogate._placed(np.random.default_rng(1).random((20, 3)))
+    new = surrogate._scale(np.random.default_rng(1).random((20, 3)))
     reference = GaussianProcessRegressor(
         kernels.Matern(nu=2.5), alpha=surrogate._noise, optimizer=None
     )
-    mean, spread = reference.fit(surrogate._placed(points), surrogate._targets).predict(new, True)
+    mean, spread = reference.fit(surrogate._scale(points), surrogate._targets).predict(new, True)
     own_mean, explained = surrogate._posterior(new)
     assert own_mean == pytest.approx(mean, abs=1e-5)
     assert 1 - (explained**2).sum(axis=1) == pytest.approx(spread**2, abs=1e-6)
