@@ -10,6 +10,7 @@ import yaml
 from threadpoolctl import threadpool_limits
 
 from swarm.models.blend_search import REFIT_SHARE
+from swarm.models.blend_settings import USUAL_FAMILIES
 from swarm.models.blending import BlendLoss, best_stretch, blend_weights
 from swarm.models.metrics import metric_for
 from swarm.models.portfolio import PORTFOLIO_FILE
@@ -59,6 +60,10 @@ def main() -> None:
     chosen = list(ALWAYS)
     while len(chosen) < SIZE:
         others = [place for place in range(len(POOL)) if place not in chosen]
+        # A search needs a start in each family, so the last places go to those that have none.
+        lacking = set(USUAL_FAMILIES) - {POOL[place].family for place in chosen}
+        if len(lacking) == SIZE - len(chosen):
+            others = [place for place in others if POOL[place].family in lacking]
         regrets = np.mean(
             [[t.regret([*chosen, place]) for place in others] for t in tables], axis=0
         )

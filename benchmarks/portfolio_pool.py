@@ -72,9 +72,10 @@ POOL = [
 def dataset_of(table: BenchmarkTable) -> Dataset:
     training, test = map(str, table.files())
     kind = "numbers" if table.kind == "regression" else "classes"
-    return prepare(DataSettings(path=training, test_path=test, target=TARGET, kind=kind, folds=5))[
-        0
-    ]
+    settings = DataSettings(
+        path=training, test_path=test, target=TARGET, kind=kind, split="blocks", folds=5
+    )
+    return prepare(settings)[0]
 
 
 def predictions_of(candidate: Candidate, table: BenchmarkTable, dataset: Dataset) -> dict:
