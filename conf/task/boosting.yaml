@@ -15,7 +15,7 @@ space:
   reg_lambda: {type: float, low: 0.1, high: 30.0, log: true}
 fixed: {}     # parameters to hold, such as +task.fixed.max_depth=6
 patience: 40  # stop a fit after this many trees without a gain; null never does
-stopping: smooth  # choose the number of trees by log loss or RMSE; metric uses task.metric
+stopping: smooth  # choose the number of trees by a smooth loss; metric uses task.metric itself
 # sound drops features, or leaves the start points, only for a gain beyond chance. best hands over
 # whatever validates best.
 hand_over: sound

@@ -77,6 +77,7 @@ class _Preparation:
         labels = target.encode(column)
         if test is not None:
             test = self._as_test_rows(test)
+        if test is not None and settings.split != "blocks":
             is_copy = copies_of_test_rows(table, test, target, self.resolved_settings)
             if is_copy.any():
                 require(not is_copy.all(), f"{settings.location} holds nothing but the test rows")

@@ -60,14 +60,9 @@ class Family:
         require(isinstance(entry, Int), f"{ROUNDS} takes a range of type int")
         return RoundRange(int(entry.axis.low), int(entry.axis.high), self.patience, self.growth)
 
-    def validation(
-        self, training: Training, metric: Metric, *, smooth_stopping: bool = True, **options: Any
-    ) -> LearnerValidation:
+    def validation(self, training: Training, metric: Metric, **options: Any) -> LearnerValidation:
         """Return the cross-validation on these rows. `options` are those of that class."""
-        stopping = metric.smooth if smooth_stopping and metric.smooth != metric else None
-        return LearnerValidation(
-            training, self.factory, metric, stopping, rounds=self.rounds, **options
-        )
+        return LearnerValidation(training, self.factory, metric, rounds=self.rounds, **options)
 
 
 class Candidate(NamedTuple):

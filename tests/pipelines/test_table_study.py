@@ -9,8 +9,8 @@ from swarm.models.pool import CandidatePool
 
 TABLE = [
     *("task=table", "data.path=log.csv", "data.test_path=test.csv", "data.target=load"),
-    *("data.drop=[state,stamp]", "data.folds=2", "baselines=[]", "workers=1", "budget=7"),
-    *("task.portfolio=4", "+task.fixed.network.n_estimators=30", "+task.fixed.forest.trees=5"),
+    *("data.drop=[state,stamp]", "data.folds=2", "baselines=[]", "workers=1", "budget=8"),
+    *("task.portfolio=5", "+task.fixed.network.n_estimators=30", "+task.fixed.forest.trees=5"),
     "+task.fixed.derived_lightgbm.n_estimators=30",
 ]
 
@@ -61,5 +61,5 @@ def test_workers_and_an_interruption_change_nothing(study, monkeypatch):
 def test_a_refit_learns_from_the_test_rows_only_after_they_are_scored(study):
     shifted = sensor_log(100, seed=1).assign(spare=50.0, load=lambda rows: rows["load"] + 20)
     shifted.to_csv("test.csv", index=False)
-    metrics = study(*TABLE, "task.refit=true", "budget=4")
+    metrics = study(*TABLE, "task.refit=true", "budget=5")
     assert metrics["test"]["rmse"] > 15 and rmse("out") < 5

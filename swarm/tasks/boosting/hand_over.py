@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Training
@@ -18,9 +19,19 @@ from swarm.space import Space
 from swarm.tasks._supervised.evaluation import HandOver, SearchedModel
 from swarm.tasks._supervised.findings import FeatureSelection
 from swarm.tasks.boosting.settings import BoostingSettings
+from swarm.tasks.boosting.stopping import smooth_loss_for
 from swarm.workers import Workers
 
-_LEAST_EVIDENCE = 1.0  # In standard errors.
+_LEAST_EVIDENCE = 2.0  # In standard errors.
+_FLEXIBLE_START = 1  # Of `good_starts`, the one with deep trees and small leaves.
+
+
+class ValidatedLearner(NamedTuple):
+    """A candidate with its number of rounds, its loss, and its predictions of the held rows."""
+
+    params: Params
+    loss: float
+    predicted: Floats
 
 
 @dataclass(frozen=True)
@@ -87,28 +98,32 @@ def _unless_a_start_is_as_good(
     starts: Sequence[Params],
     workers: Workers,
 ) -> tuple[SearchedModel, bool]:
-    """The best of many candidates is flattered by luck, which the best of a few hardly is."""
+    """Hand over the most flexible start, unless another start or the search beats it clearly.
+
+    The best of many candidates is flattered by luck. Validation also flatters cautious settings,
+    since a fold has fewer rows and groups to learn from than the final fit.
+    """
     target, best = training.target, found.search.best_params
     metric, rows = metric_for(settings.metric, target), training.rows[training.rows.fold >= 0]
     validate = partial(_validated, settings, training)
     searched, *others = workers.map(validate, [(params,) for params in [best, *starts]])
-    smooth = [metric.smooth.score(rows.labels, predicted, target) for _, _, predicted in others]
-    place = smooth.index(min(smooth))
-    if starts[place] == best:
-        return found, True
-    params, loss, predicted = others[place]
-    gain = gain_in_standard_errors(metric, target, rows, searched[2], predicted)
-    if gain > _LEAST_EVIDENCE:
+
+    def gain(by: Metric, new: ValidatedLearner, old: ValidatedLearner) -> float:
+        return gain_in_standard_errors(by, target, rows, new.predicted, old.predicted)
+
+    smooth, start = smooth_loss_for(metric), others[_FLEXIBLE_START]
+    rival = min(others, key=lambda own: smooth.score(rows.labels, own.predicted, target))
+    start = rival if gain(smooth, rival, start) > _LEAST_EVIDENCE else start
+    if max(gain(by, searched, start) for by in (metric, smooth)) > _LEAST_EVIDENCE:
         return found, best in starts
-    recipe = TunedLearner(settings.library, settings.factory, params)
-    return SearchedModel(found.search, recipe, metric.loss(loss)), True
+    if searched.params == start.params:
+        return found, True
+    recipe = TunedLearner(settings.library, settings.factory, start.params)
+    return SearchedModel(found.search, recipe, metric.loss(start.loss)), True
 
 
-def _validated(
-    settings: BoostingSettings, training: Training, params: Params
-) -> tuple[Params, float, Floats]:
-    """A candidate with its number of rounds, its loss, and its predictions of the held rows."""
+def _validated(settings: BoostingSettings, training: Training, params: Params) -> ValidatedLearner:
     with tempfile.TemporaryDirectory() as folder:
         objective = settings.objective(training, Path(folder))
         loss, kept = objective.score(params).value, objective.out_of_fold(params)
-    return kept.params, loss, kept.predictions[training.rows.fold >= 0]
+    return ValidatedLearner(kept.params, loss, kept.predictions[training.rows.fold >= 0])

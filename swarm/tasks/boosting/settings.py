@@ -15,6 +15,7 @@ from swarm.models.metrics import METRICS, metric_for
 from swarm.models.pool import Family
 from swarm.parameters import Parameter
 from swarm.space import Space, free_entries
+from swarm.tasks.boosting.stopping import smooth_loss_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +70,12 @@ class BoostingSettings:
 
     def objective(self, training: Training, store_folder: Path | None = None) -> LearnerValidation:
         """Return the cross-validation of the learner on these rows."""
+        metric = metric_for(self.metric, training.target)
+        stopping = smooth_loss_for(metric) if self.stopping == "smooth" else metric
         return self.family.validation(
             training,
-            metric_for(self.metric, training.target),
-            smooth_stopping=self.stopping == "smooth",
+            metric,
+            stopping=None if stopping == metric else stopping,
             sample_rows=self.coarse_rows if self.race else None,
             store_folder=store_folder,
         )
