@@ -42,7 +42,7 @@ def plain(value: Any) -> Any:
 def source_digest(*code: Any) -> str:
     """A digest of the source text of files, modules, classes or functions.
 
-    It takes in the user's own code that these name or import, but never a library's.
+    A file stands for itself. The others bring in the user's own code that they name or import.
     """
     seen: dict[Any, Any] = {}
     return fingerprint([text for part in code for text in source_texts(part, seen)])

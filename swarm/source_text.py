@@ -25,12 +25,10 @@ def source_texts(code: Any, seen: dict[Any, Any]) -> Iterator[str]:
     seen[place] = code  # Holding it keeps its id from being given to another.
     further: list[Any] = []
     if isinstance(code, Path):
-        yield (text := code.read_bytes().decode(errors="replace").replace("\r\n", "\n"))
-        further = list(_imported_files(code, text)) if _is_users_file(code) else []
+        yield _text_of(code)
     elif isinstance(code, ModuleType):
-        further = (
-            [Path(file)] if (file := getattr(code, "__file__", "") or "").endswith(".py") else []
-        )
+        file = Path(getattr(code, "__file__", None) or "")
+        further = _with_imported_files(file) if file.suffix == ".py" else []
     elif isinstance(code, FunctionType | type):
         yield from _definition(code)
         further = (
@@ -128,10 +126,23 @@ def _is_users_file(path: Path) -> bool:
     return "-packages" not in str(path) and not any(map(path.is_relative_to, libraries))
 
 
-def _imported_files(path: Path, text: str) -> Iterator[Path]:
+def _text_of(file: Path) -> str:
+    return file.read_bytes().decode(errors="replace").replace("\r\n", "\n")
+
+
+def _with_imported_files(file: Path) -> list[Any]:
+    """A module's file and, if it is the user's, all their files that it leads to."""
+    files = [file]
+    for found in files if _is_users_file(file) else ():  # The list grows meanwhile.
+        with suppress(SyntaxError):  # A file of that name need not be the one that is imported.
+            files += [new for new in dict.fromkeys(_imported_files(found)) if new not in files]
+    return files
+
+
+def _imported_files(path: Path) -> Iterator[Path]:
     """The user's files that a file imports, also inside its functions. None of them is run."""
     folders = [path.parent, *filter(_is_users_file, map(Path, sys.path))]
-    for node in ast.walk(_parsed(text)):
+    for node in ast.walk(_parsed(_text_of(path))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
