@@ -6,7 +6,8 @@ import numpy as np
 
 from swarm.arrays import Array, Floats, Params
 from swarm.errors import unknown
-from swarm.models.learner import Learner
+from swarm.fingerprint import fingerprint
+from swarm.models.learner import ROUNDS, Learner
 
 # On the design tables, a log link helped above both of these and did harm below.
 _LEAST_VARIATION = 0.3
@@ -35,6 +36,12 @@ def sample_of(count: int, most: int) -> Array | slice:
     if count <= most:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def seed_for(params: Params, labels: Floats) -> int:
+    """Return a seed that differs between candidates and folds, so that their errors differ too."""
+    settings = sorted((name, value) for name, value in params.items() if name != ROUNDS)
+    return int(fingerprint([settings, labels[:100]]), 16) % 2**31
 
 
 def suits_log_link(labels: Floats) -> bool:

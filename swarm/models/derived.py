@@ -11,7 +11,7 @@ import numpy as np
 from swarm.arrays import Floats, Ints, Params
 from swarm.errors import unknown
 from swarm.formats import read_arrays
-from swarm.models.built_in import sample_of, suits_log_link
+from swarm.models.built_in import sample_of, seed_for, suits_log_link
 from swarm.models.learner import ROUNDS, Learner, StagedLearner
 from swarm.models.lightgbm import LightGBM
 from swarm.models.linear import Linear
@@ -26,6 +26,7 @@ _OPERATIONS = (np.subtract, np.add, np.multiply, np.divide)
 _ENCODING_FOLDS = 5
 _PRIOR_ROWS = 10  # A category's mean target is drawn towards the overall mean by this many rows.
 _MOST_ENCODED_CLASSES = 6
+_SEEDS = ("bagging_seed", "feature_fraction_seed", "extra_seed")
 _LINEAR = {"alpha": 10.0, "scaling": "robust"}
 # LightGBM's own values let it split on no category of under a hundred rows.
 _SMALL_CATEGORIES = {"max_cat_to_onehot": 8, "min_data_per_group": 20}
@@ -231,9 +232,9 @@ class DerivedLightGBM(StagedLearner):
             raise unknown("kind of derived columns", name, _DERIVATIONS)
         return _DERIVATIONS[name]
 
-    def _new_booster(self, *, is_log: bool = False) -> LightGBM:
+    def _new_booster(self, **defaults: Any) -> LightGBM:
         own = {name: v for name, v in self.params.items() if name not in ("derived", "link")}
-        params = _SMALL_CATEGORIES | ({"objective": "tweedie"} if is_log else {}) | own
+        params = _SMALL_CATEGORIES | defaults | own
         return LightGBM(
             **{f.name: getattr(self, f.name) for f in fields(self)} | {"params": params}
         )
@@ -252,7 +253,8 @@ class DerivedLightGBM(StagedLearner):
     ) -> None:
         self._derivation, extended = self._derivation_kind.learn(self, features, labels, weights)
         is_log = self.params.get("link") == "log" and not self.classes and suits_log_link(labels)
-        self._booster = self._new_booster(is_log=is_log)
+        seeds = dict.fromkeys(_SEEDS, seed_for(self.params, labels))
+        self._booster = self._new_booster(**seeds, **({"objective": "tweedie"} if is_log else {}))
         held = None if held is None else self._derivation(held)
         own_cache = cache.setdefault(self._derivation_kind, {})
         self._booster.start(extended, labels, weights, held, own_cache)

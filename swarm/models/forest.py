@@ -8,7 +8,7 @@ import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.formats import read_arrays
-from swarm.models.built_in import BuiltInLearner, sample_of
+from swarm.models.built_in import BuiltInLearner, sample_of, seed_for
 from swarm.parameters import Choice, Float, Int
 
 _MOST_ROWS = 40_000  # Bounds the time of a fit.
@@ -50,7 +50,7 @@ class Forest(BuiltInLearner):
             max_features=min(max(a_split, 1), _MOST_FEATURES_A_SPLIT),
             min_samples_leaf=settings["min_leaf"],
             max_leaf_nodes=most_leaves if len(labels) > most_leaves else None,
-            random_state=np.random.default_rng(labels[:100].view(np.uint32)).integers(2**31),
+            random_state=seed_for(settings, labels),
             n_jobs=self.threads,
         ).fit(_single(features[used]), labels[used], weights[used])
         trees = [estimator.tree_ for estimator in forest.estimators_]

@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from swarm.arrays import Floats, Ints
-from swarm.fingerprint import fingerprint
-from swarm.models.built_in import sample_of, suits_log_link
+from swarm.models.built_in import sample_of, seed_for, suits_log_link
 from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, StagedLearner
 from swarm.models.smooth import SmoothLearner
 from swarm.parameters import Choice, Float, Int
@@ -75,9 +74,7 @@ class Network(SmoothLearner, StagedLearner):
         if is_log:
             self.state["target_scale"] = np.array([0, labels.mean()])
             targets = (labels[used, None] / labels.mean()).astype(np.float32)
-        # Candidates and folds that start apart err apart, which is what a blend gains from.
-        seed = fingerprint([sorted((settings | {ROUNDS: 0}).items()), labels[:100]])
-        self._rng = np.random.default_rng(int(seed, 16))
+        self._rng = np.random.default_rng(seed_for(settings, labels))
         self._held = None if held is None else self.inputs(held)
         self._steps = self._training(inputs, targets, weights)
         self._weights_after = {0: next(self._steps).copy()}

@@ -1,0 +1,57 @@
+"""Does the swarm find more for a blend than random search does? Needs SWARM_DATA.
+
+Both start from the portfolio, at the default budget, on the held-out tables. Each loss is given
+as its ratio to that of the portfolio's own blend.
+"""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from swarm.models.blend_search import USUAL_BUDGET, BlendSearch
+from swarm.models.blend_settings import BlendSettings
+from swarm.optimize import execute
+from swarm.workers import Workers
+
+from .portfolio_pool import dataset_of
+from .tables_data import BenchmarkTable, held_out_tables
+
+RESULTS = Path("reports/benchmarks/tables_search.csv")
+
+
+def compare(table: BenchmarkTable) -> list[dict]:
+    dataset, rows = dataset_of(table), []
+    with tempfile.TemporaryDirectory() as store:
+        search = BlendSearch(dataset.training, BlendSettings(), Path(store))
+        portfolio = search.fit_portfolio(Workers())
+        objective, plan = search.objective(portfolio), search.plan(portfolio)
+
+        def losses(candidates: list) -> np.ndarray:
+            blend = search.blend(candidates)
+            predicted = blend.fit(dataset.training).predict_encoded(dataset.test.features)
+            validation = search.loss(search.loss.terms(blend.out_of_fold))
+            return np.array([validation, table.loss(dataset.test.labels, predicted)])
+
+        start = losses(portfolio)
+        for algorithm in "auto", "random":
+            started = time.process_time()
+            (result,) = execute(objective, replace(plan, algorithm=algorithm, budget=USUAL_BUDGET))
+            seconds = time.process_time() - started
+            validation, test = losses(search.candidates(portfolio, result.history)) / start
+            best = result.best_value / objective.loss(objective.blend)
+            about = {"table": table.name, "algorithm": algorithm, "cpu_seconds": seconds}
+            rows.append(about | {"best value": best, "validation": validation, "test": test})
+    return rows
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        results = pd.DataFrame([row for table in held_out_tables() for row in compare(table)])
+    results.to_csv(RESULTS, index=False, float_format="%.5g")
+    print(results.to_string(index=False))
+    print(np.exp(np.log(results.set_index("algorithm").iloc[:, 1:]).groupby("algorithm").mean()))
