@@ -34,6 +34,8 @@ boosting:
     target: level
     kind: auto
     order: []
+    positive: null
+    weight: null
     match_case: false
     missing: null
     censored: null
@@ -101,6 +103,8 @@ boosting:
     patience: 40
     stopping: smooth
     hand_over: sound
+    calibrate: false
+    thresholds: true
     race: true
     good_starts: true
     coarse_rows: 10000
@@ -123,6 +127,8 @@ table:
     portfolio: null
     time_limit: null
     latency_ms: null
+    calibrate: true
+    thresholds: true
     refit: false
     threads: 1
   data:
@@ -135,6 +141,8 @@ table:
     target: PE
     kind: auto
     order: []
+    positive: null
+    weight: null
     match_case: false
     missing: null
     censored: null
@@ -334,6 +342,8 @@ cnn:
     target: PE
     kind: auto
     order: []
+    positive: null
+    weight: null
     match_case: false
     missing: null
     censored: null
@@ -608,6 +618,8 @@ features:
     target: tumour
     kind: auto
     order: []
+    positive: null
+    weight: null
     match_case: false
     missing: null
     censored: null

@@ -18,7 +18,7 @@ from swarm.errors import require
 # Settings that hold one name or path, whatever it looks like.
 _TEXT = re.compile(
     r"out|scheduler|warm_start|tracking\.(uri|experiment)|(algorithm|baselines)\.label"
-    r"|data\.(\w*path|name|target|group|decimal|encoding|timezone|channels\..+)"
+    r"|data\.(\w*path|name|target|positive|weight|group|decimal|encoding|timezone|channels\..+)"
     r"|data\.samples\.(?!quantity$).+"
     r"|task\.(calibrator|internal_standard|problem|objective|constraints|repair|estimator)"
 )

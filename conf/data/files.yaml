@@ -9,6 +9,8 @@ decimal: null     # the decimal mark, "." or ","; null takes it from the numbers
 target: null      # the column to predict
 kind: auto        # classes or numbers; auto is classes for text and for up to 20 whole numbers
 order: []         # text classes from low to high, for the mean level error
+positive: null    # of two classes; null is the one labelled 1, true or yes, or else the rarer
+weight: null      # a column that says how much each row counts, in fits and in scores
 match_case: false # keep labels apart that differ only in letter case
 missing: null     # values that mean missing, such as [-200]; null finds the usual codes, [] none
 censored: null    # a target such as <1.5 is its limit, half of that, or dropped: limit, half, drop

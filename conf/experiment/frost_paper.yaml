@@ -20,6 +20,7 @@ task:
   metric: accuracy
   stopping: metric
   hand_over: best
+  thresholds: false
   good_starts: false
   space:
     n_estimators: {low: 50, high: 500}

@@ -1,8 +1,8 @@
 # Tune XGBoost or LightGBM on a table, for classes or numbers.
 name: boosting
 library: xgboost  # xgboost, lightgbm, or a learner of your own, such as my_learner.py:MyLearner
-# The score to tune. Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
-# Numbers: rmse, mae, r2. auto is the first of each.
+# The score to tune. Classes: macro_f1, accuracy, balanced_accuracy, auc, average_precision,
+# log_loss, level_error. Numbers: rmse, mae, r2. auto is the first of each.
 metric: auto
 # What to search: any parameter of the library, by its scikit-learn name. null takes one out.
 space:
@@ -19,6 +19,8 @@ stopping: smooth  # choose the number of trees by a smooth loss; metric uses tas
 # sound drops features, or leaves the start points, only for a gain beyond chance. best hands over
 # whatever validates best.
 hand_over: sound
+calibrate: false  # soften or sharpen the booster's probabilities, where validation shows a gain
+thresholds: true  # fit which class is predicted to the metric; false predicts the likeliest
 race: true    # give up on a candidate whose first folds trail the best; false scores them all
 good_starts: true  # begin every search with four settings that suit most tables
 coarse_rows: 10000  # race on a sample of this size first, if a fold has four times as many rows

@@ -1,7 +1,7 @@
 # The best model of a table: a blend of several families of learners.
 name: table
-# The score to report. Classes: macro_f1, accuracy, balanced_accuracy, auc, log_loss, level_error.
-# Numbers: rmse, mae, r2. auto is the first of each.
+# The score to report. Classes: macro_f1, accuracy, balanced_accuracy, auc, average_precision,
+# log_loss, level_error. Numbers: rmse, mae, r2. auto is the first of each.
 metric: auto
 # The learners to blend. xgboost, lightgbm and a learner of your own can be added.
 families: [derived_lightgbm, network, kernel, forest, linear]
@@ -10,5 +10,7 @@ fixed: {}         # parameters to hold, such as +task.fixed.forest.trees=100
 portfolio: null   # how many of the portfolio's candidates to fit before the search; null is all
 time_limit: null  # seconds for all the fitting, roughly; the result then depends on the clock
 latency_ms: null  # the most milliseconds that the model may take to predict one row
+calibrate: true   # soften or sharpen the probabilities, where validation shows a gain
+thresholds: true  # fit which class is predicted to the metric; false predicts the likeliest
 refit: false      # after scoring, fit the model anew on all rows, the test rows included
 threads: 1        # threads of one fit

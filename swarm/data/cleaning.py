@@ -61,9 +61,9 @@ def _merge_duplicates(training: Training, rule: Dedup) -> Floats:
     )
     kept_as = representatives(frame, keys, rule.window, tolerance)
     if not rule.weigh:
-        return np.asarray(kept_as == np.arange(len(kept_as)), dtype=float)
+        return rows.weight * (kept_as == np.arange(len(kept_as)))
     # How often a row occurs is evidence about its label, which a weight preserves. Each fold keeps
     # a copy of its own, or its evidence would vanish whenever another fold is held out.
     pair = kept_as + len(kept_as) * (rows.fold - rows.fold.min())
-    _, first, copies = np.unique(pair, return_index=True, return_counts=True)
-    return np.bincount(first, copies, minlength=len(kept_as)).astype(float)
+    _, first, copy_of = np.unique(pair, return_index=True, return_inverse=True)
+    return np.bincount(first[copy_of], rows.weight, minlength=len(kept_as)).astype(float)

@@ -1,7 +1,7 @@
 """A table made ready for learning: split, encoded and cleaned."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from swarm.formats import read_arrays, read_json, write_json
 
 # Folds for the second score of a random split: each leaves out a quarter, as a test split does.
 _GROUPED_FOLDS = 4
+_STRETCHES = 20  # About the fewest from which a standard error can be told.
 # Parquet makes statistics and a dictionary for each column, which is slow for thousands.
 _QUICK_PARQUET: dict[str, Any] = {"write_statistics": False, "use_dictionary": False}
 # From encoded features to numbers, or to each class's probability.
@@ -29,10 +30,11 @@ class Rows:
     Attributes:
         features: A column for each feature, with NaN for a missing value.
         labels: The target: a number, or the index of a class.
-        weight: The number of rows that each stands for. It is zero for a row that cleaning
-            removed, which still validates but is never fitted.
+        weight: How much it counts in a fit, for itself and the copies that it stands for. It is
+            zero for a row that cleaning removed, which still validates but is never fitted.
         group: The group that a split keeps it with, or -1 for a row of a test file.
         fold: The fold in which it validates, or -1 for none.
+        sample_weight: How much it counts in a score, or None if all rows count alike.
     """
 
     features: Floats
@@ -40,17 +42,36 @@ class Rows:
     weight: Floats
     group: Ints
     fold: Ints
+    sample_weight: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, which: Array | slice) -> "Rows":
-        return Rows(*(getattr(self, field.name)[which] for field in fields(self)))
+        return Rows(**{name: array[which] for name, array in self.arrays.items()})
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The fields that are set, by name."""
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """The rows of all the `parts`, in turn."""
+        return cls(**{n: np.concatenate([own.arrays[n] for own in parts]) for n in parts[0].arrays})
 
     def columns(self, which: Sequence[int]) -> "Rows":
         """The same rows, with only the features at the positions `which`."""
         is_all = list(which) == list(range(self.features.shape[1]))  # Then no copy is needed.
         return self if is_all else replace(self, features=self.features[:, which])
+
+    def in_stretches(self) -> "Rows":
+        """The same rows, with groups that are in time order merged into stretches of time.
+
+        A model's errors on neighbouring moments are alike, so those are not separate evidence.
+        """
+        place = np.unique(self.group, return_inverse=True)[1]
+        return replace(self, group=place * _STRETCHES // (place.max() + 1))
 
     @property
     def cleaned(self) -> "Rows":
@@ -73,6 +94,12 @@ class Training:
     encoder: Encoder
     target: Target
     forward: bool
+
+    @property
+    def validated(self) -> Rows:
+        """The rows that some fold holds out, to be scored: they have no features."""
+        rows = self.rows.columns([])[self.rows.fold >= 0]
+        return rows.in_stretches() if self.forward else rows
 
     def columns(self, which: Sequence[int]) -> "Training":
         """The same rows, with only the features at the positions `which`."""
@@ -132,14 +159,14 @@ class Dataset:
     unseen_classes: list[str]
     group_unit: str
 
-    def on_unseen_groups(self, fit: Callable[[Training], Predictor]) -> tuple[Floats, Floats]:
+    def on_unseen_groups(self, fit: Callable[[Training], Predictor]) -> tuple[Rows, Floats]:
         """Predict each test row with a model that saw no row of its group.
 
         Args:
             fit: Trains a model on the rows that it is given.
 
         Returns:
-            The test labels and their predictions, in one order that is not the rows' own.
+            The test rows and their predictions, in one order that is not the rows' own.
         """
         rows, test = self.training.rows, self.test
         group = np.concatenate([rows.group, test.group])
@@ -147,12 +174,12 @@ class Dataset:
         groups = splitting.Groups(group, np.arange(group.max() + 1), self.group_unit)
         fold = splitting.assign_folds(groups, strata, _GROUPED_FOLDS, np.random.default_rng(0))
         train_fold, test_fold = np.split(fold, [len(rows)])
-        truth, predicted = [], []
+        tested, predicted = [], []
         for index in np.unique(test_fold):
             predict, held = fit(self.training.only(train_fold != index)), test[test_fold == index]
-            truth.append(held.labels)
+            tested.append(held)
             predicted.append(predict(held.features))
-        return np.concatenate(truth), np.concatenate(predicted)
+        return Rows.joined(tested), np.concatenate(predicted)
 
     def save(self, folder: Path) -> None:
         """Write the dataset into `folder`, with the cleaned table for the user to read."""
@@ -164,8 +191,8 @@ class Dataset:
             "group_unit": self.group_unit,
         }
         write_json(folder / "dataset.json", about, "dataset")
-        np.savez(folder / "train.npz", **vars(self.training.rows))
-        np.savez(folder / "test.npz", **vars(self.test))
+        np.savez(folder / "train.npz", **self.training.rows.arrays)
+        np.savez(folder / "test.npz", **self.test.arrays)
         self.training.cleaned_table().to_parquet(folder / "cleaned.parquet", **_QUICK_PARQUET)
 
     @classmethod

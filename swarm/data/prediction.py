@@ -103,7 +103,7 @@ class TablePredictor(ABC):
             _log.warning(note)
         target, predicted = self.target, self.predict_encoded(features)
         columns = {
-            "prediction": target.decode(predicted.argmax(axis=1) if target.classes else predicted)
+            "prediction": target.decode(target.choose(predicted) if target.classes else predicted)
         }
         for index, label in enumerate(target.classes or ()):
             columns[f"probability_{label}"] = pd.Series(predicted[:, index])

@@ -68,6 +68,9 @@ class _Preparation:
         self.classes = is_classes(table.frame[self.target], settings)
         table = self._labelled(table)
         log.step("Rows without a target", len(table))
+        if self.weight:
+            table = self._weighted(table)
+            log.step("Rows of weight zero", len(table))
         require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
         uncleaned = table
         if settings.clean_first:
@@ -133,6 +136,8 @@ class _Preparation:
 
         (self.target,), self.kept = named("target"), named("keep")
         drop, group, time = named("drop"), named("group"), named("time")
+        self.weight = next(iter(named("weight")), None)
+        drop += listed(self.weight)
         self.resolved_settings = replace(
             self.settings, drop=drop, keep=self.kept, group=next(iter(group), None), time=time
         )
@@ -166,9 +171,34 @@ class _Preparation:
             self.log.note(f"{(~usable).sum():,} rows have no usable target and are left out.")
         return table if usable.all() else table.rows(usable)
 
+    def _weights(self, table: Table) -> Floats:
+        """The weight of each row, as the table gives it. Raises InputError if one is unusable."""
+        column = table.frame[cells.Names(table.frame).find(self.weight or "", "weight column")]
+        weights = cells.as_numbers(column).to_numpy()
+        unusable = cells.as_text(column[~(weights >= 0)]).fillna("an empty cell")
+        require(
+            unusable.empty,
+            f"the weights in {self.weight!r} must be numbers from zero up, not"
+            f" {some(unusable.unique(), 3)}",
+        )
+        return weights
+
+    def _weighted(self, table: Table) -> Table:
+        """The rows that count for something."""
+        counts = self._weights(table) > 0
+        require(counts.any(), f"the weights in {self.weight!r} are all zero")
+        return table if counts.all() else table.rows(counts)
+
+    def _rows(self, table: Table, features: Floats, labels: Floats, group: Array) -> Rows:
+        """Encoded rows with their weights, in no fold."""
+        weights = self._weights(table) / self.mean_weight if self.weight else None
+        fitted = np.ones(len(table)) if weights is None else weights
+        return Rows(features, labels, fitted, group, np.full(len(table), -1), weights)
+
     def _as_test_rows(self, test: Table) -> Table:
         spelt = cells.Names(test.frame).find(self.target)
-        return self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
+        test = self._labelled(replace(test, frame=test.frame.rename(columns={spelt: self.target})))
+        return self._weighted(test) if self.weight else test
 
     def _hold_out(self, grouping: Grouping, target: Target, labels: Floats) -> Flags:
         """Flag the test rows, and note or refuse a class that is missing from one side."""
@@ -198,7 +228,7 @@ class _Preparation:
         return held
 
     def _encoded(self, table: Table, groups: splitting.Groups | None) -> tuple[Training, list[str]]:
-        """These rows as numbers, all in one group and fold, and notes on how they were read.
+        """These rows as numbers, all in one group, and notes on how they were read.
 
         Dates can become features only once the `groups` of the rows are known.
         """
@@ -209,8 +239,9 @@ class _Preparation:
             calendar = CalendarChooser(self.resolved_settings, target, labels, groups)
         encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings, calendar)
         features, cell_notes = encoder.encode(table.frame)
-        zeros = np.zeros(len(table), dtype=np.int64)
-        rows = Rows(features, labels, np.ones(len(table)), zeros, zeros)
+        # Learners weigh their penalties against the rows, so the weights' unit must not matter.
+        self.mean_weight = self._weights(table).mean() if self.weight else 1.0
+        rows = self._rows(table, features, labels, np.zeros(len(table), dtype=np.int64))
         return Training(rows, encoder, target, forward=False), target_notes + notes + cell_notes
 
     def _cleaned(self, training: Training) -> Training:
@@ -267,6 +298,5 @@ class _Preparation:
         except InputError as error:
             raise InputError(f"the test rows: {error}") from None
         self.log.note(*(f"Test rows, c{note[1:]}" for note in notes))
-        nothing = np.full(len(test), -1)
-        group = group if len(group) else nothing
-        return Rows(features, target.encode(column), np.ones(len(test)), group, nothing), unseen
+        group = group if len(group) else np.full(len(test), -1)
+        return self._rows(test, features, target.encode(column), group), unseen

@@ -50,6 +50,8 @@ class DataSettings:
     target: str | None = None
     kind: Literal["auto", "classes", "numbers"] = "auto"
     order: list[str] = field(default_factory=list)
+    positive: str | None = None
+    weight: str | None = None
     match_case: bool = False
     missing: list[float | str] | float | str | None = None
     censored: Literal["limit", "half", "drop"] | None = None

@@ -13,11 +13,13 @@ from swarm.data.measurements import as_measurements, holds_numbers, numbers_with
 from swarm.data.missing import find_codes, spelt_codes, without_values
 from swarm.data.settings import DataSettings
 from swarm.data.table import Table
-from swarm.errors import require
+from swarm.errors import require, unknown
 
 MAX_CLASSES = 200
 _MOST_WHOLE_NUMBER_CLASSES = 20
 _STRATA_FOR_NUMBERS = 4
+# Labels that say by themselves that their class is the positive one.
+_POSITIVE_LABELS = {"1", "true", "yes", "y", "positive", "pos"}
 _FEWEST_CODES_BESIDE_NA = (
     3  # Beside OK and NG, NA is a missing value; beside three countries, one more.
 )
@@ -32,12 +34,21 @@ class Target:
         classes: Its labels, or None for numbers.
         levels: For ordered classes, the number of each, in which errors are measured.
         match_case: Whether labels that differ in case are different.
+        positive: Of two classes, the index of the one that is looked for.
+        class_weights: A model's fitted thresholds, as a factor for each class's probability.
     """
 
     name: str
     classes: list[str] | None = None
     levels: list[float] | None = None
     match_case: bool = False
+    positive: int = 1
+    class_weights: list[float] | None = None
+
+    def choose(self, probabilities: Floats) -> Ints:
+        """The index of the class to predict for each row: the likeliest, after `class_weights`."""
+        weighted = probabilities * self.class_weights if self.class_weights else probabilities
+        return np.asarray(weighted.argmax(axis=1))
 
     def encode(self, column: pd.Series) -> Floats:
         """A column as numbers or class indexes, with NaN where there is neither."""
@@ -130,11 +141,12 @@ def learn_target(
 ) -> tuple[Target, list[str]]:
     """The target in the training rows, as `classes` or numbers, and notes on how it was read.
 
-    Raises InputError if it is empty or constant, has too many classes, or defies `data.order`.
+    Raises InputError if it is empty or constant, has too many classes, or defies a setting.
     """
     name = str(column.name)
     require(column.notna().any(), f"the target {name!r} is empty")
     if not classes:
+        require(settings.positive is None, f"data.positive needs two classes; {name!r} is numbers")
         distinct = cells.as_numbers(column).nunique()
         require(distinct > 1, f"the target {name!r} needs two or more different numbers")
         return Target(name), [f"The target {name!r} is read as numbers."]
@@ -157,6 +169,11 @@ def learn_target(
     could_be_numbers = ordered and settings.kind == "auto" and not settings.order
     otherwise = "; for a quantity, set data.kind=numbers" * bool(could_be_numbers)
     kind = f"{len(labels)}{' ordered' * bool(ordered)} classes"
+    if len(labels) == 2:
+        target = replace(target, positive=_positive_class(target, column, settings.positive))
+        otherwise = f"; the positive one is {list(labels[order])[target.positive]!r}"
+    else:
+        require(settings.positive is None, f"data.positive needs two classes; {name!r} has {kind}")
     notes = [f"The target {name!r} is read as {kind}{otherwise}."]
     notes += [
         f"Labels {' and '.join(map(repr, names))} are taken as one (see data.match_case)."
@@ -164,3 +181,15 @@ def learn_target(
         if len(names) > 1
     ]
     return target, notes
+
+
+def _positive_class(target: Target, column: pd.Series, named: str | None) -> int:
+    """The index of the class that is `named`, or labelled 1, true or yes, or else the rarer."""
+    classes = target.classes or []
+    if named is not None:
+        (index,) = target.encode(pd.Series([named], dtype="str"))
+        if np.isnan(index):
+            raise unknown("class in data.positive", named, classes)
+        return int(index)
+    plainly = [index for index, label in enumerate(classes) if label.lower() in _POSITIVE_LABELS]
+    return plainly[0] if plainly else int(np.nanmean(target.encode(column)) <= 0.5)

@@ -19,6 +19,7 @@ from swarm.errors import SearchError, one_line, require
 from swarm.fingerprint import fingerprint, plain, source_digest
 from swarm.models.blend_settings import BlendSettings
 from swarm.models.blending import BlendLoss, best_stretch, blend_weights
+from swarm.models.decisions import DecisionRule, fit_decision_rule
 from swarm.models.latency import latency_ms
 from swarm.models.metrics import metric_for
 from swarm.models.model import LearnerModel, ModelPart
@@ -131,7 +132,8 @@ class BlendSearch:
         self.metric = metric_for(settings.metric, training.target)
         self.pool = CandidatePool(training, settings.by_family, self.metric, store_folder)
         self.validated: Flags = training.rows.fold >= 0
-        self.loss = BlendLoss(self.metric.smooth, training.rows.labels[self.validated])
+        held = training.validated
+        self.loss = BlendLoss(self.metric.smooth, held.labels, held.sample_weight)
 
     def fit_portfolio(self, workers: Workers) -> list[Candidate]:
         """Cross-validate the portfolio, and return those of it that worked within the time limit.
@@ -209,15 +211,27 @@ class BlendSearch:
         The former must validate better by more than chance would explain.
         """
         searched, start = self.blend(candidates), self.blend(portfolio)
-        rows, smooth = self.training.rows[self.validated], self.metric.smooth
+        rows, smooth = self.training.validated, self.metric.smooth
         predictions = (blend.out_of_fold[self.validated] for blend in (searched, start))
         gain = gain_in_standard_errors(smooth, self.training.target, rows, *predictions)
         return searched if gain > _LEAST_EVIDENCE else start
 
+    def decision_rule(self, blend: Blend) -> DecisionRule:
+        """Return the calibration and the thresholds for a blend, as far as the settings allow."""
+        return fit_decision_rule(
+            self.training,
+            blend.out_of_fold[self.validated],
+            self.metric,
+            calibrate=self.settings.calibrate,
+            thresholds=self.settings.thresholds,
+        )
+
     def score(self, blend: Blend) -> float:
         """Return a blend's out-of-fold score by the user's metric."""
         predicted = blend.out_of_fold[self.validated]
-        return self.metric.score(self.loss.truth, predicted, self.training.target)
+        return self.metric.score(
+            self.loss.truth, predicted, self.training.target, self.loss.weights
+        )
 
     def _terms(self, candidates: Sequence[Candidate]) -> Floats:
         kept = (self.pool.out_of_fold(candidate).predictions for candidate in candidates)

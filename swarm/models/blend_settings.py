@@ -24,6 +24,8 @@ class BlendSettings:
     portfolio: int | None = None
     time_limit: float | None = None
     latency_ms: float | None = None
+    calibrate: bool = True
+    thresholds: bool = True
     refit: bool = False
     threads: int = 1
 

@@ -23,10 +23,12 @@ class BlendLoss:
     Attributes:
         metric: `log_loss`, `rmse` or `mae`.
         truth: The labels of the rows.
+        weights: How much each row counts, or None if all count alike.
     """
 
     metric: Metric
     truth: Floats
+    weights: Floats | None = None
 
     def terms(self, predicted: Floats) -> Floats:
         """Return the term of each row."""
@@ -37,10 +39,14 @@ class BlendLoss:
     def __call__(self, terms: Floats) -> Floats:
         """Return the loss of terms whose last axis is the rows."""
         if self.metric.name == "log_loss":
-            return -np.log(np.maximum(terms, _SMALLEST_PROBABILITY)).mean(axis=-1)
+            return -self.mean(np.log(np.maximum(terms, _SMALLEST_PROBABILITY)))
         if self.metric.name == "mae":
-            return np.abs(terms).mean(axis=-1)
-        return np.sqrt((terms**2).mean(axis=-1))
+            return self.mean(np.abs(terms))
+        return np.sqrt(self.mean(terms**2))
+
+    def mean(self, values: Floats) -> Floats:
+        """Return the weighted mean of values whose last axis is the rows."""
+        return np.asarray(np.average(values, axis=-1, weights=self.weights))
 
 
 def blend_weights(
@@ -76,6 +82,6 @@ def best_stretch(loss: BlendLoss, terms: Floats) -> tuple[float, float]:
     if loss.metric.needs != "numbers":
         return 1.0, 0.0
     predicted = terms + loss.truth
-    centre = predicted.mean()
+    centre = loss.mean(predicted)
     factor = _STRETCHES[loss(terms + np.outer(_STRETCHES - 1, predicted - centre)).argmin()]
     return float(factor), float((1 - factor) * centre)

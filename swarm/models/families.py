@@ -26,8 +26,6 @@ BUILT_IN = {
     "network": "swarm.models.network:Network",
 }
 _ROWS_TO_CHECK_ON = 200
-# Labels that say by themselves that their class is the positive one.
-_POSITIVE_LABELS = {"1", "true", "yes", "y", "positive", "pos"}
 
 
 def learner_class(name: str) -> type[Learner]:
@@ -67,7 +65,7 @@ class LearnerFactory:
             classes=len(training.target.classes or ()),
             names=training.encoder.names,
             categorical=training.encoder.categorical,
-            positive=positive_class(training),
+            positive=training.target.positive,
             threads=self.threads,
             bins=self.bins,
         )
@@ -106,12 +104,3 @@ def _trial_points(parameters: Mapping[str, Parameter]) -> Iterator[Params]:
     for name, parameter in parameters.items():
         for option in parameter.options if isinstance(parameter, Choice) else ():
             yield space.nearest({name: option})
-
-
-def positive_class(training: Training) -> int:
-    """Of two classes, return the index of the one labelled 1, true or yes, or else the rarer."""
-    classes = training.target.classes or []
-    if len(classes) != 2:
-        return 1
-    plainly = [index for index, label in enumerate(classes) if label.lower() in _POSITIVE_LABELS]
-    return plainly[0] if plainly else int(training.rows.labels.mean() <= 0.5)

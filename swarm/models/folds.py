@@ -171,7 +171,7 @@ class LearnerFit:
     def __init__(self, validation: LearnerValidation, learner: Learner, rows: FoldRows) -> None:
         self._validation, self._learner, self._rows = validation, learner, rows
         held = validation.training.rows[rows.held]
-        self._truth = held.labels
+        self._truth, self._weights = held.labels, held.sample_weight
         self._losses: dict[int, tuple[float, float]] = {}
         if validation.rounds:
             assert isinstance(learner, StagedLearner)
@@ -211,7 +211,8 @@ class LearnerFit:
             return math.inf, math.inf
 
         def loss(metric: Metric) -> float:
-            return metric.loss(metric.score(truth, predicted, validation.training.target))
+            target = validation.training.target
+            return metric.loss(metric.score(truth, predicted, target, self._weights))
 
         own = loss(validation.metric)
         return own, loss(validation.stopping) if validation.stopping else own

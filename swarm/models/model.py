@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ from swarm.data.prediction import TablePredictor
 from swarm.data.target import Target
 from swarm.errors import InputError, one_line, require
 from swarm.formats import write_json
+from swarm.models.decisions import DecisionRule, tempered
 from swarm.models.families import learner_class
 from swarm.models.learner import Learner
 from swarm.plugins import is_reference
@@ -50,6 +51,7 @@ class LearnerModel(TablePredictor):
         target: What is predicted.
         decimal: The decimal mark of the training files.
         offset: What is added to a predicted number.
+        temperature: What calibrates the probabilities. Thresholds are in the `target`.
     """
 
     parts: Sequence[ModelPart]
@@ -57,6 +59,7 @@ class LearnerModel(TablePredictor):
     target: Target
     decimal: str | None = None
     offset: float = 0.0
+    temperature: float = 1.0
 
     @property
     def booster(self) -> Any:
@@ -66,7 +69,12 @@ class LearnerModel(TablePredictor):
 
     def predict_encoded(self, features: Floats) -> Floats:
         shares = (part.weight * part.learner.predict(features) for part in self.parts)
-        return sum(shares, start=next(shares)) + self.offset
+        return tempered(sum(shares, start=next(shares)) + self.offset, self.temperature)
+
+    def with_rule(self, rule: DecisionRule) -> "LearnerModel":
+        """Return the model with this calibration and these thresholds."""
+        target = replace(self.target, class_weights=rule.class_weights)
+        return replace(self, target=target, temperature=rule.temperature)
 
     def save(self, folder: Path) -> None:
         """Write model.json. One learner's files lie beside it; a blend has a folder for each."""
@@ -78,7 +86,7 @@ class LearnerModel(TablePredictor):
             about = {"task": "table", _PARTS: described, "offset": self.offset}
             places = _places(folder, len(described))
         about |= {"encoder": self.encoder, "decimal": self.decimal, "target": vars(self.target)}
-        write_json(folder / "model.json", about, "model")
+        write_json(folder / "model.json", about | {"temperature": self.temperature}, "model")
         for part, place in zip(self.parts, places, strict=True):
             place.mkdir(parents=True, exist_ok=True)
             part.learner.save(place)
@@ -109,7 +117,8 @@ class LearnerModel(TablePredictor):
             except Exception as error:
                 raise InputError(f"cannot load {place} ({one_line(error)[:120]})") from error
             parts.append(ModelPart(about["library"], learner, about.get("weight", 1.0)))
-        return cls(parts, encoder, target, stored["decimal"], stored.get("offset", 0.0))
+        fitted = {name: stored[name] for name in ("offset", "temperature") if name in stored}
+        return cls(parts, encoder, target, stored["decimal"], **fitted)
 
 
 def _places(folder: Path, count: int) -> list[Path]:

@@ -26,11 +26,13 @@ def resampled_scores(
     _, group, sizes = np.unique(rows.group, return_inverse=True, return_counts=True)
     if len(sizes) < _FEWEST_GROUPS:
         group = np.arange(len(rows))
+    rows = rows.columns([])
     rng, groups, scores = np.random.default_rng(0), group.max() + 1, []
     for _ in range(np.clip(_RESAMPLED_ROWS // len(rows), _FEWEST_DRAWS, _MOST_DRAWS)):
         times = np.bincount(rng.integers(groups, size=groups), minlength=groups)
         drawn = np.repeat(np.arange(len(rows)), times[group])
-        scores.append([metric.score(rows.labels[drawn], p[drawn], target) for p in predictions])
+        sample = rows[drawn]
+        scores.append([metric.on_rows(sample, own[drawn], target) for own in predictions])
     table = np.array(scores)
     return table[np.isfinite(table).all(axis=1)]
 
@@ -49,7 +51,7 @@ def gain_in_standard_errors(
 ) -> float:
     """Return by how many standard errors `new` predicts these rows better than `old`."""
     scores = resampled_scores(metric, target, rows, [old, new])
-    old_loss, new_loss = (metric.loss(metric.score(rows.labels, p, target)) for p in (old, new))
+    old_loss, new_loss = (metric.loss(metric.on_rows(rows, p, target)) for p in (old, new))
     if not len(scores) or old_loss == new_loss:
         return 0.0
     return float((old_loss - new_loss) / max(np.diff(scores).std(), np.finfo(float).tiny ** 0.5))

@@ -8,6 +8,7 @@ from typing import Any
 from swarm.data import sources
 from swarm.data.dataset import Training
 from swarm.data.settings import DataSettings
+from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.reporting.findings import TableFindings
 from swarm.tasks import Folders, Task
@@ -40,13 +41,17 @@ class SplitTableTask(TableTask):
     Attributes:
         holds_out: Whether test rows are set aside. A study with outer folds needs none.
         reads_dates: Whether dates become calendar features by default.
+        weighs_rows: Whether its fits and scores obey `data.weight`.
     """
 
     holds_out = True
     reads_dates = False
+    weighs_rows = False
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(DataSettings, data, "data")
+        is_ignored = self.data.weight and not self.weighs_rows
+        require(not is_ignored, "data.weight is for task=table and task=boosting")
 
     def prepare(self, folders: Folders) -> TableFindings:
         """Save the split and cleaned table in `folders`, and return what was done to it."""

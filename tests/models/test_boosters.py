@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import lightgbm
@@ -169,8 +170,9 @@ def test_a_setting_may_act_under_one_option_alone():
 
 @pytest.mark.parametrize(("classes", "positive"), [(["bad", "good"], 0), (["0", "1"], 1)])
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
-def test_the_weighted_class_is_the_rare_one_unless_its_label_says(library, classes, positive):
-    training, params = table(classes), {"n_estimators": 10, "max_depth": 2}
+def test_the_weighted_class_is_the_positive_one(library, classes, positive):
+    training = replace(table(classes), target=Target("y", classes, positive=positive))
+    params = {"n_estimators": 10, "max_depth": 2}
     plain, weighted = (
         factory(library, scale_pos_weight=weight).fit(training, params) for weight in (1, 18)
     )

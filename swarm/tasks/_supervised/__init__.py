@@ -14,6 +14,7 @@ class SupervisedTask(SplitTableTask):
 
     own_baselines = tuple(BASELINES)
     reads_dates = True
+    weighs_rows = True
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> LearnerModel:

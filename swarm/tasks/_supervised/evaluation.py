@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
 from swarm.data.dataset import Dataset, Predictor, Rows, Training
+from swarm.data.target import Target
 from swarm.models import metrics
+from swarm.models.decisions import DecisionRule, tempered
 from swarm.models.latency import latency_ms
 from swarm.models.model import LearnerModel, Recipe
 from swarm.models.uncertainty import score_interval
@@ -41,6 +42,7 @@ class HandOver:
         library: What the report calls it.
         facts: Its fields of `SupervisedMetrics`, such as `best_params`.
         alternatives: Further models to show beside it, by name.
+        rule: Its calibration and thresholds, which no other model is given.
         refit: After scoring, fit it anew on the training and the test rows.
     """
 
@@ -48,7 +50,12 @@ class HandOver:
     library: str
     facts: Mapping[str, Any]
     alternatives: Mapping[str, Recipe] = field(default_factory=dict)
+    rule: DecisionRule = field(default_factory=DecisionRule)
     refit: bool = False
+
+    def fit(self, training: Training) -> LearnerModel:
+        """Fit the model on these rows, and give it its rule."""
+        return self.found.recipe.fit(training).with_rule(self.rule)
 
 
 class TestScores(NamedTuple):
@@ -74,27 +81,29 @@ class Examiner:
             predict = fit_baseline(training, model, self.threads)
         else:
             predict = model.fit(training).predict_encoded
-        return self.score(test, predict, predict(test.features), interval)
+        return self.score(test, predict, predict(test.features), training.target, interval)
 
     def score(
-        self, test: Rows, predict: Predictor, predicted: Floats, interval: bool
+        self, test: Rows, predict: Predictor, predicted: Floats, target: Target, interval: bool
     ) -> TestScores:
-        """Score what `predict` has `predicted` for the test rows."""
-        target = self.dataset.training.target
+        """Score what `predict` has `predicted` for the test rows, by the thresholds of `target`."""
+        test = test.in_stretches() if self.dataset.training.forward else test
         return TestScores(
-            metrics.all_scores(test.labels, predicted, target),
+            metrics.all_scores(test.labels, predicted, target, test.sample_weight),
             latency_ms(predict, test.features),
             score_interval(self.metric, target, test, predicted) if interval else None,
         )
 
-    def score_unseen_groups(self, columns: Sequence[int], recipe: Recipe) -> dict[str, float]:
+    def score_unseen_groups(self, columns: Sequence[int], final: HandOver) -> dict[str, float]:
         """Score each test row by a model that has seen no row of its group."""
 
         def fit(training: Training) -> Predictor:
-            model = recipe.fit(training.columns(columns))
+            model = final.fit(training.columns(columns))
             return lambda features: model.predict_encoded(features[:, columns])
 
-        return metrics.all_scores(*self.dataset.on_unseen_groups(fit), self.dataset.training.target)
+        tested, predicted = self.dataset.on_unseen_groups(fit)
+        target = replace(self.dataset.training.target, class_weights=final.rule.class_weights)
+        return metrics.all_scores(tested.labels, predicted, target, tested.sample_weight)
 
 
 def evaluate(
@@ -120,22 +129,28 @@ def evaluate(
     """
     dataset, metric, (search, recipe, validation) = examiner.dataset, examiner.metric, final.found
     columns = subsets[search.case]
-    model, test = recipe.fit(dataset.training.columns(columns)), dataset.test.columns(columns)
-    predicted = model.predict_encoded(test.features)
-    own = examiner.score(test, model.predict_encoded, predicted, interval=True)
+    bare, test = recipe.fit(dataset.training.columns(columns)), dataset.test.columns(columns)
+    predicted = bare.predict_encoded(test.features)
+    own = as_found = examiner.score(test, bare.predict_encoded, predicted, bare.target, True)
+    model, finalists = bare.with_rule(final.rule), {final.library: own}
+    if final.rule != DecisionRule():
+        predicted = tempered(predicted, model.temperature)
+        own = examiner.score(test, model.predict_encoded, predicted, model.target, True)
+        lacking = "thresholds" if final.rule.class_weights else "calibration"
+        finalists = {final.library: own, f"{final.library} without {lacking}": as_found}
 
     untuned = [(case, name) for name in baselines for case in subsets]
     jobs: list[tuple[Any, ...]] = [(columns, other, True) for other in final.alternatives.values()]
     jobs += [(subsets[case], name, case == search.case) for case, name in untuned]
     jobs += [(subsets[s.search.case], s.recipe, False) for s in searched if s.recipe is not recipe]
     results = iter(workers.map(examiner, jobs))
-    finalists = {final.library: own} | {name: next(results) for name in final.alternatives}
+    finalists |= {name: next(results) for name in final.alternatives}
     rows = []
     for case, name in untuned:
         rows.append(_row({"method": BASELINES[name], "case": case}, result := next(results)))
         finalists |= {BASELINES[name]: result} if result.interval else {}
     for other in searched:
-        summary, result = other.search, own if other.recipe is recipe else next(results)
+        summary, result = other.search, as_found if other.recipe is recipe else next(results)
         labels = {"method": summary.algorithm, "case": summary.case, "seed": summary.seed}
         about = {"search": summary.identity, "validation": other.validation}
         rows.append(_row(labels | about, result))
@@ -147,9 +162,11 @@ def evaluate(
             test=own.scores,
             validation={metric.name: validation},
             test_on_unseen_groups=(
-                examiner.score_unseen_groups(columns, recipe) if random_split else None
+                examiner.score_unseen_groups(columns, final) if random_split else None
             ),
             features=len(columns),
+            temperature=model.temperature if model.temperature != 1 else None,
+            class_weights=model.target.class_weights,
         ),
         headline=headline_of(own.scores),
         metric=metric.name,
@@ -159,9 +176,10 @@ def evaluate(
         scores=pd.DataFrame(rows).assign(features=[len(subsets[row["case"]]) for row in rows]),
         finalists=_finalists_table(finalists, metric.name),
         refitted=final.refit,
+        weighted=test.sample_weight is not None,
         **details(model, test, predicted, dataset.unseen_classes),
     )
-    return recipe.fit(_with_test_rows(dataset).columns(columns)) if final.refit else model, findings
+    return final.fit(_with_test_rows(dataset).columns(columns)) if final.refit else model, findings
 
 
 def _row(labels: dict[str, Any], result: TestScores) -> dict[str, Any]:
@@ -181,5 +199,4 @@ def _with_test_rows(dataset: Dataset) -> Training:
     training, test = dataset.training, dataset.test
     if training.target.classes:
         test = test[test.labels < len(training.target.classes)]
-    joined = (np.concatenate([own, vars(test)[name]]) for name, own in vars(training.rows).items())
-    return replace(training, rows=Rows(*joined))
+    return replace(training, rows=Rows.joined([training.rows, test]))

@@ -30,13 +30,16 @@ class SupervisedMetrics(ModelMetrics):
     """The scores, and the count of `features`.
 
     `model_params` is all that one booster's library was given, and `members` describes a blend.
-    `is_start` says that the search showed no gain, so that its start was handed over.
+    `is_start` says that the search showed no gain, so that its start was handed over. A fitted
+    `temperature` and `class_weights`, in the order of the classes, are those of `DecisionRule`.
     """
 
     model_params: Shared[dict[str, Any] | None] = None
     members: Shared[list[dict[str, Any]] | None] = None
     features: Shared[int]
     is_start: Shared[bool] = False
+    temperature: Shared[float | None] = None
+    class_weights: Shared[list[float] | None] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +48,8 @@ class SupervisedResult(ModelResult):
 
     `finalists` has the interval and latency of the final model, in its first row, and of those that
     a user might take instead. With `refitted`, the saved model has seen the test rows too. Numbers
-    have `predictions`, and classes have `confusion` and `per_class`.
+    have `predictions`, and classes have `confusion`, `per_class`, `curves` and `calibration`.
+    `weighted` says that the scores weigh the rows.
     """
 
     metrics: SupervisedMetrics
@@ -53,7 +57,10 @@ class SupervisedResult(ModelResult):
     trees: Shared[Sequence[int] | None] = None
     finalists: Shared[pd.DataFrame | None] = None
     refitted: Shared[bool] = False
+    weighted: Shared[bool] = False
     contributions: pd.DataFrame | None = None
     predictions: pd.DataFrame | None = None
     confusion: pd.DataFrame | None = None
     per_class: pd.DataFrame | None = None
+    curves: pd.DataFrame | None = None
+    calibration: pd.DataFrame | None = None

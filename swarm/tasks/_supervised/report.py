@@ -17,6 +17,7 @@ from swarm.reporting.scores import (
     final_scores,
     predicted_against_true,
 )
+from swarm.tasks._supervised.class_report import class_curves, decision_rule
 from swarm.tasks._supervised.details import SHAP, SHUFFLED
 from swarm.tasks._supervised.evaluation import LATENCY
 from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
@@ -45,11 +46,14 @@ def _result(result: SupervisedResult) -> Blocks:
     metrics, metric = result.metrics, METRICS[result.metric]
     assert metrics.validation
     yield (
-        f"Its {metric.name} is {shown(metrics.validation[metric.name])} on validation, and"
+        f"Its {metric.name} is {shown(metrics.validation[metric.name])} on validation"
+        f"{' without thresholds' * bool(metrics.class_weights)}, and"
         f" {shown(metrics.test[metric.name])} on the test rows."
         + " The saved model was then fitted anew, on the test rows too."
         * result.refitted
     )
+    if result.weighted:
+        yield "Every fit and every score weighs the rows by data.weight."
     if (finalists := result.finalists) is not None:
         losses = finalists[metric.name].map(metric.loss)
         if ahead := ", ".join(finalists["model"][losses < losses[0]]):
@@ -66,6 +70,7 @@ def _result(result: SupervisedResult) -> Blocks:
         )
         yield TableBlock("finalists", caption, finalists, pd.DataFrame(table))
     yield from final_scores(result)
+    yield from decision_rule(result)
 
 
 def _baselines(result: SupervisedResult) -> Blocks:
@@ -87,6 +92,7 @@ def _final_model(result: SupervisedResult) -> Blocks:
         yield _confusion(result.confusion)
         yield TableBlock("confusion", "Test rows by true and predicted class.", result.confusion)
         yield TableBlock("per_class", "Scores of each class.", result.per_class)
+    yield from class_curves(result)
     if result.predictions is not None:
         yield predicted_against_true(result.predictions)
     if result.contributions is None:

@@ -62,6 +62,7 @@ class Screen:
         by_fold = workers.map(self.predict_fold, [(training, data, index) for index in folds])
         predictions = [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
         held = training.rows[np.concatenate([np.flatnonzero(fold == index) for index in folds])]
+        held = held.in_stretches() if training.forward else held
         # A subset must convince by the user's metric and by the smooth one, which is less noisy.
         gains = [
             min(
@@ -70,7 +71,7 @@ class Screen:
             )
             for predicted in predictions
         ]
-        scores = [metric.score(held.labels, predicted, target) for predicted in predictions]
+        scores = [metric.on_rows(held, predicted, target) for predicted in predictions]
         return pd.DataFrame({f"validation {metric.name}": scores, "gain, standard errors": gains})
 
 

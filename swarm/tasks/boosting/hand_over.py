@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Training
+from swarm.models.decisions import DecisionRule, fit_decision_rule
 from swarm.models.families import LearnerFactory
 from swarm.models.metrics import Metric, metric_for
 from swarm.models.model import LearnerModel, ModelPart
@@ -80,46 +81,63 @@ def hand_over(
         ),
         key=lambda model: (model.search.best_value, len(selection.subsets[model.search.case])),
     )
-    starts = start_points(settings)
-    if starts and settings.hand_over == "sound":
-        own = training.columns(selection.subsets[found.search.case])
-        found, is_start = _unless_a_start_is_as_good(settings, own, found, starts, workers)
-    else:
-        is_start = False
+    training = training.columns(selection.subsets[found.search.case])
+    starts = start_points(settings) if settings.hand_over == "sound" else []
+    rule, is_start = DecisionRule(), False
+    if starts or (training.target.classes and (settings.calibrate or settings.thresholds)):
+        calls = [(params,) for params in [found.search.best_params, *starts]]
+        own, *others = workers.map(partial(_validated, settings, training), calls)
+        chosen = _unless_a_start_is_as_good(settings, training, own, others) if starts else own
+        rule = _rule_of(settings, training, chosen)
+        is_start = chosen.params in [start.params for start in others]
+        if chosen.params != own.params:
+            recipe = TunedLearner(settings.library, settings.factory, chosen.params)
+            score = metric_for(settings.metric, training.target).loss(chosen.loss)
+            found = SearchedModel(found.search, recipe, score)
     assert isinstance(found.recipe, TunedLearner)
     facts = {"best_params": found.recipe.params, "is_start": is_start}
-    return HandOver(found=found, library=settings.library, facts=facts)
+    return HandOver(found=found, library=settings.library, facts=facts, rule=rule)
 
 
 def _unless_a_start_is_as_good(
     settings: BoostingSettings,
     training: Training,
-    found: SearchedModel,
-    starts: Sequence[Params],
-    workers: Workers,
-) -> tuple[SearchedModel, bool]:
+    searched: ValidatedLearner,
+    starts: Sequence[ValidatedLearner],
+) -> ValidatedLearner:
     """Hand over the most flexible start, unless another start or the search beats it clearly.
 
     The best of many candidates is flattered by luck. Validation also flatters cautious settings,
     since a fold has fewer rows and groups to learn from than the final fit.
     """
-    target, best = training.target, found.search.best_params
-    metric, rows = metric_for(settings.metric, target), training.rows[training.rows.fold >= 0]
-    validate = partial(_validated, settings, training)
-    searched, *others = workers.map(validate, [(params,) for params in [best, *starts]])
+    target, rows = training.target, training.validated
+    metric = metric_for(settings.metric, target)
 
-    def gain(by: Metric, new: ValidatedLearner, old: ValidatedLearner) -> float:
-        return gain_in_standard_errors(by, target, rows, new.predicted, old.predicted)
+    def beats(by: Metric, new: Floats, old: Floats) -> bool:
+        return gain_in_standard_errors(by, target, rows, new, old) > _LEAST_EVIDENCE
 
-    smooth, start = smooth_loss_for(metric), others[_FLEXIBLE_START]
-    rival = min(others, key=lambda own: smooth.score(rows.labels, own.predicted, target))
-    start = rival if gain(smooth, rival, start) > _LEAST_EVIDENCE else start
-    if max(gain(by, searched, start) for by in (metric, smooth)) > _LEAST_EVIDENCE:
-        return found, best in starts
-    if searched.params == start.params:
-        return found, True
-    recipe = TunedLearner(settings.library, settings.factory, start.params)
-    return SearchedModel(found.search, recipe, metric.loss(start.loss)), True
+    smooth, start = smooth_loss_for(metric), starts[_FLEXIBLE_START]
+    rival = min(starts, key=lambda own: smooth.on_rows(rows, own.predicted, target))
+    start = rival if beats(smooth, rival.predicted, start.predicted) else start
+    if beats(smooth, searched.predicted, start.predicted):
+        return searched
+    # Without thresholds, an overconfident model would win by sometimes calling a rare class.
+    decided = (
+        _rule_of(settings, training, own).preferences(own.predicted) for own in (searched, start)
+    )
+    return searched if beats(metric, *decided) else start
+
+
+def _rule_of(
+    settings: BoostingSettings, training: Training, learner: ValidatedLearner
+) -> DecisionRule:
+    return fit_decision_rule(
+        training,
+        learner.predicted,
+        metric_for(settings.metric, training.target),
+        calibrate=settings.calibrate,
+        thresholds=settings.thresholds,
+    )
 
 
 def _validated(settings: BoostingSettings, training: Training, params: Params) -> ValidatedLearner:

@@ -29,6 +29,8 @@ class BoostingSettings:
     patience: int | None = 40
     stopping: Literal["smooth", "metric"] = "smooth"
     hand_over: Literal["sound", "best"] = "sound"
+    calibrate: bool = False
+    thresholds: bool = True
     race: bool | float = True
     good_starts: bool = True
     coarse_rows: int | None = 10_000

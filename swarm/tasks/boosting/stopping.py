@@ -6,8 +6,6 @@ from swarm.arrays import Floats
 from swarm.data.target import Target
 from swarm.models.metrics import Metric
 
-_METRICS_OF_LABELS = ("macro_f1", "accuracy", "balanced_accuracy", "level_error")
-
 
 def _brier(truth: Floats, predicted: Floats, _: Target, weights: Floats | None = None) -> float:
     errors = predicted - (truth[:, None] == np.arange(predicted.shape[1]))
@@ -23,4 +21,4 @@ def smooth_loss_for(metric: Metric) -> Metric:
     Like a count of wrong labels, the Brier score is bounded. Log loss would stop a fit at a few
     confident errors, while its labels are still getting better.
     """
-    return BRIER if metric.name in _METRICS_OF_LABELS else metric.smooth
+    return BRIER if metric.scores_choices else metric.smooth

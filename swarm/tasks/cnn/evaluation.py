@@ -146,7 +146,8 @@ class CnnEvaluator:
             (final,) = train_finals(training, inputs, architecture, [params], settings)
             return require_trained(final).model.predict_encoded
 
-        return self._scores(*self.dataset.on_unseen_groups(fit))
+        tested, predicted = self.dataset.on_unseen_groups(fit)
+        return self._scores(tested.labels, predicted)
 
 
 def _paths(searches: Sequence[Summary], evaluations: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from swarm.tasks.cnn.network import TAPS, NetworkSettings
 
 _RMSE = METRICS["rmse"]
 SCORES: dict[str, Metric] = {
-    "mse": _RMSE._replace(name="mse", score=lambda *given: _RMSE.score(*given) ** 2),
+    "mse": _RMSE._replace(name="mse", formula=lambda *given: _RMSE.score(*given) ** 2),
     **{name: METRICS[name] for name in ("rmse", "mae", "r2")},
 }
 _TUNABLE = [name for name in NetworkSettings._fields if name != "seed"]

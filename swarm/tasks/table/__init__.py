@@ -95,6 +95,7 @@ class TableBlend(SupervisedTask):
             facts=_facts(final)
             | {"is_start": all(m.candidate in portfolio for m in final.members)},
             alternatives={f"best single model ({best_alone.members[0][0].family})": best_alone},
+            rule=search.decision_rule(final),
             refit=self.settings.refit,
         )
         model, result = evaluate(
