@@ -15,7 +15,7 @@ from swarm.errors import InputError, require
 from swarm.formats import OUTPUT_MARKER, mark_as_output, read_json, write_json
 from swarm.tasks import Folders
 
-from .study import Study
+from .study import INCIDENTAL, Study
 
 JOURNAL = "journal.jsonl"
 _EARLIER = "earlier-"
@@ -46,7 +46,7 @@ def claimed(study: Study, *, in_sweep: bool) -> Iterator[Folders]:
     except Timeout:
         raise InputError(f"another run is using {root}") from None
     with lock:
-        if _is_same_study_of_another_release(root, study):
+        if _is_outdated(root, study):
             _set_aside(root)
         if (root / "metrics.json").exists():
             require(
@@ -80,28 +80,30 @@ def _carries_on(root: Path, study: Study) -> bool:
     return bool(stored["key"] == study.key("budget") and stored["budget"] <= study.budget)
 
 
-def _is_same_study_of_another_release(root: Path, study: Study) -> bool:
-    """Keys differ between releases, as settings come and go. So the task and data are compared."""
-    if not (root / "config.yaml").exists() or _carries_on(root, study):
+def _is_outdated(root: Path, study: Study) -> bool:
+    """Whether it holds this very study, of another release or of a function since edited."""
+    if not (root / "config.yaml").exists():
         return False
-    stored = yaml.safe_load((root / "config.yaml").read_bytes())
-    return (
-        read_json(root / "run.json", "run").get("release") != swarm.__version__
-        and stored["task"]["name"] == study.task_name
-        and all(
-            stored.get("data", {}).get(k) == study.settings.data.get(k) for k in ("path", "target")
-        )
-    )
+    run = read_json(root / "run.json", "run")
+    if run["key"] == study.key("budget"):
+        return False
+    then, now = yaml.safe_load((root / "config.yaml").read_bytes()), study.config
+    if run.get("release") != swarm.__version__:  # Settings come and go, so only these can tell.
+        named = ("task", "name"), ("data", "path"), ("data", "target")
+        return all(then.get(a, {}).get(b) == now.get(a, {}).get(b) for a, b in named)
+    deciding = now.keys() - {*INCIDENTAL, "budget"}
+    return bool(study.task.cases_to_check()) and all(then.get(k) == now[k] for k in deciding)
 
 
 def _set_aside(root: Path) -> None:
-    """Move a run's results into a folder of their own. Its journal is copied, and serves both."""
-    results = [path for path in root.iterdir() if not path.name.startswith((".", _EARLIER))]
+    """Move a run's results into a folder of their own. The journal stays, and serves both."""
+    staying = (".", _EARLIER, JOURNAL, "run.json")
+    results = [path for path in root.iterdir() if not path.name.startswith(staying)]
     aside = root / f"{_EARLIER}{len(list(root.glob(f'{_EARLIER}*'))) + 1}"
     mark_as_output(aside)
     for path in results:
-        (shutil.copy if path.name in (JOURNAL, "run.json") else shutil.move)(path, aside)
-    _log.warning("%s held the results of another release, which are now in %s", root, aside)
+        shutil.move(path, aside)
+    _log.warning("The code has changed: starting afresh. The earlier results are in %s", aside)
 
 
 def _numbered_by_budget(root: Path, study: Study, in_sweep: bool) -> Path:

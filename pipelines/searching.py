@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from swarm.formats import read_json, write_json
@@ -21,6 +23,7 @@ from swarm.workers import Workers
 
 from .study import LabelledAlgorithm, Study
 
+_POINTS_SAMPLED = 4
 _log = logging.getLogger(__name__)
 
 
@@ -119,7 +122,20 @@ def checked_state(study: Study, journal_path: Path) -> list[Any]:
                 identity = ObjectiveIdentity.of(case.objective)
                 current_version(journal, plan, case.name, identity, dispatcher)
         changes = sum(record["version"] > 0 for record in journal.objectives)
-        return [journal.id, changes, journal.failures_to_retry]
+        return [journal.id, changes, journal.failures_to_retry, *map(_sampled_rules, cases)]
+
+
+def _sampled_rules(case: Case) -> list[Any]:
+    """What the constraints and the repair make of a few points, since they too may read files."""
+    space = case.plan.domain
+    codes = space.snap(np.random.default_rng(0).random((_POINTS_SAMPLED, space.dimensions)))
+    answers = []
+    for plan in case.variants.values() or [case.plan]:
+        with suppress(Exception):  # The search will say what is wrong.
+            answers += list(map(plan.repair, space.rows(codes))) if plan.repair else []
+            points = [space.columns(codes)] if plan.vectorized else space.rows(codes)
+            answers += list(map(plan.constraints, points)) if plan.constraints else []
+    return answers
 
 
 def load_summaries(folders: Folders) -> list[Summary]:

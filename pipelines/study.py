@@ -17,7 +17,7 @@ from swarm.validation import validated
 from swarm.workers import Workers
 
 # These change how a run goes, but never what it finds.
-_INCIDENTAL = ("workers", "scheduler", "out", "tracking", "progress")
+INCIDENTAL = ("workers", "scheduler", "out", "tracking", "progress")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +126,7 @@ class Study:
     def key(self, *ignored: str) -> str:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
         settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
-        left_out = (*_INCIDENTAL, *ignored)
+        left_out = (*INCIDENTAL, *ignored)
         kept = {k: v for k, v in settings.items() if k not in left_out}
         # Data is known by its content, wherever it lies.
         data = self.settings.data.items()

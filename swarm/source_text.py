@@ -102,7 +102,9 @@ def _named_by(code: FunctionType | type) -> Iterator[Any]:
     """A class's bases and methods, or what a function's global and enclosing names refer to."""
     if isinstance(code, type):
         yield from code.__bases__
-        yield from (member for member in vars(code).values() if isinstance(member, FunctionType))
+        methods = (inspect.unwrap(m) for m in vars(code).values() if isinstance(m, FunctionType))
+        # What a dataclass generates has no file, and differs between versions of Python.
+        yield from (method for method in methods if method.__code__.co_filename != "<string>")
         return
     yield from (code.__globals__.get(name) for name in _names_in(code.__code__))
     for cell in code.__closure__ or ():

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import swarm
+from pipelines import cli
 from swarm.tasks.function.examples import antenna, drains, spray_cooling, wind_farm
 
 BARE = ["task=function", "algorithm=pso", "repeats=1", "baselines=[]", "workers=1"]
@@ -44,10 +46,23 @@ def test_a_users_own_problem(study, can, project):
 
 @pytest.mark.parametrize("file", ["can.py", "shapes.py"])
 def test_an_edited_function_is_a_new_study(study, swarm_command, can, project, file):
-    study(*MINE, "budget=20")
+    before = study(*MINE, "budget=20")
     source = project / "design" / file
     source.write_text(source.read_text().replace("2", "3"))
-    assert "other settings or data" in swarm_command("run", *MINE, "budget=20", "out=out")[2]
+    assert "other settings or data" in swarm_command("run", *MINE, "seed=1", "out=out")[2]
+    assert study(*MINE, "budget=20")["best_value"] != before["best_value"]
+    assert json.loads((project / "out/earlier-1/metrics.json").read_text()) == before
+
+
+def test_a_file_that_the_function_reads_is_followed_and_reported_apart(study, project):
+    (project / "f.py").write_text("def f(p): return abs(p['x'] - float(open('centre').read()))")
+    mine = [*BARE, "task.objective=f.py:f", "+task.space.x={type:float,low:-5,high:5}", "budget=60"]
+    for centre in 1, -3:
+        (project / "centre").write_text(str(centre))
+        assert study(*mine)["best_params"]["x"] == pytest.approx(centre, abs=0.2)
+    assert sum("codes" in record for record in swarm.read_journal("out/journal.jsonl")) == 120
+    cli.main(["report"])
+    assert len(list(project.glob("swarm-report/*/algorithms.csv"))) == 2
 
 
 def test_a_problem_on_the_command_line(study, can):

@@ -22,7 +22,9 @@ import swarm
 from pipelines import cli
 from pipelines.choices import choices
 from pipelines.composing import Request
+from pipelines.folder import claimed
 from pipelines.run import run_study
+from pipelines.study import Study
 
 TABLE_MODELS = ["xgboost", "lightgbm", "lightgbm_classes", "features", "cnn", "rolling"]
 SPACE = {"x": swarm.Float(-5, 5), "n": swarm.Int(1, 9), "kind": swarm.Choice(["a", "b"])}
@@ -172,3 +174,11 @@ def dotted(settings, prefix=""):
         yield prefix + name
         if isinstance(value, dict):
             yield from dotted(value, f"{prefix}{name}.")
+
+
+def test_the_same_command_sets_a_run_of_that_release_aside(tmp_path):
+    out = shutil.copytree("runs/drains", tmp_path / "out")
+    before = (out / "metrics.json").read_text()
+    with claimed(Study(Request.typed(["task=function", f"out={out}"]).settings()), in_sweep=False):
+        assert (out / "earlier-1/metrics.json").read_text() == before
+        assert not (out / "metrics.json").exists()
