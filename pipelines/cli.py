@@ -57,6 +57,8 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--learner", metavar="FILE.py:CLASS", help="your own, if it made the model"
     )
+    copied = "copy this column, such as an ID, into the output; give it once for each"
+    predict.add_argument("--keep", action="append", metavar="COLUMN", help=copied)
     update = command("update", "update", "give a forecaster new rows; it re-tunes when that is due")
     update.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
     update.add_argument("--long-gap", action="store_true", help="accept a jump in time")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm.data.options import advice_for
+from swarm.data.prediction import TablePredictor
 from swarm.errors import require
 from swarm.tasks import ImageModel, TableModel, load_model
 
@@ -20,6 +21,10 @@ _READING_FLAGS = ("encoding", "decimal", "day_first", "allow_empty")
 def main(arguments: argparse.Namespace) -> None:
     """Write a saved model's predictions or masks. Raises InputError on unusable input."""
     model = load_model(arguments.model, arguments.learner)
+    has_rows = isinstance(model, TablePredictor)
+    require(
+        has_rows or not arguments.keep, "--keep is for a model that predicts each row of a table"
+    )
     if isinstance(model, ImageModel):
         output = arguments.output or Path("predictions")
         _log.info("%s: %d masks", output, model.write_masks(arguments.data, output))
@@ -46,7 +51,8 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _predict_table(model: TableModel, arguments: argparse.Namespace) -> None:
     check_output(output := arguments.output)
-    predictions = model.predict(arguments.data, **reading_options(arguments))
+    kept = {"keep": arguments.keep} if arguments.keep else {}
+    predictions = model.predict(arguments.data, **reading_options(arguments), **kept)
     if not output:
         write_csv(predictions, sys.stdout)
         return

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from swarm.arrays import Array, Ints
-from swarm.data.cells import Names, as_numbers, as_text, column_key
+from swarm.data.cells import Names, as_numbers, as_text, column_key, is_numeric
 from swarm.data.columns import PERCENT, PERCENT_POINTS, are_percent_points, typed_cells
-from swarm.data.files import find_sources, read_grids
+from swarm.data.files import arrow_table, find_sources, read_grids
 from swarm.data.layout import table_in
 from swarm.data.limits import check_shape
 from swarm.data.missing import largest_reading
@@ -33,6 +34,7 @@ class Table:
         notes: What was passed over.
         digests: The name of each file, by a digest of its content.
         units: The signs, such as % or $, that the numbers of some columns had.
+        verbatim: For each row, the untouched text of the columns that the reader was asked for.
     """
 
     frame: pd.DataFrame
@@ -41,6 +43,7 @@ class Table:
     notes: list[str]
     digests: dict[str, str] = field(default_factory=dict)
     units: dict[str, set[str]] = field(default_factory=dict)
+    verbatim: pd.DataFrame | None = None
 
     @classmethod
     def of(
@@ -123,6 +126,7 @@ def read_table(
     as_written: Sequence[str] = (),
     na_labels: Sequence[str] | None = None,
     rules: ReadingRules = CURRENT_RULES,
+    verbatim: Sequence[str] = (),
 ) -> Table:
     """Read CSV, TSV, space-separated text, Excel or Parquet, compressed or not.
 
@@ -136,6 +140,7 @@ def read_table(
         as_written: Columns of labels, in which 007 is not 7.
         na_labels: Columns in which NA is a label. By default, those of two-letter codes.
         rules: The rules of the model that the table is read for.
+        verbatim: Further columns that every file must have, to return also as they are typed.
 
     Returns:
         The rows of all the files, and notes on what was passed over.
@@ -148,7 +153,7 @@ def read_table(
     if others:
         remarks["not a table, so not read"] = others
     frames: dict[str, pd.DataFrame] = {}
-    units = {}
+    units, untouched, expected = {}, {}, [*expected, *verbatim]
     seen, rows = dict(apart_from or {}), 0
     for grid in (grid for source in sources for grid in read_grids(source, encoding, rules)):
         if grid.is_hidden:
@@ -172,6 +177,7 @@ def read_table(
             said = [f"a copy of {original}, so not used"]
         else:
             frames[grid.name], rows = frame, rows + len(frame)
+            untouched[grid.name] = _untouched(cells, verbatim)
             check_shape(rows, frame.shape[1])
         for remark in said:
             remarks[remark].append(grid.name)
@@ -180,7 +186,27 @@ def read_table(
         remarks["another kind of table, so not used"].append(name)
         del frames[name]
     notes = [f"{some(files)}: {remark}." for remark, files in remarks.items()]
-    return replace(Table.of(frames, notes, units), digests=seen)
+    typed = pd.concat([untouched[name] for name in frames], ignore_index=True) if verbatim else None
+    return replace(Table.of(frames, notes, units), digests=seen, verbatim=typed)
+
+
+def table_of_frame(
+    frame: pd.DataFrame,
+    decimal: str | None = None,
+    as_written: Sequence[str] = (),
+    na_labels: Sequence[str] | None = None,
+    rules: ReadingRules = CURRENT_RULES,
+) -> Table:
+    """Type a frame's cells as `read_table` types a file's, with the same arguments and errors."""
+    typed = typed_cells(arrow_table(frame), None, decimal, as_written, na_labels, rules)
+    return Table.of({"": typed.frame}, units={"": typed.units})
+
+
+def _untouched(cells: pa.Table, names: Sequence[str]) -> pd.DataFrame:
+    """Those of the named columns that a file has, as text."""
+    index = Names(cells.column_names if names else ())
+    columns = {name: cells[own].to_pandas() for name in names if (own := index.get(name))}
+    return pd.DataFrame({n: as_text(c) if is_numeric(c) else c for n, c in columns.items()})
 
 
 def _digest(frame: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import swarm
-from swarm.data.features import Encoder, learn_encoder
+from swarm.data.features import Encoder, Feature, learn_encoder
 from swarm.data.prediction import TablePredictor, table_to_predict
 from swarm.data.settings import DataSettings
 from swarm.data.target import Target
@@ -116,3 +116,30 @@ def test_an_encoder_of_version_1_reads_as_it_did(saved):
         np.testing.assert_array_equal(
             table_to_predict(path, encoder)[1], [[12.5, np.nan, 0], [-999, 1, 1], [np.nan, 0, 0]]
         )
+
+
+IDS = ["007", "1.10", "NA", "", "12345678901234567890", "1e5", "12%", "=1+1"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_kept_columns_stay_as_typed_and_beside_their_rows(tmp_path, suffix):
+    frame = pd.DataFrame({"Order ID": IDS, "x": range(8), "n": range(100, 108)})
+    frame = frame[:-1] if suffix == "xlsx" else frame  # There, the last would be a formula.
+    write = {"csv": "to_csv", "xlsx": "to_excel", "parquet": "to_parquet"}[suffix]
+    for name, part in ("a", frame[:3]), ("b", frame[3:].iloc[:, ::-1]):
+        getattr(part, write)(tmp_path / f"{name}.{suffix}", index=False)
+    predicted = Sum(Encoder([Feature("x")])).predict(tmp_path, keep=["order_id", "x", "n"])
+    assert list(predicted) == ["prediction", "file", "order_id", "x", "n"]
+    assert predicted["prediction"].tolist() == frame["x"].tolist()
+    assert predicted.iloc[:, 2:].to_numpy().tolist() == frame.astype(str).to_numpy().tolist()
+
+
+def test_a_frame_keeps_its_columns_types_and_a_wrong_name_is_refused(saved):
+    model = Sum(Encoder([Feature("x")]))
+    frame = pd.DataFrame({"id": [2**60, 7], "x": [1.0, 2.0], "prediction": 0}, index=[5, 5])
+    pd.testing.assert_series_equal(model.predict(frame, keep="id")["id"], frame["id"])
+    for data in frame, saved("1,2,3", header="id,x,prediction"):
+        with pytest.raises(swarm.InputError, match="unknown column 'idd'"):
+            model.predict(data, keep="idd")
+        with pytest.raises(swarm.InputError, match="cannot keep"):
+            model.predict(data, keep="prediction")

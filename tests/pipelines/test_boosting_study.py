@@ -100,6 +100,9 @@ def test_predict_copes_with_the_unseen_and_names_the_missing(study, swarm_comman
     assert pd.read_csv(io.StringIO(output))["prediction"].tolist() == ["high", "low", "low"]
     assert "'ajar'" in errors
     assert swarm_command("predict", "out/model", "new.csv", "-o", "log.csv")[0] == 1
+    (project / "new.csv").write_text("id,heat,hum,spare,valve\n007,3,50,0,=A1\n")
+    output = swarm_command("predict", "out/model", "new.csv", "--keep", "id", "--keep=valve")[1]
+    assert output.endswith(",007,'=A1\n")
     (project / "new.csv").write_text("hum,spare,valve\n50,0,open\n")
     code, _, errors = swarm_command("predict", "out/model", "new.csv")
     assert code == 1 and "'heat'" in errors
