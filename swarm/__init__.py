@@ -41,6 +41,7 @@ _HOMES = {
     "search.result": ["Result"],
     "optimize": ["execute", "minimize"],
     "search_cv": ["SwarmSearchCV"],
+    "serving.estimators": ["SwarmClassifier", "SwarmRegressor"],
     "subsets.selector": ["SwarmSelector"],
     "tasks": ["Case", "Task", "load_model"],
     "reporting.findings": ["StudyMetrics", "StudyResult"],
@@ -100,6 +101,8 @@ if TYPE_CHECKING:
     from swarm.search.pruning import Rivals as Rivals
     from swarm.search.result import Result as Result
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
+    from swarm.serving.estimators import SwarmClassifier as SwarmClassifier
+    from swarm.serving.estimators import SwarmRegressor as SwarmRegressor
     from swarm.subsets.selector import SwarmSelector as SwarmSelector
     from swarm.tasks import Case as Case
     from swarm.tasks import Task as Task

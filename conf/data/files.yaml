@@ -16,6 +16,7 @@ missing: null     # values that mean missing, such as [-200]; null finds the usu
 censored: null    # a target such as <1.5 is its limit, half of that, or dropped: limit, half, drop
 drop: []          # columns that are no features
 keep: []          # columns to use although they look like IDs, times or constants
+categorical: []   # columns of numbers that are labels, such as postcodes
 calendar: null    # of each date: hour, weekday, day_of_month, day_of_year, trend; null chooses
 
 group: null       # a column whose rows stay together; null is files, or blocks of rows

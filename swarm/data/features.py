@@ -23,7 +23,7 @@ from swarm.data.measurements import (
 )
 from swarm.data.missing import are_new_codes, find_codes, spelt_codes, without_values
 from swarm.data.rules import CURRENT_RULES, VERSION_1_RULES, ReadingRules
-from swarm.data.settings import CalendarPart, DataSettings
+from swarm.data.settings import CalendarPart, DataSettings, listed
 from swarm.data.table import Table, some
 from swarm.errors import require
 
@@ -211,7 +211,7 @@ def learn_encoder(
         table: The training rows.
         excluded: Columns that are no features, whatever they hold.
         forced: Columns that are features, although they look like bookkeeping.
-        settings: Gives `match_case` and `missing`.
+        settings: Gives `categorical`, `match_case` and `missing`.
         calendar: Turns dates into features, which come last. Without it, dates are left out.
 
     Returns:
@@ -228,7 +228,9 @@ def learn_encoder(
     missing = settings.missing_values
     for name in sorted(names, key=lambda name: (cells.name_key(name), name)):
         column, unit = without_values(table.frame[name], missing), None
-        if not cells.is_numeric(column) and not bookkeeping.mixes_codes_with_numbers(column):
+        if name in listed(settings.categorical):
+            column = cells.as_text(column)
+        elif not cells.is_numeric(column) and not bookkeeping.mixes_codes_with_numbers(column):
             bare, unit = as_measurements(name, column)
             if holds_numbers(bare):
                 column = numbers_with_limits(name, bare, "beyond")
@@ -247,7 +249,7 @@ def learn_encoder(
             ]
             features.append(Feature(name, labels, bool(column.notna().all()), missing=missing))
             words = column[cells.as_numbers(column).isna()].dropna()
-            if 0 < 2 * len(words) < column.count():
+            if 0 < 2 * len(words) < column.count() and name not in listed(settings.categorical):
                 doubts.append(
                     f"Column {name!r} is mostly numbers, but is read as categories because of"
                     f" {some(map(repr, words.unique()), 3)}."

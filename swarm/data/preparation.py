@@ -25,7 +25,11 @@ FEWEST_ROWS = 8
 
 
 def prepare(
-    settings: DataSettings, *, hold_out: bool = True, calendar: bool = False
+    settings: DataSettings,
+    *,
+    hold_out: bool = True,
+    calendar: bool = False,
+    table: Table | None = None,
 ) -> tuple[Dataset, PreparationLog]:
     """Read a table, split it, and encode and clean its training rows.
 
@@ -33,6 +37,7 @@ def prepare(
         settings: Where the table is, and how to treat it.
         hold_out: Whether to set test rows aside. If not, only a test file gives any.
         calendar: Whether dates become features even if `settings.calendar` does not ask for them.
+        table: Rows that are already read, in place of those at `settings.path`.
 
     Returns:
         The dataset, and the log of what became of every row and column.
@@ -41,7 +46,7 @@ def prepare(
         InputError: The files cannot be read, the settings do not suit them, or no sound split
             exists.
     """
-    return _Preparation(settings, calendar).run(hold_out)
+    return _Preparation(settings, calendar).run(table, hold_out)
 
 
 class _Preparation:
@@ -55,13 +60,12 @@ class _Preparation:
         streams = np.random.default_rng(settings.seed).spawn(3)
         self.split_rng, self.clean_rng, self.fold_rng = streams
 
-    def run(self, hold_out: bool) -> tuple[Dataset, PreparationLog]:
+    def run(self, table: Table | None, hold_out: bool) -> tuple[Dataset, PreparationLog]:
         settings, log = self.settings, self.log
         test = self._read(settings.test_path) if settings.test_path else None
-        # A test file may lie in the folder of the training files.
-        table = self._read(
-            settings.location, dict.fromkeys(test.digests, "the test rows") if test else None
-        )
+        if table is None:  # A test file may lie in the folder of the training files.
+            apart_from = dict.fromkeys(test.digests, "the test rows") if test else None
+            table = self._read(settings.location, apart_from)
         log.step("Read", len(table))
         self._resolve_columns(table)
         table = self._without_short_files(table)
@@ -139,7 +143,12 @@ class _Preparation:
         self.weight = next(iter(named("weight")), None)
         drop += listed(self.weight)
         self.resolved_settings = replace(
-            self.settings, drop=drop, keep=self.kept, group=next(iter(group), None), time=time
+            self.settings,
+            categorical=named("categorical"),
+            drop=drop,
+            keep=self.kept,
+            group=next(iter(group), None),
+            time=time,
         )
         dropped = [*drop, *group, *time]
         require(self.target not in dropped, f"the target {self.target!r} has a second role")
@@ -237,7 +246,9 @@ class _Preparation:
         labels, calendar = target.encode(column), None
         if groups and self.reads_dates:
             calendar = CalendarChooser(self.resolved_settings, target, labels, groups)
-        encoder, notes = learn_encoder(table, self.excluded, self.kept, self.settings, calendar)
+        encoder, notes = learn_encoder(
+            table, self.excluded, self.kept, self.resolved_settings, calendar
+        )
         features, cell_notes = encoder.encode(table.frame)
         # Learners weigh their penalties against the rows, so the weights' unit must not matter.
         self.mean_weight = self._weights(table).mean() if self.weight else 1.0

@@ -57,6 +57,7 @@ class DataSettings:
     censored: Literal["limit", "half", "drop"] | None = None
     drop: list[str] | str = field(default_factory=list)
     keep: list[str] | str = field(default_factory=list)
+    categorical: list[str] | str = field(default_factory=list)
     calendar: list[CalendarPart] | None = None
 
     group: str | None = None

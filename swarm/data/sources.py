@@ -46,5 +46,6 @@ def read_source(
         encoding=settings.encoding,
         decimal=settings.decimal,
         apart_from=apart_from,
-        as_written=listed(settings.group) + listed(settings.target) * (settings.kind != "numbers"),
+        as_written=[*listed(settings.group), *listed(settings.categorical)]
+        + listed(settings.target) * (settings.kind != "numbers"),
     )

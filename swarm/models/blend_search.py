@@ -70,6 +70,13 @@ class Blend:
         shares = (w * self.pool.out_of_fold(candidate).predictions for candidate, w in self.members)
         return self.stretch[0] * sum(shares, start=next(shares)) + self.stretch[1]
 
+    def description(self) -> list[Params]:
+        """Return each member's family, weight and parameters."""
+        return [
+            {"family": own.family, "weight": weight, "params": self.pool.out_of_fold(own).params}
+            for own, weight in self.members
+        ]
+
     def prefit(self, workers: Workers) -> None:
         """Make the members' refits side by side, so that `fit` finds them in the store."""
         workers.map(self.pool.refit, [(member.candidate,) for member in self.members])

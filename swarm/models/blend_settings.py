@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from swarm.data.dataset import Training
 from swarm.errors import require, unknown
 from swarm.models.families import LearnerFactory, learner_class
-from swarm.models.metrics import METRICS
+from swarm.models.metrics import METRICS, metric_for
 from swarm.models.pool import GROWTH, PATIENCE, Family
 from swarm.space import Space, free_entries
 
@@ -40,6 +41,12 @@ class BlendSettings:
             require(value is None or value > 0, f"task.{name} must be above zero")
         for name, family in self.by_family.items():
             require(family.searched, f"the space of {name} needs a parameter to search")
+
+    def check_against(self, training: Training) -> None:
+        """Raise `InputError` if the metric or a family's settings do not suit these rows."""
+        metric_for(self.metric, training.target)
+        for family in self.by_family.values():
+            family.factory.check(training, family.searched)
 
     @cached_property
     def by_family(self) -> dict[str, Family]:

@@ -1,1 +1,1 @@
-"""Stored models behind other tools' interfaces."""
+"""Models behind other tools' interfaces."""

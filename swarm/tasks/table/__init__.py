@@ -37,9 +37,7 @@ class TableBlend(SupervisedTask):
         super().__init__(data)
 
     def check_against(self, training: Training) -> None:
-        metric_for(self.settings.metric, training.target)
-        for family in self.settings.by_family.values():
-            family.factory.check(training, family.searched)
+        self.settings.check_against(training)
 
     def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
         """Settle the features, and fit the portfolio on them."""
@@ -118,8 +116,4 @@ def _portfolio(selection: FeatureSelection) -> list[Candidate]:
 
 def _facts(blend: Blend) -> dict[str, Any]:
     """A blend's members, and as `best_params` the heaviest of them."""
-    members = [
-        {"family": own.family, "weight": weight, "params": blend.pool.out_of_fold(own).params}
-        for own, weight in blend.members
-    ]
-    return {"best_params": blend.members[0].candidate.point, "members": members}
+    return {"best_params": blend.members[0].candidate.point, "members": blend.description()}
