@@ -34,6 +34,9 @@ USUAL_BUDGET = 16  # The portfolio counts towards it.
 TRIAL_SHARE = 0.25  # The weight at which a candidate is tried in the portfolio's blend.
 REFIT_SHARE = 0.7  # Of a member's weight; its fold models share the rest. From the design tables.
 _LEAST_EVIDENCE = 1.0  # In standard errors.
+# In time order, a drift of the level lasts through a whole fold. A search soon finds a candidate
+# that happened to err the same way in those few folds.
+_LEAST_EVIDENCE_IN_TIME = 2.0
 # Of a time limit. The rest is for the candidates then under way, and for the refits.
 _PORTFOLIO_TIME = 0.5
 _SEARCH_TIME = 0.15
@@ -221,7 +224,8 @@ class BlendSearch:
         rows, smooth = self.training.validated, self.metric.smooth
         predictions = (blend.out_of_fold[self.validated] for blend in (searched, start))
         gain = gain_in_standard_errors(smooth, self.training.target, rows, *predictions)
-        return searched if gain > _LEAST_EVIDENCE else start
+        least = _LEAST_EVIDENCE_IN_TIME if self.training.forward else _LEAST_EVIDENCE
+        return searched if gain > least else start
 
     def decision_rule(self, blend: Blend) -> DecisionRule:
         """Return the calibration and the thresholds for a blend, as far as the settings allow."""
