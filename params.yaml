@@ -41,6 +41,7 @@ boosting:
     censored: null
     drop: []
     keep: []
+    categorical: []
     calendar: null
     group: null
     time: null
@@ -148,6 +149,7 @@ table:
     censored: null
     drop: []
     keep: []
+    categorical: []
     calendar: null
     group: null
     time: null
@@ -349,6 +351,7 @@ cnn:
     censored: null
     drop: []
     keep: []
+    categorical: []
     calendar: null
     group: null
     time: null
@@ -625,6 +628,7 @@ features:
     censored: null
     drop: []
     keep: []
+    categorical: []
     calendar: null
     group: null
     time: null
