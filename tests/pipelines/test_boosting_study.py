@@ -39,7 +39,7 @@ def test_a_whole_study_and_its_report_from_mlflow_alone(study, swarm_command, pr
     assert (scores["latency_ms"] > 0).all()
     own = scores.query("method == 'pso' and seed == 0")
     assert metrics["validation"]["macro_f1"] == pytest.approx(own["validation"].max())
-    assert (project / "out/report.html").read_text().count("data:image/png") == 8
+    assert (project / "out/report.html").read_text().count("data:image/png") == 11
 
     store = Store(Tracking())
     (tracked,) = store.finished("study")
