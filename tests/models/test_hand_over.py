@@ -64,12 +64,19 @@ def test_the_search_must_show_a_gain_over_the_start(tmp_path, signal, is_start):
     assert facts["is_start"] == is_start == (facts["best_params"]["learning_rate"] != 0.3)
 
 
-@pytest.mark.parametrize(("signal", "kept"), [(0, 60), (3, 15)])
-def test_features_are_dropped_only_on_evidence_from_unseen_rows(tmp_path, signal, kept):
-    """A ranking of all the rows finds a "better" subset even in noise."""
-    features, noise = np.split(np.random.default_rng(1).normal(size=(140, 61)), [60], axis=1)
-    training, data = prepared(tmp_path, features, signal * features[:, 0] + noise[:, 0])
-    params = {"alpha": 30.0 if kept == 60 else 0.1}
-    screen = Screen(LearnerFactory(learner_class("linear")), params, METRICS["rmse"])
-    (columns,) = select(training, data, screen, Workers()).subsets.values()
-    assert len(columns) == kept
+def selected(folder, coefficients, rows):
+    rng = np.random.default_rng(1)
+    features = rng.normal(size=(rows, len(coefficients)))
+    training, data = prepared(folder, features, features @ coefficients + rng.normal(size=rows))
+    screen = Screen(LearnerFactory(learner_class("linear")), {"alpha": 1.0}, METRICS["r2"])
+    return select(training, data, screen, Workers())
+
+
+@pytest.mark.parametrize(("coefficients", "kept"), [([3] + [0] * 39, 10), ([0.3] * 8, 8)])
+def test_features_are_dropped_only_for_a_clear_gain(tmp_path, coefficients, kept):
+    assert selected(tmp_path, coefficients, rows=140).supported == f"{kept} features"
+
+
+def test_the_screen_finds_no_skill_in_noise(tmp_path):
+    """A ranking that had seen the validation rows would."""
+    assert selected(tmp_path, [0] * 60, rows=60).screen["validation r2"].max() < 0
