@@ -81,8 +81,8 @@ class Blend:
         ]
 
     def prefit(self, workers: Workers) -> None:
-        """Make the members' refits side by side, so that `fit` finds them in the store."""
-        workers.map(self.pool.refit, [(member.candidate,) for member in self.members])
+        """Fit the members side by side, so that `fit` finds them in the store."""
+        workers.map(self.pool.prefit, [(member.candidate,) for member in self.members])
 
     def fit(self, training: Training) -> LearnerModel:
         """Return the model. On other rows than the pool's, each member is validated anew."""
@@ -140,7 +140,7 @@ class BlendSearch:
     def __init__(self, training: Training, settings: BlendSettings, store_folder: Path) -> None:
         self.training, self.settings = training, settings
         self.metric = metric_for(settings.metric, training.target)
-        self.pool = CandidatePool(training, settings.by_family, self.metric, store_folder)
+        self.pool = CandidatePool(training, settings.by_family, self.metric, store_folder.resolve())
         self.validated: Flags = training.rows.fold >= 0
         held = training.validated
         self.loss = BlendLoss(self.metric.smooth, held.labels, held.sample_weight)
@@ -174,12 +174,11 @@ class BlendSearch:
     def plan(self, portfolio: Sequence[Candidate]) -> Plan:
         """Return the search's plan. It starts at the portfolio, which it finds in the store."""
         limit, classes = self.settings.time_limit, len(self.training.target.classes or ())
-        return Plan(
-            self.pool.space,
-            start=[candidate.point for candidate in portfolio],
-            cost=partial(modelled_cost, classes=classes),
-            stop=Stop(seconds=_SEARCH_TIME * limit) if limit else None,
-        )
+        start = [candidate.point for candidate in portfolio]
+        plan = Plan(self.pool.space, start=start, cost=partial(modelled_cost, classes=classes))
+        if limit and len(portfolio) < len(self._portfolio):  # No time is left for a new candidate.
+            return replace(plan, repair=partial(_one_of, start), stop=Stop(seconds=1e-9))
+        return replace(plan, stop=Stop(seconds=_SEARCH_TIME * limit)) if limit else plan
 
     def candidates(self, portfolio: Sequence[Candidate], history: pd.DataFrame) -> list[Candidate]:
         """Return the portfolio, and then all else that a search's `history` has scored."""
@@ -265,3 +264,7 @@ def _problem_of(pool: CandidatePool, candidate: Candidate, deadline: float) -> s
         return one_line(error)
     is_finite = np.isfinite(predictions[pool.training.rows.fold >= 0]).all()
     return None if is_finite else "its predictions are not all finite"
+
+
+def _one_of(points: Sequence[Params], proposed: Params) -> Params:
+    return proposed if proposed in points else points[0]

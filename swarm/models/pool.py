@@ -1,6 +1,6 @@
 """The candidates of several families of learners, as the points of one search space."""
 
-import shutil
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ from swarm.space import free_entries
 FAMILY = "family"
 PATIENCE = 40  # Rounds without a gain, after which a fit of a blend stops.
 GROWTH = 1.1  # A loss changes little between numbers of rounds this close.
-_REFIT = "refit"
+_REFITS = "refits"
 
 
 @dataclass(frozen=True)
@@ -131,33 +131,44 @@ class CandidatePool:
 
     def fold_learners(self, candidate: Candidate) -> list[Learner]:
         """Return a candidate's learner of each fold."""
-        folders = self.out_of_fold(candidate).folders
-        if not all(folder.exists() for folder in folders):  # They were discarded.
-            shutil.rmtree(folders[0].parent)
+        self._restore_folds(candidate)
         return self.validations[candidate.family].fold_learners(candidate.params)
-
-    def refit(self, candidate: Candidate) -> Path:
-        """Fit a candidate on all the rows, unless that is done, and return where it is saved."""
-        store, label = ModelStore(self.store_folder, self.key), sorted(candidate.point.items())
-        if not (store.path(label) / _REFIT).exists():
-            shutil.rmtree(store.path(label), ignore_errors=True)
-            factory = self.families[candidate.family].factory
-            learner = factory.fit(self.training, self.out_of_fold(candidate).params)
-            with store.writing(label, {}) as entry:
-                (entry / _REFIT).mkdir()
-                learner.save(entry / _REFIT)
-        return store.path(label) / _REFIT
 
     def refitted_learner(self, candidate: Candidate) -> Learner:
         """Return a candidate's learner of all the rows."""
         factory = self.families[candidate.family].factory
         learner = factory.build(self.training, self.out_of_fold(candidate).params)
-        learner.load(self.refit(candidate))
+        learner.load(self._refit(candidate))
         return learner
+
+    def prefit(self, candidate: Candidate) -> None:
+        """Put all of a candidate's learners in the store, so that they need only be loaded."""
+        self._restore_folds(candidate)
+        self._refit(candidate)
+
+    def _restore_folds(self, candidate: Candidate) -> None:
+        folders = self.out_of_fold(candidate).folders
+        if not all(folder.exists() for folder in folders):  # They were discarded.
+            _remove(folders[0].parent)
+            self.out_of_fold(candidate)
+
+    def _refit(self, candidate: Candidate) -> Path:
+        store = ModelStore(self.store_folder / _REFITS, self.key)
+        if not store.path(label := sorted(candidate.point.items())).exists():
+            factory = self.families[candidate.family].factory
+            learner = factory.fit(self.training, self.out_of_fold(candidate).params)
+            with store.writing(label, {}) as entry:
+                learner.save(entry)
+        return store.path(label)
 
     def discard_models(self) -> None:
         """Free the disk of the stored learners. Their out-of-fold predictions stay."""
-        for path in self.store_folder.glob("*/*"):
+        for path in list(self.store_folder.glob("*/*")):
             if path.is_dir():
-                # Renaming is one step, so a kill never leaves a learner with half its files.
-                shutil.rmtree(path.rename(path.with_name(f"{path.name}.discarded")))
+                _remove(path)
+
+
+def _remove(folder: Path) -> None:
+    """Moving is one step, so a kill never leaves a folder with half its files in place."""
+    with tempfile.TemporaryDirectory(".discarded", ".", folder.parent) as scratch:
+        folder.rename(Path(scratch, folder.name))

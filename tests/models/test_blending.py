@@ -101,7 +101,9 @@ def test_discarded_models_come_back_the_same(training, tmp_path):
 
 def test_the_limits_cut_the_portfolio_and_the_blend(training, tmp_path, monkeypatch):
     hurried = BlendSearch(training, replace(SMALL, time_limit=1e-9), tmp_path)
-    assert len(hurried.fit_portfolio(Workers())) == 1
+    first = hurried.fit_portfolio(Workers())
+    (result,) = execute(hurried.objective(first), hurried.plan(first))
+    assert len(first) == len(result.history) == 1
     monkeypatch.setattr("swarm.models.blend_search.latency_ms", lambda *_: 1.0)
     search = BlendSearch(training, replace(SMALL, latency_ms=1.5), tmp_path)
     portfolio = search.fit_portfolio(Workers())

@@ -85,8 +85,9 @@ class TableBlend(SupervisedTask):
         final = search.hand_over(portfolio, candidates[0])
         blends = [search.blend(own) for own in candidates]
         blends[0] = final if blends[0].members == final.members else blends[0]  # Scored once.
-        final.prefit(workers)
         best_alone = search.best_alone(candidates[0])
+        for blend in final, *(other for other in blends if other is not final):
+            blend.prefit(workers)
         hand_over = HandOver(
             found=SearchedModel(searches[0], final, search.score(final)),
             library="blend",
