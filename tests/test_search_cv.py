@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ from sklearn import clone
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import accuracy_score, make_scorer, mean_pinball_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
@@ -267,3 +269,15 @@ def test_a_journal_tells_apart_whatever_may_change_a_score(monkeypatch):
     monkeypatch.setattr("sklearn.__version__", "9")
     fit()
     assert len(set(keys)) == len(keys)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_of_a_list_of_spaces_gets_a_fair_start(seed):
+    spaces = [
+        {"step": [Ridge()], "step__alpha": ALPHAS["alpha"]},
+        {"step": [DecisionTreeRegressor()], "step__max_depth": stats.randint(1, 30)},
+        {"step": [DummyRegressor(strategy="quantile")], "step__quantile": stats.uniform()},
+    ]
+    search = SwarmSearchCV(Pipeline([("step", Ridge())]), spaces, 20, cv=2, random_state=seed)
+    tried = Counter(type(p["step"]) for p in search.fit(*DIABETES).cv_results_["params"])
+    assert len(tried) == 3 and min(tried.values()) >= 3 and tried.most_common()[0][0] is Ridge

@@ -25,7 +25,7 @@ from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
 from swarm.search_cv.folds import EstimatorValidation, FitAborted
-from swarm.search_cv.spaces import estimator_params, parameters_of
+from swarm.search_cv.spaces import branch_starts, estimator_params, parameters_of
 from swarm.search_cv.trees import is_boosted, readable_rounds
 from swarm.space import Space
 
@@ -164,6 +164,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
+        start = priors.good_starts(space) if booster else [space.nearest(own)]
         plan = Plan(
             parameters,
             algorithm=self.algorithm,
@@ -174,7 +175,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             race=False if callable(self.refit) else self.race,
             in_flight=self.in_flight,
             timeout=self.timeout,
-            start=priors.good_starts(space) if booster else [space.nearest(own)],
+            start=branch_starts(parameters, self.budget, int(seed)) or start,
             cost=priors.fit_cost if booster else None,
         )
         return plan, trees

@@ -1,17 +1,21 @@
-"""scikit-learn's ways of writing a search space, as one of ours."""
+"""Reading a search space as scikit-learn writes it: lists, distributions, and lists of dicts."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import qmc
 
 from swarm.arrays import Array, Floats, Params
 from swarm.errors import require
 from swarm.parameters import Axis, Choice, Float, Int, Parameter
+from swarm.space import Space
 
 _BRANCH = "branch"
-_TAIL = 1e-3
+_TAIL = 1e-3  # The share of a distribution that is left out at each end, where it may have none.
+_STARTS_AN_AXIS = 3
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def _parameter(name: str, given: Any) -> Parameter:
 
 
 def parameters_of(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dict[str, Parameter]:
-    """A list of dicts becomes a choice of branch, under which each dict's parameters exist."""
+    """Return the space's parameters. A list of dicts becomes a choice of branch, and theirs."""
     branches = [space] if isinstance(space, Mapping) else list(space)
     if len(branches) == 1:
         return {name: _parameter(name, given) for name, given in branches[0].items()}
@@ -63,6 +67,22 @@ def parameters_of(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dic
     return parameters
 
 
+def branch_starts(parameters: Mapping[str, Parameter], budget: int, seed: int) -> list[Params]:
+    """Return points that share up to half the budget evenly among a list of spaces.
+
+    A search would otherwise follow whichever branch did best at its first try.
+    """
+    options = getattr(parameters.get(_BRANCH), "options", ())
+    designs = []
+    for option in options:
+        own = {name: p for name, p in parameters.items() if name.startswith(f"{option}:")}
+        space = Space({_BRANCH: Choice([option]), **own})
+        count = max(min(budget // (2 * len(options)), _STARTS_AN_AXIS * space.dimensions), 1)
+        points = qmc.LatinHypercube(space.dimensions, rng=seed).random(count)
+        designs.append(space.rows(space.snap(points)))
+    return [point for turn in itertools.zip_longest(*designs) for point in turn if point][:budget]
+
+
 def estimator_params(params: Params) -> Params:
-    """A candidate by the estimator's own names."""
+    """Return a candidate by the estimator's own names."""
     return {name.rpartition(":")[2]: value for name, value in params.items() if name != _BRANCH}
