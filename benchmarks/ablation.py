@@ -1,38 +1,36 @@
-"""What each device buys: the loss at half the time limit when it alone is taken away."""
+"""What each device of SwarmSearchCV buys: the change in loss when it alone is switched."""
 
 import numpy as np
 
-from .measure import SEEDS
-from .tuning import curve, run, time_limit
-from .tuning_tasks import LARGE, TASKS
+from .tuning import HELD_OUT, OURS, curve, run
 
-TUNED_ON = [TASKS[name] for name in ("diabetes", "room_occupancy", "cmapss")]
-OF_SEARCH_CV = ["racing", "the surrogate", "good starts", "the cost model", "reading the trees off"]
-LARGE_SECONDS = 20
-
-
-def compare(device: str, whole: str, limits: dict) -> None:
-    changes = []
-    for task, limit in limits.items():
-        with_it, without = (
-            curve([run(tool, task, seed, own) for seed in SEEDS], np.array([limit]))[0]
-            for tool, own in (
-                (whole, limit if task is LARGE else None),
-                (f"without {device}", limit),
-            )
-        )
-        changes.append(f"{task.name} {without / with_it - 1:+.2%}")
-    print(f"without {device}:", ", ".join(changes), flush=True)
+# Each variant, and the share of the time limit at which it is judged. Those that act from the first
+# fit are judged at half time. The others have hardly begun by then.
+VARIANTS = {
+    "without reading the trees off": 0.5,
+    "without good starts": 0.5,
+    "without the pilot fit": 0.5,
+    "without racing": 1.0,
+    "without the surrogate": 1.0,
+    "with the cost model": 1.0,
+}
 
 
-def main() -> None:
-    halves = {task: time_limit(task) / 2 for task in TUNED_ON}
-    for device in OF_SEARCH_CV:
-        compare(device, "SwarmSearchCV", halves)
-    compare("stopping fits early", "swarm run", halves)
-    LARGE.prepare()
-    compare("the coarse sample", "swarm run", {LARGE: LARGE_SECONDS})
+def compare(variant: str, share: float) -> None:
+    changes = np.array(
+        [
+            curve(task, run(variant, task, share))[share] / curve(task, run(OURS, task))[share] - 1
+            for task in HELD_OUT
+        ]
+    )
+    print(
+        f"{variant}: mean {changes.mean():+.2%} ± {changes.std(ddof=1) / len(changes) ** 0.5:.2%},"
+        f" median {np.median(changes):+.2%}, worse on {np.sum(changes > 0)}"
+        f" and better on {np.sum(changes < 0)} of {len(changes)}",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    main()
+    for name, judged_at in VARIANTS.items():
+        compare(name, judged_at)

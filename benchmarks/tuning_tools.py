@@ -126,14 +126,22 @@ def without(target: str, replacement):
     return run
 
 
+def with_cost_model(*arguments) -> None:
+    import swarm
+    from swarm.models.priors import fit_cost
+
+    without("swarm.search_cv.Plan", partial(swarm.Plan, cost=fit_cost))(*arguments)
+
+
 TOOLS = {
     "Optuna TPE": optuna_tpe,
     "FLAML BlendSearch": flaml_blend,
     "SwarmSearchCV": search_cv,
     "without racing": partial(search_cv, race=False),
     "without the surrogate": partial(search_cv, algorithm="pso"),
-    "without good starts": without("swarm.models.priors.good_starts", lambda space: []),
-    "without the cost model": without("swarm.models.priors.fit_cost", None),
+    "without good starts": without("swarm.search_cv.booster_starts", lambda *_: []),
+    "without the pilot fit": without("swarm.search_cv.EstimatorValidation._total_rate", 12),
+    "with the cost model": with_cost_model,
     "without reading the trees off": without("swarm.search_cv.readable_rounds", lambda *_: None),
 }
 

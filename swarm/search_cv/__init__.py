@@ -25,8 +25,9 @@ from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
 from swarm.search_cv.folds import EstimatorValidation, FitAborted
-from swarm.search_cv.spaces import branch_starts, estimator_params, parameters_of
-from swarm.search_cv.trees import is_boosted, readable_rounds
+from swarm.search_cv.spaces import estimator_params, parameters_of
+from swarm.search_cv.starts import booster_starts, branch_starts
+from swarm.search_cv.trees import is_boosted, most_trees, readable_rounds
 from swarm.space import Space
 
 
@@ -72,7 +73,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         tracking: Any = None,
         *,
         algorithm: str | Algorithm = "auto",
-        race: bool | float = True,
+        race: bool | float = 1.0,
         stop: Stop | None = None,
         journal: Any = None,
         in_flight: int | None = None,
@@ -117,6 +118,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             score_params=dict(routed.scorer.score),
             with_train_scores=self.return_train_score,
             aborts=self.error_score == "raise",
+            pilot=plan.domain.nearest({}),
             rounds=trees,
         )
         self.n_splits_ = len(splits)
@@ -148,9 +150,9 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         return {name: check_scoring(self.estimator, one) for name, one in named.items()}
 
     def _plan(self, fit_params: Mapping[str, Any]) -> tuple[Plan, RoundRange | None]:
-        parameters, booster = parameters_of(self.space), is_boosted(self.estimator)
-        trees = readable_rounds(self.estimator, parameters, fit_params)
-        parameters = {name: p for name, p in parameters.items() if not trees or name != trees.name}
+        given, booster = parameters_of(self.space), is_boosted(self.estimator)
+        trees = readable_rounds(self.estimator, given, fit_params)
+        parameters = {name: p for name, p in given.items() if not trees or name != trees.name}
         space, current = Space(parameters), self.estimator.get_params()
         names = estimator_params(parameters)
         for name in names:
@@ -164,7 +166,9 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        start = priors.good_starts(space) if booster else [space.nearest(own)]
+        start = [space.nearest(own)]
+        if booster:
+            start = booster_starts(space, most_trees(self.estimator, given), int(seed))
         plan = Plan(
             parameters,
             algorithm=self.algorithm,
@@ -176,7 +180,6 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             in_flight=self.in_flight,
             timeout=self.timeout,
             start=branch_starts(parameters, self.budget, int(seed)) or start,
-            cost=priors.fit_cost if booster else None,
         )
         return plan, trees
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from swarm.search_cv.spaces import estimator_params
 
 # A fit cannot be continued, so it grows this many times the trees that are expected of it.
 _SPARE_TREES = 2.1
+_USUAL_TOTAL_RATE = 12  # Boosting has usually done its work once the learning rates add up to this.
 
 
 class FitAborted(BaseException):
@@ -37,6 +39,7 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
         scoring: What the user gave, from which `scorer` is made.
         metric: Of several scores, the name of the one to follow.
         aborts: Whether a failed fit ends the search.
+        pilot: A middling candidate, whose fit shows how many trees these rows call for.
     """
 
     estimator: Any
@@ -50,16 +53,17 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
     score_params: Mapping[str, Any]
     with_train_scores: bool
     aborts: bool
+    pilot: Params
     caller: CallerSettings = field(default_factory=CallerSettings)
 
     @property
     def swarm_key(self) -> list[Any]:
         """All that the scores depend on, for a journal."""
+        derived = "scorer", "_total_rate"
         scorings = self.scoring.values() if isinstance(self.scoring, dict) else [self.scoring]
         dtypes = list(self.x.dtypes) if hasattr(self.x, "columns") else []
         return [
-            # The scorer follows from `scoring`.
-            {name: part for name, part in vars(self).items() if name != "scorer"},
+            {name: part for name, part in vars(self).items() if name not in derived},
             [getattr(scoring, "__dict__", None) for scoring in scorings],
             # A library's objects, such as a splitter inside the estimator, show only in their text.
             plain([self.estimator.get_params(), self.scoring, dtypes]),
@@ -90,7 +94,19 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
         return clone(self.estimator).set_params(**clone(estimator_params(params), safe=False))
 
     def expected_rounds(self, params: Params) -> int:
-        return trees.usual_rounds(self.configured(params))
+        return round(self._total_rate / trees.learning_rate(self.configured(params)))
+
+    @cached_property
+    def _total_rate(self) -> float:
+        """The learning rate times the best number of trees, which varies far more from table to
+        table than between candidates. One fit measures it, and saves trees in all the others."""
+        assert self.rounds
+        try:
+            rate = trees.learning_rate(self.configured(self.pilot))
+            guess = round(_USUAL_TOTAL_RATE / rate)
+            return rate * self.rounds.best(self.fit_fold(self.pilot, 0, guess).loss, guess)
+        except Exception:  # Any candidate that shares the fault will report it.
+            return _USUAL_TOTAL_RATE
 
     def fit_fold(self, params: Params, fold: int, rounds: int) -> "EstimatorFit":
         return EstimatorFit(self, params, *self.splits[fold], rounds)

@@ -1,21 +1,17 @@
 """Reading a search space as scikit-learn writes it: lists, distributions, and lists of dicts."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import qmc
 
 from swarm.arrays import Array, Floats, Params
 from swarm.errors import require
 from swarm.parameters import Axis, Choice, Float, Int, Parameter
-from swarm.space import Space
 
-_BRANCH = "branch"
+BRANCH = "branch"
 _TAIL = 1e-3  # The share of a distribution that is left out at each end, where it may have none.
-_STARTS_AN_AXIS = 3
 
 
 @dataclass(frozen=True)
@@ -58,31 +54,15 @@ def parameters_of(space: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> dic
     branches = [space] if isinstance(space, Mapping) else list(space)
     if len(branches) == 1:
         return {name: _parameter(name, given) for name, given in branches[0].items()}
-    parameters: dict[str, Parameter] = {_BRANCH: Choice([str(i) for i in range(len(branches))])}
+    parameters: dict[str, Parameter] = {BRANCH: Choice([str(i) for i in range(len(branches))])}
     for index, branch in enumerate(branches):
         for name, given in branch.items():
             parameter = _parameter(name, given)
             own = {f"{index}:{parent}": wanted for parent, wanted in (parameter.when or {}).items()}
-            parameters[f"{index}:{name}"] = replace(parameter, when={_BRANCH: str(index), **own})
+            parameters[f"{index}:{name}"] = replace(parameter, when={BRANCH: str(index), **own})
     return parameters
-
-
-def branch_starts(parameters: Mapping[str, Parameter], budget: int, seed: int) -> list[Params]:
-    """Return points that share up to half the budget evenly among a list of spaces.
-
-    A search would otherwise follow whichever branch did best at its first try.
-    """
-    options = getattr(parameters.get(_BRANCH), "options", ())
-    designs = []
-    for option in options:
-        own = {name: p for name, p in parameters.items() if name.startswith(f"{option}:")}
-        space = Space({_BRANCH: Choice([option]), **own})
-        count = max(min(budget // (2 * len(options)), _STARTS_AN_AXIS * space.dimensions), 1)
-        points = qmc.LatinHypercube(space.dimensions, rng=seed).random(count)
-        designs.append(space.rows(space.snap(points)))
-    return [point for turn in itertools.zip_longest(*designs) for point in turn if point][:budget]
 
 
 def estimator_params(params: Params) -> Params:
     """Return a candidate by the estimator's own names."""
-    return {name.rpartition(":")[2]: value for name, value in params.items() if name != _BRANCH}
+    return {name.rpartition(":")[2]: value for name, value in params.items() if name != BRANCH}

@@ -7,15 +7,14 @@ from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
 from swarm.models.cross_validation import RoundRange
-from swarm.models.learner import ROUNDS
+from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS
 from swarm.models.lightgbm import LightGBM
 from swarm.parameters import Int, Parameter
 
 # A scorer predicts with every tree anew, so it is asked about few counts, and only the next ones.
 _GROWTH = 1.43
 _PATIENCE = 1
-# Boosting has usually done its work once the learning rates add up to this.
-_USUAL_TOTAL_RATE = 12
+_XGBOOSTS_RATE = 0.3
 # With any of these, the first trees of a fit are not what a shorter fit would grow. The first is
 # the main name of LightGBM's other ways to count trees, which overrule n_estimators.
 _UNREADABLE = {
@@ -64,9 +63,20 @@ def readable_rounds(
     return RoundRange(fewest, most, _PATIENCE, _GROWTH, f"{prefix}{ROUNDS}")
 
 
-def usual_rounds(model: Any) -> int:
-    """Guess the best number of trees from the learning rate."""
-    return round(_USUAL_TOTAL_RATE / (_last_step(model)[0].get_params()["learning_rate"] or 0.3))
+def most_trees(estimator: Any, space: Mapping[str, Parameter]) -> int:
+    """Return the most trees that a candidate may have."""
+    step, prefix = _last_step(estimator)
+    count = space.get(f"{prefix}{ROUNDS}")
+    if isinstance(count, Int):
+        return max(int(count.high), 1)
+    return (
+        max(getattr(count, "options", [step.n_estimators]), key=lambda n: n or 0) or DEFAULT_ROUNDS
+    )
+
+
+def learning_rate(model: Any) -> float:
+    """Return a booster's learning rate, where XGBoost's None stands for its default."""
+    return _last_step(model)[0].learning_rate or _XGBOOSTS_RATE
 
 
 class TreeLimiter:
