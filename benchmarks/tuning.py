@@ -1,4 +1,4 @@
-"""Time to the same cross-validated score, on public tables. Needs SWARM_DATA and OMP_NUM_THREADS=1.
+"""Time to the same cross-validated score, on public tables. Needs SWARM_DATA.
 
 Each tool gets the time of 60 full evaluations of random settings. Runs are kept in
 benchmarks/cache; delete a tool's files there to measure it again.

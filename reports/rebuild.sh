@@ -19,7 +19,7 @@ skab                   skab           task=boosting data=skab repeats=10
 wind                   wind           task=rolling data=wind task.horizon=1h baselines=[persistence,once,refit,cold,cold_x3]
 benchmarks/evaluations -
 benchmarks/nist        nist
-benchmarks/tuning      cmapss_fd001,cnc_mill,lbnl_ahu,room_occupancy,skab,wind
+benchmarks/tuning      -
 '
 
 if [ $# -eq 0 ]; then

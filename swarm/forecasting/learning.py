@@ -38,13 +38,15 @@ class Frame:
 
     @property
     def reach(self) -> int:
-        """How far back a fit can look."""
+        """The number of steps that a fit can look back."""
         return self.window + self.horizon + 2 * self.longest_lag
 
     def losses(self, errors: Floats) -> Floats:
+        """Return each error's share in the metric, before any root."""
         return np.abs(errors) if self.metric == "mae" else errors**2
 
     def score(self, errors: Floats) -> float:
+        """Return the metric of these errors."""
         return float(self.losses(errors).mean() ** (1 if self.metric == "mae" else 0.5))
 
 
@@ -70,7 +72,7 @@ class Lagged:
         return np.column_stack(columns)
 
     def features(self, lags: int) -> Floats:
-        """The latest readings one by one, then the means of ever longer spans, against now."""
+        """Return the latest readings one by one, then means of ever longer spans, less now."""
         known, lags = self._known, min(lags, self.frame.longest_lag)
         singles = {*range(1, min(lags, _SINGLE_LAGS) + 1), lags}
         if self.frame.dated:  # The reading a day, and a week, before the one that is due.
@@ -86,7 +88,7 @@ class Lagged:
         return np.column_stack([self._unlagged, np.transpose(columns) - self.now[:, None]])
 
     def examples(self, start: int, stop: int) -> np.ndarray:
-        """The rows from step `start` whose truth is known before step `stop`."""
+        """Return the rows from step `start` whose truth is known before step `stop`."""
         first = self.series.first
         rows = np.arange(max(start - first, 0), max(stop - self.frame.horizon - first, 0))
         return rows[np.isfinite(self.truth[rows] + self.now[rows] + self.series.times[rows])]
@@ -120,19 +122,20 @@ class Lagged:
         return LightGBM(usual | given, categorical=self.frame.categorical, bins=_BINS)
 
     def errors(self, params: Params, start: int, stop: int) -> Floats:
-        """Of a model that is fitted before `start`, from there to `stop`."""
+        """Return the errors from `start` to `stop` of a model that is fitted before them."""
         rows = self.examples(start, stop)
         return self.fit(params, start).forecast(self, rows) - self.truth[rows]
 
 
 @dataclass(frozen=True)
 class Trees:
-    """Without a `booster`, for want of rows to learn from, the forecast is no change."""
+    """A fitted forecaster. Without a `booster`, for want of rows, it forecasts no change."""
 
     lags: int
     booster: Any
 
     def forecast(self, lagged: Lagged, rows: np.ndarray) -> Floats:
+        """Return the forecast that is made at each of these rows."""
         if self.booster is None or not len(rows):
             return lagged.now[rows]
         return lagged.now[rows] + self.booster.predict(

@@ -24,6 +24,8 @@ from swarm.workers import Workers
 
 
 class Features(SplitTableTask):
+    """The feature study: a subset search in each outer fold, and one on all the rows."""
+
     usual_budget = 1200
     usual_repeats = 1
     usual_baselines = (*BASELINES, "random")

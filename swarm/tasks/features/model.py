@@ -32,6 +32,7 @@ class LinearModel(TablePredictor):
 
     @classmethod
     def fit(cls, training: Training) -> "LinearModel":
+        """Fit on the cleaned rows."""
         from sklearn.linear_model import LogisticRegression, Ridge
 
         rows, classes = training.rows.cleaned, training.target.classes
@@ -52,11 +53,13 @@ class LinearModel(TablePredictor):
         return np.asarray(softmax(margins, axis=1) if self.target.classes else margins[:, 0])
 
     def save(self, folder: Path) -> None:
+        """Write the whole model into model.json."""
         about = vars(self) | {"scaler": vars(self.scaler), "target": vars(self.target)}
         write_json(folder / "model.json", about | {"task": "features"}, "model")
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> "LinearModel":
+        """Open a saved model, given the content of its model.json."""
         return cls(
             Encoder.from_json(stored["encoder"]),
             Scaler.from_json(stored["scaler"]),

@@ -10,6 +10,8 @@ from swarm.subsets.search import SubsetRules
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureSettings(SubsetRules):
+    """The rules of a subset, and how it is validated and compared."""
+
     estimator: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     inner_folds: int = 5
@@ -25,9 +27,11 @@ class FeatureSettings(SubsetRules):
 
     @property
     def rules(self) -> SubsetRules:
+        """The part that the search itself needs."""
         return SubsetRules(**{name: getattr(self, name) for name in vars(SubsetRules())})
 
     def built_estimator(self) -> Any:
+        """Return a new, seeded `estimator`, or None for the ridge."""
         if not self.estimator:
             return None
         try:
