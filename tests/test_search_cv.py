@@ -27,6 +27,8 @@ from xgboost import XGBClassifier, XGBRegressor
 import swarm
 from swarm import SwarmSearchCV
 from swarm.fingerprint import fingerprint
+from swarm.search_cv.starts import booster_starts
+from swarm.space import Space
 
 DIABETES, IRIS = load_diabetes(return_X_y=True), load_iris(return_X_y=True)
 ALPHAS = {"alpha": stats.loguniform(1e-4, 1e3)}
@@ -281,3 +283,11 @@ def test_each_of_a_list_of_spaces_gets_a_fair_start(seed):
     search = SwarmSearchCV(Pipeline([("step", Ridge())]), spaces, 20, cv=2, random_state=seed)
     tried = Counter(type(p["step"]) for p in search.fit(*DIABETES).cv_results_["params"])
     assert len(tried) == 3 and min(tried.values()) >= 3 and tried.most_common()[0][0] is Ridge
+
+
+def test_a_boosters_starts_suit_its_trees_and_vary_what_they_do_not_know():
+    space = Space({"learning_rate": swarm.Float(0.01, 1), "max_leaves": swarm.Int(2, 99)})
+    slow, quick = (pd.DataFrame(booster_starts(space, trees, seed=0)) for trees in (400, 100))
+    assert quick["learning_rate"].tolist() == pytest.approx(4 * slow["learning_rate"])
+    assert slow["max_leaves"].nunique() == 8
+    assert len(booster_starts(Space({"reg_alpha": swarm.Float(0, 1)}), 100, seed=0)) == 1
