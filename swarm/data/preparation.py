@@ -84,13 +84,7 @@ class _Preparation:
         labels = target.encode(column)
         if test is not None:
             test = self._as_test_rows(test)
-        if test is not None and settings.split != "blocks":
-            is_copy = copies_of_test_rows(table, test, target, self.resolved_settings)
-            if is_copy.any():
-                require(not is_copy.all(), f"{settings.location} holds nothing but the test rows")
-                table, labels = table.rows(~is_copy), labels[~is_copy]
-                log.note(f"Copies of test rows, which never train: {is_copy.sum():,}.")
-                log.step("Copies of test rows", len(table))
+            self._warn_of_copies(table, test, target)
         grouping = choose_groups(table, target, labels, self.resolved_settings)
         log.note(*grouping.notes)
         self.excluded |= {*listed(grouping.unit_column)}
@@ -267,6 +261,14 @@ class _Preparation:
                 len(np.unique(fitted.labels)) > 1,
                 f"a validation fold would be fitted on one value of {self.target!r} alone:"
                 " the others occur in too few groups of rows",
+            )
+
+    def _warn_of_copies(self, table: Table, test: Table, target: Target) -> None:
+        """Warn of rows that a test file shares. They stay: its split may be a published one."""
+        if copies := copies_of_test_rows(table, test, target, self.resolved_settings).sum():
+            self.log.warnings.append(
+                f"{copies:,} training rows are copies of rows in data.test_path, so the scores are"
+                " better than they will be on new rows."
             )
 
     def _warn_of_shared_units(self, table: Table, test: Table, unit: str | None) -> None:

@@ -68,7 +68,7 @@ def test_a_generation_that_was_cut_resumes_to_the_same_search(inputs, tmp_path):
 def test_a_generation_too_large_for_memory_is_trained_in_parts(inputs, monkeypatch):
     settings = replace(SETTINGS, race=False, epochs=2)
     whole = search(inputs, settings).history["value"]
-    for limit in "_CPU_COHORT", "_CUDA_COHORT":
+    for limit in "_CPU_WEIGHTS", "_CUDA_WEIGHTS":
         monkeypatch.setattr(training, limit, 2000)
     assert search(inputs, settings).history["value"].tolist() == pytest.approx(
         list(whole), rel=1e-3

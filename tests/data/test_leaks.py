@@ -231,13 +231,13 @@ def test_a_few_copies_move_no_other_row(prepared):
     assert moved <= set(noise(500)["a"][:10])
 
 
-def test_rows_that_a_test_file_copies_never_train(prepared, tmp_path):
+def test_rows_that_a_test_file_copies_are_named_in_the_headline(prepared, tmp_path):
     frame = noise(300)
     test = pd.concat([frame[100:140], noise(40, seed=1)]).iloc[:, ::-1]
     test.assign(n=range(80)).to_csv(tmp_path / "test.csv", index=False)
-    dataset, _ = prepared(frame.assign(n=range(300)), test_path=str(tmp_path / "test.csv"))
-    assert (len(dataset.training.rows), len(dataset.test)) == (260, 80)
-    assert stays_together(dataset, "a")
+    dataset, log = prepared(frame.assign(n=range(300)), test_path=str(tmp_path / "test.csv"))
+    assert (len(dataset.training.rows), len(dataset.test)) == (300, 80)
+    assert log.warnings[0].startswith("40 training rows are copies")
 
 
 def test_units_that_a_test_file_shares_are_named_in_the_headline(prepared, tmp_path):
