@@ -245,7 +245,7 @@ def test_units_that_a_test_file_shares_are_named_in_the_headline(prepared, tmp_p
     frame[:100].to_csv(tmp_path / "test.csv", index=False)
     _, log = prepared(frame[100:], test_path=str(tmp_path / "test.csv"))
     shared = frame["who"][:100].isin(frame["who"][100:]).sum()
-    assert log.warnings[0].startswith(f"{shared} test rows have a value of 'who'")
+    assert log.warnings[-1].startswith(f"{shared} test rows have a value of 'who'")
 
 
 def categories(rows, columns, values, seed=0):
