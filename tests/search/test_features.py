@@ -62,7 +62,7 @@ def test_only_repaired_points_are_evaluated(algorithm):
 
 @pytest.mark.parametrize("cheap", [False, True])
 def test_nothing_feasible_is_said_and_never_presented_as_a_solution(algorithm, cheap, monkeypatch):
-    monkeypatch.setattr("swarm.search.stopping._MIN_BARREN_GENERATIONS", 60)
+    monkeypatch.setattr("swarm.search.stopping._FEWEST_IDLE_GENERATIONS", 60)
 
     def beyond(p):
         return 1 + abs(p["x"] - 3)
