@@ -25,7 +25,7 @@ day_first: null   # for dates such as 03/04/2024
 split: groups     # keeps units, copies and time apart; blocks looks for none; random flatters logs
 test_share: 0.25  # the share that is held out to test on
 folds: 3          # validation folds (for task=features, outer ones); 1 is a single hold-out, and
-                  # auto, as task=table has it, is 8 for small tables down to 1 for the largest
+                  # auto, as task=table has it, is 5, and fewer for large tables
 seed: 0           # of the split and the cleaning, so that search seeds share them
 
 min_rows: 0       # leave out shorter files

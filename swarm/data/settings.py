@@ -9,7 +9,7 @@ from swarm.errors import require
 Name = TypeVar("Name", bound=str)
 CalendarPart = Literal["hour", "weekday", "day_of_month", "day_of_year", "trend"]
 # More folds leave each fit more rows, which matters most where they are few and cheap to fit.
-_FOLDS_UP_TO_ROWS = {1500: 8, 50_000: 5, 150_000: 3}
+_FOLDS_UP_TO_ROWS = {25_000: 5, 150_000: 3}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ from swarm.search.plan import Plan, Stop
 from swarm.workers import Workers
 
 _log = logging.getLogger(__name__)
-USUAL_BUDGET = 16  # The portfolio counts towards it.
+USUAL_BUDGET = 12  # The portfolio counts towards it.
 TRIAL_SHARE = 0.25  # The weight at which a candidate is tried in the portfolio's blend.
 REFIT_SHARE = 0.7  # Of a member's weight; its fold models share the rest. From the design tables.
 _LEAST_EVIDENCE = 1.0  # In standard errors.
