@@ -170,7 +170,6 @@ table:
     selection: rfe
     feature_counts: auto
     bundled: power_plant
-  budget: 16
 drains:
   task:
     name: function

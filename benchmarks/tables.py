@@ -45,8 +45,6 @@ def run_ours(table: BenchmarkTable, *overrides: str) -> tuple[float, float, floa
     training, test = (path.resolve() for path in table.files())
     kind = "numbers" if table.kind == "regression" else "classes"
     data = [f"path={training}", f"test_path={test}", f"target={TARGET}", f"kind={kind}"]
-    # By default, training rows that copy a test row are left out. The peers learn from them.
-    data.append("split=blocks")
     command = [str(Path(sys.executable).with_name("swarm")), "run", "task=table", "out=out"]
     command += ["baselines=[]", "repeats=1", "workers=1", *(f"data.{entry}" for entry in data)]
     with tempfile.TemporaryDirectory() as folder:

@@ -30,9 +30,6 @@ boosting:
   budget: 20
   repeats: 2
 
-table:
-  budget: 16
-
 # These objectives are too quick to gain from a second worker.
 drains:
   task: {problem: drains}
