@@ -145,8 +145,10 @@ class CalendarChooser:
         if cells.is_numeric(stamps):
             if not times.date_numbers(date.title, stamps.to_numpy()):
                 return None  # Elapsed time has no calendar.
-        elif len(orders := times.day_orders(pd.Series(stamps.dropna().unique()))) == 1:
-            date = replace(date, day_first=orders[0])
+        else:
+            year_last = stamps[~stamps.str.match(r"\d{4}")].dropna()
+            orders = times.day_orders(year_last.drop_duplicates())
+            date = replace(date, day_first=orders[0]) if len(orders) == 1 else date
         moments = date.read(stamps)
         is_dated = moments.notna().to_numpy()
         if not is_dated.any():

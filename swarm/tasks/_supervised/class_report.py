@@ -38,7 +38,7 @@ def decision_rule(result: SupervisedResult) -> Blocks:
             f" {shown(min(weights) / sum(weights))}."
         )
     else:
-        factors = ", ".join(f"{c!r} {w:.2g}" for c, w in zip(classes, weights, strict=False))
+        factors = ", ".join(f"{c!r} {w:.3g}" for c, w in zip(classes, weights, strict=False))
         yield f"It multiplies the probabilities by these factors, and takes the largest: {factors}."
 
 
