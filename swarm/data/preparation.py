@@ -75,6 +75,8 @@ class _Preparation:
         if self.weight:
             table = self._weighted(table)
             log.step("Rows of weight zero", len(table))
+            varies = table.frame[self.target].nunique() > 1
+            require(varies, "the rows of a weight above zero have one class or value only")
         require(len(table) >= FEWEST_ROWS, f"{len(table)} rows are too few to split and validate")
         uncleaned = table
         if settings.clean_first:

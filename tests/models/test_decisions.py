@@ -134,6 +134,7 @@ def test_the_positive_class_is_named_or_says_so_or_is_rare(prepared, common, rar
         ([0, 1], {"weight": [1, None] * 30}, "not an empty cell"),
         ([0, 1], {"weight": [1, "heavy"] * 30}, "not heavy"),
         ([0, 1], {"weight": 0}, "all zero"),
+        ([0, 1], {"weight": [0, 1] * 30}, "one class"),
     ],
 )
 def test_an_unusable_class_or_weight_is_refused(prepared, y, settings, cause):
