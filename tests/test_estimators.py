@@ -136,3 +136,11 @@ def test_a_patient_never_validates_a_model_that_saw_them(told):
 def test_what_cannot_work_is_refused(settings, y, cause):
     with pytest.raises(ValueError, match=cause):
         swarm.SwarmClassifier(**LINEAR | settings).fit(orders(40)[0], np.array(y * 20))
+
+
+@pytest.mark.slow
+def test_jobs_change_nothing_under_a_split_in_time():
+    frame, y = orders(200)
+    settings = LINEAR | {"budget": 3, "data": {"folds": 2, "time": "day"}}
+    one, two = (swarm.SwarmRegressor(**settings, n_jobs=jobs).fit(frame, y) for jobs in (1, 2))
+    np.testing.assert_array_equal(one.predict(frame), two.predict(frame))

@@ -204,3 +204,9 @@ def test_labels_and_groups_that_look_like_numbers_stay_as_written(prepared, labe
     dataset, _ = prepared(frame, kind="classes", group="unit")
     assert list(dataset.training.target.decode(np.arange(3))) == labels
     assert len({*dataset.training.rows.group, *dataset.test.group}) == 10
+
+
+def test_numbers_that_are_named_as_labels_are_categories(prepared):
+    frame = pd.DataFrame({"Post Code": ["01067", "1067", "80331"] * 20, "y": np.arange(60) / 7})
+    (feature,) = prepared(frame, "y", categorical="post_code")[0].training.encoder.features
+    assert feature.categories == ["01067", "1067", "80331"]
