@@ -51,7 +51,7 @@ class Rows:
         return Rows(**{name: array[which] for name, array in self.arrays.items()})
 
     @property
-    def arrays(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Any]:
         """The fields that are set, by name."""
         return {name: array for name, array in vars(self).items() if array is not None}
 

@@ -63,7 +63,7 @@ class Feature:
     def from_json(cls, stored: Mapping[str, Any]) -> "Feature":
         """The feature in a stored encoder, of any version."""
         date = DateColumns(**_without_type(stored["date"])) if stored.get("date") else None
-        return cls(**_without_type(stored) | {"date": date})
+        return replace(cls(**_without_type(stored)), date=date)
 
     @property
     def columns(self) -> Sequence[str]:

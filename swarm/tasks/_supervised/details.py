@@ -1,6 +1,7 @@
 """A closer look at the final model: its errors on the test rows, and the features that it uses."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ _MOST_SHUFFLED_FEATURES = 100
 
 def details(
     model: LearnerModel, test: Rows, predicted: Floats, unseen_classes: Sequence[str]
-) -> dict[str, pd.DataFrame]:
+) -> dict[str, Any]:
     """Return the tables of `SupervisedResult` that describe the model, by their field."""
     tables = _contributions(model, test.features[:: 1 + len(test) // _SHAP_ROWS])
     if not model.target.classes:
