@@ -1,9 +1,10 @@
 """Does the swarm find more for a blend than random search does? Needs SWARM_DATA.
 
-Both start from the portfolio, at the default budget, on the held-out tables. Each loss is given
-as its ratio to that of the portfolio's own blend.
+Both start from the portfolio, at the default budget, on the held-out tables or on those that are
+named as arguments. Each loss is given as its ratio to that of the portfolio's own blend.
 """
 
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -50,8 +51,9 @@ def compare(table: BenchmarkTable) -> list[dict]:
 
 
 if __name__ == "__main__":
+    tables = [t for t in held_out_tables() if t.name in sys.argv[1:] or not sys.argv[1:]]
     with threadpool_limits(1):
-        results = pd.DataFrame([row for table in held_out_tables() for row in compare(table)])
+        results = pd.DataFrame([row for table in tables for row in compare(table)])
     results.to_csv(RESULTS, index=False, float_format="%.5g")
     print(results.to_string(index=False))
     print(np.exp(np.log(results.set_index("algorithm").iloc[:, 1:]).groupby("algorithm").mean()))

@@ -131,7 +131,7 @@ class TargetMeans(DerivedColumns):
         shape = len(columns), codes.max(initial=0) + 2, targets.shape[1]
         overall = np.average(targets, axis=0, weights=weights)
 
-        def fitted(weights: Floats) -> Self:
+        def fitted(weights: Floats) -> Any:
             sums, counts = np.zeros(shape), np.zeros((*shape[:2], 1))
             for place, own in enumerate(codes.T):
                 np.add.at(sums[place], own, targets * weights[:, None])
@@ -234,10 +234,9 @@ class DerivedLightGBM(StagedLearner):
 
     def _new_booster(self, **defaults: Any) -> LightGBM:
         own = {name: v for name, v in self.params.items() if name not in ("derived", "link")}
-        params = _SMALL_CATEGORIES | defaults | own
-        return LightGBM(
-            **{f.name: getattr(self, f.name) for f in fields(self)} | {"params": params}
-        )
+        shared = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        shared["params"] = _SMALL_CATEGORIES | defaults | own
+        return LightGBM(**shared)
 
     def check(self, features: Floats, labels: Floats, weights: Floats) -> None:
         self._derivation_kind  # noqa: B018  It refuses an unknown name.

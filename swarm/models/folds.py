@@ -95,9 +95,10 @@ class LearnerValidation(CrossValidation["LearnerFit"]):
     @cached_property
     def _folds(self) -> list[FoldRows]:
         rows = self.training.rows
-        numbered = replace(self.training, rows=replace(rows, features=np.arange(len(rows))))
-        pairs = [(fitted.features, held.features) for fitted, held in numbered.folds()]
-        return [FoldRows(fitted, held) for fitted, held in pairs if len(held)]
+        # Each row's number stands in for its group, to be read back from the folds.
+        numbered = replace(rows.columns([]), group=np.arange(len(rows)))
+        folds = replace(self.training, rows=numbered).folds()
+        return [FoldRows(fitted.group, held.group) for fitted, held in folds if len(held)]
 
     @cached_property
     def _sample(self) -> FoldRows:

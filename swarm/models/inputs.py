@@ -100,7 +100,7 @@ class NumericInputs:
         scaler = Scaler.from_json(arrays)
         return cls(scaler, *(arrays[entry.name] for entry in fields(cls)[1:]))
 
-    def __call__(self, features: Floats) -> Floats:
+    def __call__(self, features: Floats) -> Array:
         inputs = np.empty((len(features), len(self.means)), dtype=np.float32)
         size = _CELLS_AT_ONCE // len(self.means)
         for first in range(0, len(features), size):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 from scipy.special import log_softmax
 
-from swarm.arrays import Floats
+from swarm.arrays import Floats, Ints
 from swarm.models.built_in import sample_of
 from swarm.models.smooth import SmoothLearner
 from swarm.parameters import Choice, Float, Int
@@ -125,7 +125,7 @@ class _KernelRidge:
         moments = similarity.T @ (weights[:, None] * targets)
         return cls(similarity, targets, weights, gram, moments, roughness)
 
-    def solve(self, penalty: float, judged: Floats | slice) -> tuple[Floats, Floats]:
+    def solve(self, penalty: float, judged: Ints | slice) -> tuple[Floats, Floats]:
         """Return the coefficients, and the leave-one-out predictions of the `judged` rows."""
         lower = linalg.cholesky(self.gram + penalty * self.roughness, lower=True)
         coefficients = linalg.cho_solve((lower, True), self.moments)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Array, Floats, Ints
 from swarm.models.built_in import sample_of, seed_for, suits_log_link
 from swarm.models.learner import DEFAULT_ROUNDS, ROUNDS, StagedLearner
 from swarm.models.smooth import SmoothLearner
@@ -104,7 +104,7 @@ class Network(SmoothLearner, StagedLearner):
         layers = itertools.pairwise([*sizes, self.classes or 1])
         return [(sizes[0],), *(shape for a, b in layers for shape in ((a, b), (b,)))]
 
-    def _split(self, flat: Floats) -> list[Floats]:
+    def _split(self, flat: Array) -> list[Array]:
         """Views of one vector, so that the optimiser updates all the weights in one operation."""
         shapes = self._shapes()
         parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
@@ -151,7 +151,7 @@ class Network(SmoothLearner, StagedLearner):
             error = error @ weights[2 * layer + 1].T * (slopes[layer - 1] if layer else inputs)
         error.sum(axis=0, out=gradients[0])
 
-    def _training(self, inputs: Floats, targets: Floats, row_weights: Floats) -> Iterator[Floats]:
+    def _training(self, inputs: Floats, targets: Floats, row_weights: Floats) -> Iterator[Array]:
         """Yield the running mean of the weights: at the start, and after each round."""
         settings, rng = self.full_params(), self._rng
         size = sum(int(np.prod(shape)) for shape in self._shapes())
