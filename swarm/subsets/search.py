@@ -139,11 +139,13 @@ class SubsetSearch:
         points = rows_of(params) if self.estimator is None else [dict(params)]
         subsets = list(map(self.subset, points))
         each = slice(None) if self.estimator is None else 0
-        losses, sizes = self._scorer(subsets)[each], np.array(list(map(len, subsets)))[each]
-        losses = losses * np.array([self._penalty(subset) for subset in subsets])[each]
+        inner, sizes = self._scorer(subsets)[each], np.array(list(map(len, subsets)))[each]
+        losses = inner * np.array([self._penalty(subset) for subset in subsets])[each]
         if self.rules.front:
             return Score((losses, sizes))
-        return Score(losses + self.rules.cost * sizes, notes={"features": sizes})
+        return Score(
+            losses + self.rules.cost * sizes, notes={"features": sizes, "inner_loss": inner}
+        )
 
     @cached_property
     def _luck(self) -> Floats:

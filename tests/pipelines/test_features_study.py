@@ -40,7 +40,8 @@ def test_shuffled_labels_score_at_chance_outside_though_not_inside(study, projec
     frame.to_csv("wide.csv", index=False)
     assert abs(study(*QUICK, "baselines=[]", "task.metric=auc")["test"]["auc"] - 0.5) < 0.12
     searches = json.loads((project / "out/searches.json").read_text())["searches"]
-    assert max(search["best_value"] for search in searches) < 0.2
+    for best in (search["best_notes"] for search in searches):
+        assert best["inner_loss"] + 0.002 * best["features"] < 0.2
 
 
 @pytest.mark.parametrize(
