@@ -47,7 +47,7 @@ class XGBoost(Booster):
 
     def full_params(self) -> Params:
         # Boosters share one generator, so folds that grow in turn would alter each other's draws.
-        params = {"seed_per_iteration": True} | super().full_params()
+        params: Params = {"seed_per_iteration": True} | super().full_params()
         if "monotone_constraints" in params:
             params["monotone_constraints"] = str(tuple(params["monotone_constraints"]))
         if "interaction_constraints" in params:
