@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import swarm
 from swarm.errors import InputError
 from swarm.fingerprint import source_digest
+from swarm.models import families
 from swarm.plugins import built_in_names, is_reference, load_module
 
 from .study import Study
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _LIBRARY, _APPLICATION = Path(swarm.__file__).parent, Path(__file__).parent
 _DRAWING = {"report", "figures", "reporting"}
+# The graph of imports does not show these.
+_LOADED_BY_NAME = {families.__name__: {own.partition(":")[0] for own in families.BUILT_IN.values()}}
 
 
 def digests(study: Study) -> dict[str, str]:
@@ -69,7 +72,8 @@ def _reached(roots: set[str], *, with_drawing: bool) -> set[str]:
     reached, waiting = set(), set(roots)
     while waiting:
         reached.add(module := waiting.pop())
-        imported = _graph().find_modules_directly_imported_by(module) - reached
+        imported = _graph().find_modules_directly_imported_by(module)
+        imported = (imported | _LOADED_BY_NAME.get(module, set())) - reached
         waiting |= {m for m in imported if with_drawing or _DRAWING.isdisjoint(m.split("."))}
     return reached
 
@@ -77,4 +81,5 @@ def _reached(roots: set[str], *, with_drawing: bool) -> set[str]:
 def _digest(modules: Iterable[str], further: list[Any]) -> str:
     places = [_LIBRARY.joinpath(*module.split(".")[1:]) for module in sorted(modules)]
     files = [p / "__init__.py" if p.is_dir() else p.with_suffix(".py") for p in places]
+    files += [own for file in files if (own := file.with_suffix(".yaml")).exists()]
     return source_digest(*files, *further)

@@ -51,7 +51,7 @@ def test_init_overwrites_nothing_and_leaves_nothing_after_bad_input(swarm_comman
     [
         ("curves/models.py", {"qpcr": "task search report"}),
         (
-            "tasks/boosting/boosters.py",
+            "models/lightgbm.py",
             dict.fromkeys(["boosting", "rolling"], "task search report"),
         ),
         ("tasks/_segmentation/report.py", {"fcm": "report"}),

@@ -17,6 +17,6 @@ def analyse(tmp_path):
         task.prepare(folders).save(folders.data)
         (case,) = task.cases(folders)
         results = swarm.execute(case.objective, replace(case.plan, budget=1000, seed=seed))
-        return task.evaluate(folders, [summarise(results, {})], [], None).tables
+        return vars(task.evaluate(folders, [summarise(results, {})], [], None))
 
     return run

@@ -32,11 +32,12 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
         return [stage.removeprefix("boosting-") for stage in stages if stage.startswith("boosting")]
 
     def shrink(studies):
-        for study in studies.values():
-            if isinstance(study, dict):
+        for name, study in studies.items():
+            if isinstance(study, dict) and name != "hydra":
                 study.update(budget=40, repeats=1)
         for name in "cnn", "fcm", "unet", "features", "rolling":
             studies.setdefault(name, {}).update(budget=4, repeats=1, baselines=[], workers=1)
+        studies["table"] = {"budget": 3, "baselines": [], "workers": 1, "task": {"portfolio": 2}}
         studies["fcm"]["task"] = {"images": 5, "cleanup": {"budget": 3}}
         studies["unet"]["task"] = {"epochs": 1, "width": 64, "cleanup": {"budget": 3}}
         studies["boosting"].update(
