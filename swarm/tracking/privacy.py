@@ -22,7 +22,7 @@ _SETTINGS = (
 )
 _COLUMNS = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
-    *("violation", "status", "seconds"),
+    *("violation", "status", "reason", "seconds"),
 )
 # In a batch, each problem is one curve, well or interval, and its parameters describe its readings.
 _FIELDS_WITH_PARAMETERS = ("space", "best_params", "closest_params", "front", "top", "top_values")

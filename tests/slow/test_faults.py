@@ -22,7 +22,9 @@ from processes import ENVIRONMENT, free_port, is_listening, is_running, started,
 from samples import repeatable
 
 import swarm
+from swarm.formats import mark_as_output
 from swarm.plugins import plugin_names
+from swarm.search.journal import Journal
 from swarm.tracking import Tracking
 from swarm.tracking.searches import load_search
 from swarm.tracking.store import Store
@@ -162,9 +164,10 @@ def test_a_disk_that_fills_up(shell, tmp_path):
         if not most_bytes:
             Store(Tracking(tmp_path))
             most_bytes = 36_000
-            with (tmp_path / "out/journal.jsonl").open("a") as journal:
-                other = {"record": "search", "search": "", "budget": 1, "name": " " * 30_000}
-                print(json.dumps(other), file=journal)
+            mark_as_output(tmp_path / "out")
+            (tmp_path / "out/run.json").touch()
+            with Journal(tmp_path / "out/journal.jsonl") as journal:
+                journal.add({"record": "search", "search": "", "budget": 1, "name": " " * 30_000})
         done = subprocess.run(
             RUN,
             cwd=tmp_path,
