@@ -29,7 +29,7 @@ def per_class(counts: Array) -> dict[str, Floats]:
         return {"precision": hits / calls, "recall": hits / rows, "f1": 2 * hits / (rows + calls)}
 
 
-class Ranking(NamedTuple):
+class ThresholdCounts(NamedTuple):
     """One class against the rest, as its threshold falls from above every score to the lowest.
 
     Attributes:
@@ -41,7 +41,7 @@ class Ranking(NamedTuple):
     false_alarms: Floats
 
     @classmethod
-    def of(cls, is_member: Flags, scores: Floats, weights: Weights) -> "Ranking":
+    def of(cls, is_member: Flags, scores: Floats, weights: Weights) -> "ThresholdCounts":
         """Rank the rows by their `scores` for the class. Tied rows pass a threshold together."""
         order = np.argsort(-scores)
         ends = np.append(np.flatnonzero(np.diff(scores[order])), len(order) - 1)
@@ -67,12 +67,12 @@ class Ranking(NamedTuple):
 
 def rankings(
     truth: Floats, predicted: Floats, target: Target, weights: Weights
-) -> Iterator[tuple[int, Ranking]]:
+) -> Iterator[tuple[int, ThresholdCounts]]:
     """Yield the positive class, or each of three or more, if some rows are in it and some not."""
     classes = predicted.shape[1]
     for index in [target.positive] if classes == 2 else range(classes):
         if 0 < np.count_nonzero(is_member := truth == index) < len(truth):
-            yield index, Ranking.of(is_member, predicted[:, index], weights)
+            yield index, ThresholdCounts.of(is_member, predicted[:, index], weights)
 
 
 def _accuracy(truth: Floats, predicted: Floats, target: Target, weights: Weights) -> float:

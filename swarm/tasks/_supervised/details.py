@@ -46,7 +46,7 @@ def details(
     curves, bins = [], []
     for index in sorted(commonest):
         label, is_member = {"class": classes[index]}, test.labels == index
-        decided = metrics.Ranking.of(is_member, (chosen == index) / 1, test.sample_weight)
+        decided = metrics.ThresholdCounts.of(is_member, (chosen == index) / 1, test.sample_weight)
         # The second point of a ranking by yes and no is that of the yes.
         point = _curve(decided).iloc[: int((chosen == index).any())]
         curve = _thinned(_curve(ranked[index]))
@@ -57,7 +57,7 @@ def details(
     return tables | ({"curves": pd.concat(curves), "calibration": pd.concat(bins)} if bins else {})
 
 
-def _curve(ranking: metrics.Ranking) -> pd.DataFrame:
+def _curve(ranking: metrics.ThresholdCounts) -> pd.DataFrame:
     """The points of the ROC and the precision-recall curve, from the highest threshold down."""
     recall, false_positives = (own[1:] / own[-1] for own in ranking)
     return pd.DataFrame(
