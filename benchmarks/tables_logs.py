@@ -44,7 +44,7 @@ def main() -> None:
             settings += ["data.feature_counts=auto", f"baselines={BASELINES[task]}"]
             own = finalists(*settings)[["model", "macro_f1"]].assign(run=run, data=data)
             own.loc[0, "model"] = f"task={task}"
-            results = pd.concat([results, own[~own["model"].str.startswith("best single")]])
+            results = pd.concat([results, own[own["model"].str.match("task=|default")]])
             results.to_csv(RESULTS, index=False, float_format="%.4f")
     print(results.pivot_table("macro_f1", "data", "model").round(3).to_string())
 

@@ -1,7 +1,7 @@
 """Does the swarm find more for a blend than random search does? Needs SWARM_DATA.
 
-Both start from the portfolio, at the default budget, on the held-out tables or on those that are
-named as arguments. Each loss is given as its ratio to that of the portfolio's own blend.
+Both start from the portfolio, and try eight more candidates, on the held-out tables or on those
+that are named as arguments. Each loss is a ratio to that of the portfolio's own blend.
 """
 
 import sys
@@ -14,15 +14,15 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from swarm.models.blend_search import USUAL_BUDGET, BlendSearch
+from swarm.models.blend_search import BlendSearch
 from swarm.models.blend_settings import BlendSettings
 from swarm.optimize import execute
 from swarm.workers import Workers
 
 from .portfolio_pool import dataset_of
-from .tables_data import BenchmarkTable, held_out_tables
+from .tables_data import BenchmarkTable, design_tables, held_out_tables
 
-RESULTS = Path("reports/benchmarks/tables_search.csv")
+BUDGET = 16
 
 
 def compare(table: BenchmarkTable) -> list[dict]:
@@ -41,7 +41,7 @@ def compare(table: BenchmarkTable) -> list[dict]:
         start = losses(portfolio)
         for algorithm in "auto", "random":
             started = time.process_time()
-            (result,) = execute(objective, replace(plan, algorithm=algorithm, budget=USUAL_BUDGET))
+            (result,) = execute(objective, replace(plan, algorithm=algorithm, budget=BUDGET))
             seconds = time.process_time() - started
             validation, test = losses(search.candidates(portfolio, result.history)) / start
             best = result.best_value / objective.loss(objective.blend)
@@ -51,9 +51,9 @@ def compare(table: BenchmarkTable) -> list[dict]:
 
 
 if __name__ == "__main__":
-    tables = [t for t in held_out_tables() if t.name in sys.argv[1:] or not sys.argv[1:]]
+    named = [table for table in design_tables() + held_out_tables() if table.name in sys.argv[1:]]
+    tables = named or held_out_tables()
     with threadpool_limits(1):
         results = pd.DataFrame([row for table in tables for row in compare(table)])
-    results.to_csv(RESULTS, index=False, float_format="%.5g")
     print(results.to_string(index=False))
     print(np.exp(np.log(results.set_index("algorithm").iloc[:, 1:]).groupby("algorithm").mean()))
