@@ -25,7 +25,7 @@ _TEXT = re.compile(
 # Settings that hold one such text, or a list of them.
 _TEXTS = re.compile(
     r"data\.(drop|keep|categorical|order|time|missing|skip|samples|dedup\.(key|passes))"
-    r"|task\.(references|inputs)"
+    r"|task\.(references|inputs|families)"
 )
 # Settings that map the user's names to plain values, so that a dot belongs to the name: Cy5.5.
 _NAME_MAPS = re.compile(r"(data\.dedup\.tolerance|data\.channels|task\.threshold)\.(.+)")

@@ -19,6 +19,8 @@ skab                   skab           task=boosting data=skab repeats=10
 wind                   wind           task=rolling data=wind task.horizon=1h baselines=[persistence,once,refit,cold,cold_x3]
 benchmarks/evaluations -
 benchmarks/nist        nist
+benchmarks/tables      -
+benchmarks/tables_logs room_occupancy,skab
 benchmarks/tuning      -
 '
 

@@ -9,6 +9,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A whole study takes seconds, so only the smoke test of each kind is in the fast tier."""
+    for item in items:
+        if "study" in getattr(item, "fixturenames", ()) and not item.get_closest_marker("smoke"):
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def no_outside_store(monkeypatch):
     for name in "MLFLOW_TRACKING_URI", "DVC_ROOT":

@@ -26,6 +26,7 @@ def evaluations(out):
     return pd.read_parquet(f"{out}/evaluations.parquet")
 
 
+@pytest.mark.smoke
 def test_a_whole_study_and_its_report_from_mlflow_alone(study, swarm_command, project):
     compared = ["baselines=[gbdt,lightgbm,xgboost,adaboost,random]", "repeats=2", "algorithm=pso"]
     counts = ["data.feature_counts=[2,all]", "data.order=[low,mid,high]"]

@@ -25,6 +25,7 @@ def files(project):
     table(200, 1).to_csv("test.csv", index=False)
 
 
+@pytest.mark.smoke
 def test_from_a_table_to_a_report_and_predictions(study, swarm_command, files):
     metrics = study(*TABLE, *QUICK, "data.test_path=test.csv", figures=True)
     assert metrics["test"]["r2"] > 0.97

@@ -152,6 +152,7 @@ def test_output_inside_the_data_folder_is_not_read_as_data(study, log):
     assert study(*here, out="runs/a") == study(*here, out="runs/b")
 
 
+@pytest.mark.slow
 def test_a_sweep_is_reported_as_one_comparison(swarm_command, project, log, monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
     assert (
@@ -179,6 +180,7 @@ def test_help_shows_every_setting_of_a_task(swarm_command, task):
     assert code == 0 and [name for name in names if f"\n{name}:" not in shown] == []
 
 
+@pytest.mark.slow
 def test_a_failed_job_of_a_sweep_stops_no_other(swarm_command, project, log, monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
     sweep = ["data.drop=[nothing],[hum]", "hydra.launcher.n_jobs=1"]

@@ -18,6 +18,7 @@ def wide(rows=120, columns=300, seed=0):
     return frame.assign(label=np.where(signal > 0.6, "ill", "well")).sort_values("label")
 
 
+@pytest.mark.smoke
 def test_from_a_wide_table_to_features_and_predictions(study, swarm_command, project):
     wide().to_csv("wide.csv", index=False)
     metrics = study(*QUICK, "task.cost=0.02", figures=True)

@@ -31,6 +31,7 @@ def can(project, monkeypatch):
     )
 
 
+@pytest.mark.smoke
 def test_a_users_own_problem(study, can, project):
     metrics = study(*MINE)
     assert metrics["best_params"] == pytest.approx({"r": 1, "h": 2}, rel=0.05)
@@ -54,6 +55,7 @@ def test_an_edited_function_is_a_new_study(study, swarm_command, can, project, f
     assert json.loads((project / "out/earlier-1/metrics.json").read_text()) == before
 
 
+@pytest.mark.smoke
 def test_a_file_that_the_function_reads_is_followed_and_reported_apart(study, project):
     (project / "f.py").write_text("def f(p): return abs(p['x'] - float(open('centre').read()))")
     mine = [*BARE, "task.objective=f.py:f", "+task.space.x={type:float,low:-5,high:5}", "budget=60"]

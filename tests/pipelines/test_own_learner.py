@@ -22,6 +22,7 @@ def files(project):
     Path("my_learner.py").write_text(SOURCE + "\nopen('was run', 'w').close()\n")
 
 
+@pytest.mark.smoke
 def test_it_is_tuned_on_workers_and_run_only_when_named(study, swarm_command):
     assert SOURCE.count("\n") < 40
     metrics = study(*STUDY, f"task.library={NAME}", "baselines=[lightgbm]", "workers=2")

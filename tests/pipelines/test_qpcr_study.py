@@ -19,6 +19,7 @@ def tubes(project):
     frame.to_csv("tubes.csv", index=False)
 
 
+@pytest.mark.smoke
 def test_from_a_file_to_wells_and_back_from_mlflow(study, swarm_command, project, tubes):
     metrics = study("task=qpcr", "data.path=tubes.csv", figures=True)
     wells = pd.read_csv("out/wells.csv")

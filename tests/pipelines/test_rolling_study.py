@@ -29,6 +29,7 @@ def forecasts(study, frame, name, *overrides):
     return pd.read_csv(f"{name}/forecasts.csv")[["time", "prediction"]]
 
 
+@pytest.mark.smoke
 def test_a_replay_beats_persistence_and_is_on_record(study, swarm_command, project):
     series().to_csv("load.csv", index=False)
     metrics = study(*QUICK, "data.path=load.csv", figures=True)

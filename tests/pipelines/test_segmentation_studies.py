@@ -49,6 +49,7 @@ def test_fcm_from_images_to_masks(study, swarm_command, project, images):
     assert (project / "swarm-report/fcm-on-set/gallery.png").exists()
 
 
+@pytest.mark.smoke
 def test_fcm_segments_without_masks(study, swarm_command, project, images):
     shutil.rmtree("set/masks")
     assert study(*FCM)["images"] == len(list(project.glob("out/masks/*.png"))) == 24
@@ -77,6 +78,7 @@ def test_predict_keeps_a_users_files_and_names_a_bad_image(study, swarm_command,
     assert code == 1 and "broken.png" in errors and len(list(project.glob("found/*.png"))) == 3
 
 
+@pytest.mark.smoke
 def test_unet_inherits_weights_and_resumes_without_them(study, swarm_command, project, images):
     metrics = study(*UNET, "baselines=[plain]")
     assert metrics["test"]["dice"] > 0.75 and predicted_dice(swarm_command, project) > 0.75

@@ -28,6 +28,7 @@ def rmse(out):
     return np.sqrt(np.mean(errors**2))
 
 
+@pytest.mark.smoke
 def test_the_saved_blend_is_the_scored_one_and_beats_the_untuned(study, project):
     metrics = study(*TABLE, "baselines=[lightgbm]")
     assert rmse("out") == pytest.approx(metrics["test"]["rmse"])
