@@ -155,9 +155,12 @@ def test_the_manuals_examples_still_run(page, unpacked, tmp_path, monkeypatch):
 def test_the_manuals_names_still_exist():
     for name, shown in json.loads(Path("manual/interface.json").read_text())["names"].items():
         public = getattr(swarm, name)
-        if shown["arguments"]:
-            assert set(shown["arguments"]) <= set(inspect.signature(public).parameters), name
-        assert set(shown["attributes"]) <= {*dir(public), *inspect.get_annotations(public)}, name
+        # It needed a private base class, and no page showed it. The changelog has its successor.
+        gone = {"least_squares"} if name == "Plan" else set()
+        arguments, attributes = (set(shown[k] or ()) - gone for k in ("arguments", "attributes"))
+        if arguments:
+            assert arguments <= set(inspect.signature(public).parameters), name
+        assert attributes <= {*dir(public), *inspect.get_annotations(public)}, name
 
 
 @pytest.mark.slow
