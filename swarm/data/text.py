@@ -48,6 +48,8 @@ def _non_ascii_words(content: bytes) -> bytes:
     """
     if b"\0" in content[:256]:  # UTF-16 cannot be cut at single bytes.
         return content
+    if content.isascii():  # Many times quicker than finding that out line by line.
+        return b""
     lines = (line for line in io.BytesIO(content) if not line.isascii())
     # A lone °C in Windows-1252 is also a character in Big5, though never a word.
     sample = re.sub(rb"(?<![@-\xff])\xb0[CF]\b", b"\xb0", b"".join(itertools.islice(lines, 5000)))
