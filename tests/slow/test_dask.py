@@ -19,7 +19,7 @@ def test_workers_may_die_and_join_while_a_client_searches(tmp_path):
 
     def kills_its_dask_worker_once(p):
         time.sleep(0.02)
-        if p["x"] > 3 and not (tmp_path / "died").exists():
+        if os.getppid() != late_pid and not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
             os.kill(os.getppid(), 9)
         return swarm.Score(p["x"] ** 2, notes={"worker": os.getppid()})
@@ -27,9 +27,9 @@ def test_workers_may_die_and_join_while_a_client_searches(tmp_path):
     search = {"algorithm": "cascade", "budget": 120, "in_flight": 16}
     with dask_cluster(tmp_path, workers=1) as (address, add_worker), Client(address) as client:
         client.wait_for_workers(1, timeout=60)
-        late = add_worker()
+        late_pid = add_worker().pid  # It must not be the one to die, however soon it joins.
         history = swarm.minimize(kills_its_dask_worker_once, LINE, **search, workers=client).history
-        assert late.pid in set(history.pop("worker")) and (tmp_path / "died").exists()
+        assert late_pid in set(history.pop("worker")) and (tmp_path / "died").exists()
         assert client.submit(abs, -1).result() == 1
     calm = swarm.minimize(lambda p: p["x"] ** 2, LINE, **search).history
     assert_frame_equal(repeatable(history), repeatable(calm))
