@@ -39,7 +39,7 @@ _HOMES = {
     "algorithms._personal_bests": ["PersonalBests"],
     "algorithms._context": ["Proposal", "Scored", "SearchContext"],
     "search.result": ["Result"],
-    "optimize": ["execute", "minimize"],
+    "optimize": ["execute", "maximize", "minimize"],
     "search_cv": ["SwarmSearchCV"],
     "serving.estimators": ["SwarmClassifier", "SwarmRegressor"],
     "subsets.selector": ["SwarmSelector"],
@@ -82,6 +82,7 @@ if TYPE_CHECKING:
     from swarm.models.learner import Learner as Learner
     from swarm.models.learner import StagedLearner as StagedLearner
     from swarm.optimize import execute as execute
+    from swarm.optimize import maximize as maximize
     from swarm.optimize import minimize as minimize
     from swarm.parameters import Bits as Bits
     from swarm.parameters import Choice as Choice

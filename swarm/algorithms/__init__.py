@@ -49,6 +49,10 @@ class Algorithm(ABC):
         size: dict[str, Any] = {self.size_setting: count // self.subswarms(count)}
         return replace(self, **size)
 
+    def one_at_a_time(self) -> "Algorithm":
+        """The same algorithm, in the form that suits trials that are asked for singly."""
+        return self
+
     @abstractmethod
     def propose(self, context: "SearchContext") -> "Proposals":
         """Ask and tell, without end: `scored = yield Proposal(points, move)`.

@@ -155,21 +155,26 @@ class Surrogate:
         greedy = np.exp(np.clip(lead, -500, 500))
         return np.array([self._expected_improvement(mean, variance), greedy])
 
-    def choose(self, features: Floats, weights: Floats, greedy: Sequence[bool]) -> list[int]:
+    def choose(
+        self, features: Floats, weights: Floats, greedy: Sequence[bool], pending: Floats
+    ) -> list[int]:
         """Pick a point for each flag, by weighted acquisition.
 
         Each pick is taken to score as predicted (the kriging believer), which lowers the variance
-        near it, and so spreads the batch out.
+        near it, and so spreads the batch out. So are the `pending` points, which await results.
         """
-        scaled = self._scale(features)
+        scaled = self._scale(np.vstack([features, pending]))
         mean, explained = self._posterior(scaled)
         variance = 1 - (explained * explained).sum(axis=1)
         chosen: list[int] = []
+        believed = list(range(len(features), len(scaled)))
         for is_greedy in greedy:
-            scores = self._acquisition(mean, variance)[int(is_greedy)] * weights
+            for at in believed:
+                shared = _matern(scaled, scaled[at : at + 1])[0][:, 0] - explained @ explained[at]
+                shared /= np.sqrt(max(variance[at], 0) + self._noise)
+                explained, variance = np.column_stack([explained, shared]), variance - shared**2
+            scores = self._acquisition(mean, variance)[int(is_greedy), : len(features)] * weights
             scores[chosen] = -1
-            chosen.append(pick := int(scores.argmax()))
-            shared = _matern(scaled, scaled[pick : pick + 1])[0][:, 0] - explained @ explained[pick]
-            shared /= np.sqrt(max(variance[pick], 0) + self._noise)
-            explained, variance = np.column_stack([explained, shared]), variance - shared**2
+            believed = [int(scores.argmax())]
+            chosen += believed
         return chosen

@@ -13,6 +13,7 @@ from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
 from swarm.algorithms._surrogate import Surrogate
 from swarm.arrays import Array, Floats, Ints
+from swarm.candidates.archive import State
 from swarm.errors import require
 from swarm.space import Space
 
@@ -21,8 +22,10 @@ _MOVES = np.array(["pso", "de", "levy", "local"])
 # These were chosen on the tuning and BBOB benchmarks.
 _USUAL_BATCH = 4
 _OPENING_SHARE = 5  # The opening design takes at most one evaluation in this many.
+_FEWEST_TO_MODEL = 2  # Until so many results are in, the opening goes on.
 _MOST_REMEMBERED = 400  # Points near the best that may yet be modelled.
 _MOST_MODELLED = 128  # A fit's cost grows with the cube of this.
+_MOST_PENDING = 32  # The latest trials under way that new picks keep their distance from.
 _MOST_PROPOSALS = 1000  # In a generation, besides four for each pick.
 _REFINEMENTS = 2  # Rounds in which the surrogate's favourite proposals are mutated.
 _LEAST_SKILL = 0.15  # Under this rank correlation, the surrogate has no say.
@@ -75,18 +78,34 @@ class Guided(Algorithm):
         )
         return replace(self, batch=self.batch or _USUAL_BATCH)
 
+    def one_at_a_time(self) -> "Guided":
+        return replace(self, batch=1)
+
     def _swarms(self, context: SearchContext) -> list["_GuidedSwarm"]:
-        return [_GuidedSwarm(self, context) for _ in range(context.problems)]
+        return [_GuidedSwarm(self, context, problem) for problem in range(context.problems)]
+
+    def _opening(self, context: SearchContext) -> list[Floats]:
+        """The opening design, in batches so that all but the first can be raced.
+
+        Evaluations that were there before the search count towards it.
+        """
+        assert self.batch
+        size = max(min(context.space.dimensions + 2, context.budget // _OPENING_SHARE), 3)
+        batches = math.ceil((size - context.ranking.archive.count) / self.batch)
+        if batches < 1:
+            return []
+        return np.split(context.latin_hypercube(self.batch * batches).points, batches, axis=1)
 
     def propose(self, context: SearchContext) -> Proposals:
         assert self.batch
-        swarms = context.shared(self._swarms)
-        opening = max(min(context.space.dimensions + 2, context.budget // _OPENING_SHARE), 3)
-        design = context.latin_hypercube(self.batch * math.ceil(opening / self.batch)).points
-        # The opening comes in batches too, so that all but the first can be raced.
-        parts = np.split(design, design.shape[1] // self.batch, axis=1)
+        swarms, opening = context.shared(self._swarms), context.shared(self._opening)
         while True:
-            scored = yield Proposal(parts.pop(), "scatter") if parts else _next_moves(swarms)
+            if opening:
+                scored = yield Proposal(opening.pop(), "scatter")
+            elif min(swarm.catch_up() for swarm in swarms) < _FEWEST_TO_MODEL:
+                scored = yield context.latin_hypercube(self.batch)
+            else:
+                scored = yield _next_moves(swarms)
             for swarm, ids in zip(swarms, scored.ids, strict=True):
                 swarm.learn(ids)
 
@@ -112,9 +131,10 @@ def feature_axes(space: Space) -> Ints:
 class _GuidedSwarm:
     """One problem's memory and surrogate."""
 
-    def __init__(self, settings: Guided, context: SearchContext) -> None:
+    def __init__(self, settings: Guided, context: SearchContext, problem: int) -> None:
         self._settings, self._context, self._space = settings, context, context.space
-        self._ids = np.empty(0, dtype=np.int64)
+        self._problem, self._entries_read = problem, 0
+        self._ids = context.ranking.archive.in_state(State.EARLIER, State.DOUBTED)
         self._axis_of = feature_axes(context.space)
         self._option = np.arange(len(self._axis_of)) - np.searchsorted(self._axis_of, self._axis_of)
         self._one_hot = np.bincount(self._axis_of)[self._axis_of] > 1
@@ -130,6 +150,15 @@ class _GuidedSwarm:
     def learn(self, ids: Ints) -> None:
         self._ids = np.union1d(self._ids, ids)
 
+    def catch_up(self) -> int:
+        """Learn of evaluations that the swarm did not propose, and count the points it knows."""
+        archive = self._context.ranking.archive
+        unread = archive.entries[self._entries_read :]
+        self._entries_read = len(archive.entries)
+        ids = np.unique(np.concatenate([self._ids, *(entry.ids for entry in unread)]))
+        self._ids = ids[(archive.problem[ids] == self._problem) & archive.has_outcome(ids)]
+        return len(self._ids)
+
     def step(self) -> tuple[Floats, Array]:
         """The next points, and the move behind each."""
         settings, space, surrogate = self._settings, self._space, self._surrogate
@@ -137,7 +166,7 @@ class _GuidedSwarm:
         archive = self._context.ranking.archive
         ids, values = self._neighbourhood()
         codes = archive.codes[ids]
-        surrogate.fit(self._features(codes), values, archive.was_raced(ids))
+        surrogate.fit(self._features(codes), values, archive.is_estimate(ids))
         particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
         is_unskilled = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
         if settings.moves == 1 or is_unskilled:
@@ -149,7 +178,8 @@ class _GuidedSwarm:
             points, moves = self._refined(points, moves, particles[0], count)
         codes = space.snap(points)
         greedy = list(itertools.islice(self._greedy, batch))
-        chosen = surrogate.choose(self._features(codes), self._weights(codes), greedy)
+        pending = self._features(archive.codes[archive.in_state(State.PENDING)[-_MOST_PENDING:]])
+        chosen = surrogate.choose(self._features(codes), self._weights(codes), greedy, pending)
         return points[chosen], moves[chosen]
 
     def _refined(

@@ -14,6 +14,17 @@ _MOST_CANDIDATES_UP_FRONT = 2**20
 _MOST_CODES_UP_FRONT = 2**25
 
 
+class State:
+    """What stands behind a candidate's value. Plain integers, since NumPy is slow with enums."""
+
+    MEASURED = 0  # This search has evaluated or rejected it, or is about to.
+    EARLIER = 1  # An earlier search's value: it guides this one, and is never its result.
+    RACED = 2  # An estimate, since it was given up part of the way.
+    DOUBTED = 3  # An earlier search's value, of an objective that seems to have changed.
+    PENDING = 4  # It has been asked for, and its result may take long.
+    BLANK = 5  # It has no value and awaits none: it was abandoned, or its earlier one is dropped.
+
+
 class Batch(NamedTuple):
     """Candidates to evaluate. Each array has one entry an evaluation.
 
@@ -57,8 +68,9 @@ class Archive:
     Attributes:
         count: How many there are. The arrays have room for more.
         codes: Where each lies, and `problem` which problem it belongs to.
-        values: Its objectives: under noise their means, and infinite until it has succeeded.
+        values: Its losses: under noise their means, and infinite until it has succeeded.
         violation: By how much it breaks the constraints.
+        state: A `State` for each.
         details: By id, what only some candidates have, such as notes.
         entries: The scored batches, in order.
     """
@@ -71,13 +83,13 @@ class Archive:
         self.problem = np.empty(0, dtype=np.int64)
         self.values = np.empty((0, objectives))
         self.violation = np.empty(0)
+        self.state = np.empty(0, dtype=np.int8)
         self.details: dict[int, Detail] = {}
         self.entries: list[ScoredBatch] = []
         self._expected = min(
             expected, _MOST_CANDIDATES_UP_FRONT, _MOST_CODES_UP_FRONT // dimensions
         )
         self._noisy = noisy
-        self._raced: list[int] = []
         self._draws: Counter[int] = Counter()
         self._table = np.empty(0, dtype=np.int64)
         self._best = np.full(problems, -1)
@@ -102,14 +114,17 @@ class Archive:
         spare = capacity - len(self.values)
         self.values = np.pad(self.values, [(0, spare), (0, 0)], constant_values=np.inf)
         self.violation = np.pad(self.violation, (0, spare))
+        self.state = np.pad(self.state, (0, spare))
 
     def record(self, batch: Batch, outcomes: Outcomes) -> None:
         self.entries.append(
             ScoredBatch(batch.generation, batch.ids, batch.particle, batch.move, outcomes)
         )
+        self.state[batch.ids] = State.MEASURED
         for row, detail in outcomes.details.items():
             self.details[int(batch.ids[row])] = detail
-            self._raced += [int(batch.ids[row])] if detail.status == "raced" else []
+            if detail.status == "raced":
+                self.state[batch.ids[row]] = State.RACED
         if self._noisy:
             self._average_in(batch.ids, outcomes)
         else:
@@ -136,14 +151,30 @@ class Archive:
     @property
     def has_any_answer(self) -> bool:
         """Whether any candidate was scored in full, or at least found to break a constraint."""
-        return bool(self.violation.any() or len(self.complete(np.arange(self.count))))
+        own = self.in_state(State.MEASURED, State.RACED)
+        return bool(self.violation[own].any() or len(self.complete(own)))
+
+    def in_state(self, *states: int) -> Ints:
+        """The ids of the candidates that are in any of these states."""
+        state = self.state[: self.count]
+        return np.flatnonzero(np.logical_or.reduce([state == wanted for wanted in states]))
 
     def was_raced(self, ids: Ints) -> Flags:
-        return np.isin(ids, self._raced)
+        return np.asarray(self.state[ids] == State.RACED)
 
-    def complete(self, ids: Ints) -> Ints:
-        """Those of `ids` that have a full score."""
-        return ids[np.isfinite(self.values[ids, 0]) & ~self.was_raced(ids)]
+    def is_estimate(self, ids: Ints) -> Flags:
+        """Flag the values that a model should follow only loosely."""
+        return self.was_raced(ids) | (self.state[ids] == State.DOUBTED)
+
+    def has_outcome(self, ids: Ints) -> Flags:
+        """Flag the candidates from which there is something to learn, if only that they failed."""
+        return self.state[ids] < State.PENDING
+
+    def complete(self, ids: Ints, *, or_earlier: bool = False) -> Ints:
+        """Those of `ids` that this search, or if so asked an earlier one, has scored in full."""
+        state = self.state[ids]
+        is_full = state != State.RACED if or_earlier else state == State.MEASURED
+        return ids[np.isfinite(self.values[ids, 0]) & is_full]
 
     def best_first(self, ids: Ints) -> Ints:
         """Order by violation, then value, then age."""

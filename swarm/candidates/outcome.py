@@ -78,6 +78,15 @@ class Outcomes(NamedTuple):
         columns = zip(*(array.tolist() for array in self[:3]), strict=True)
         return [Outcome(v, g, s, self.details.get(row)) for row, (v, g, s) in enumerate(columns)]
 
+    def times(self, signs: Floats) -> "Outcomes":
+        """Turn values into losses, or back, by a sign an objective. A failure stays infinite."""
+        values = np.where(np.isfinite(self.values), self.values * signs, self.values)
+        details = {
+            row: detail._replace(parts=[signs.item(0) * part for part in detail.parts])
+            for row, detail in self.details.items()
+        }
+        return self._replace(values=values, details=details)
+
 
 # From the objective, the space, a row of codes for each start and its problem: where each ends.
 LocalSearch = Callable[[Any, Any, Floats, Ints], Outcomes]

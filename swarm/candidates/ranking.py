@@ -95,7 +95,7 @@ class FrontRanking(Ranking):
 
     def observe(self, ids: Ints) -> None:
         super().observe(ids)
-        pool = self.archive.complete(np.union1d(self._front, ids))
+        pool = self.archive.complete(np.union1d(self._front, ids), or_earlier=True)
         pool = pool[self.violation(pool) == 0]
         front = pool[pareto.non_dominated(self.values(pool))]
         if len(front) > _MOST_ON_FRONT:

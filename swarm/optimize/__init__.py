@@ -1,4 +1,4 @@
-"""The ways into a search: `minimize`, and `execute` for a ready plan."""
+"""The ways into a search: `minimize` and `maximize`, and `execute` for a ready plan."""
 
 import logging
 import os
@@ -44,6 +44,7 @@ def minimize(
     *,
     stop: Stop | None = None,
     objectives: int | Sequence[str] = 1,
+    direction: str | Sequence[str] = "minimize",
     constraints: Callable[[Params], Any] | None = None,
     penalty: Penalty | None = None,
     repair: Callable[[Params], Params] | None = None,
@@ -79,6 +80,8 @@ def minimize(
         vectorized: The objective and `constraints` take a dict of arrays and return arrays.
         stop: When to end before the budget is spent.
         objectives: How many values the objective returns, or their names.
+        direction: "minimize" or "maximize", or a list with one for each objective. Results
+            show values as the objective gave them.
         constraints: A cheap function whose values must all be at most zero. A candidate that
             breaks one is not evaluated and costs no budget.
         penalty: Trade violation against value instead of putting feasibility first.
@@ -111,6 +114,7 @@ def minimize(
         seed=seed,
         stop=stop,
         objectives=objectives,
+        direction=direction,
         constraints=constraints,
         penalty=penalty,
         repair=repair,
@@ -135,6 +139,22 @@ def minimize(
     if not result.feasible:
         _log.warning(result.summary)
     return result
+
+
+def maximize(
+    objective: Objective, space: Mapping[str, Parameter], *arguments: Any, **options: Any
+) -> Result:
+    """Find the parameters at which `objective` is highest.
+
+    >>> import swarm
+    >>> swarm.maximize(lambda p: 9 - (p["n"] - 7) ** 2, {"n": swarm.Int(1, 9)}).best_value
+    9.0
+
+    It is `swarm.minimize` with `direction="maximize"`, and has its arguments, result and errors.
+    """
+    require("direction" not in options, "give direction to swarm.minimize, not swarm.maximize")
+    options["direction"] = "maximize"
+    return minimize(objective, space, *arguments, **options)
 
 
 def execute(

@@ -120,7 +120,7 @@ def _in_unit_range(column: "pd.Series[Any]", parameter: dict[str, Any]) -> Float
 
 
 def _bounds(runs: Sequence[Run]) -> Iterator[str]:
-    best = min(runs, key=lambda run: run.summary.best_value or 0).summary
+    best = min(runs, key=lambda run: run.summary.best_loss).summary
     for name, value in (best.best_params or {}).items():
         entry = best.space[name]
         steps = entry.get("high", 0) - entry.get("low", 0)

@@ -34,9 +34,8 @@ class Dispatcher:
         """The one place that tells the kinds of objective apart."""
         count = len(plan.value_names)
         by_generation = GenerationCall(objective, count, plan.domain)
-        call: Objective = (
-            by_generation if plan.vectorized else PointCall(objective, count, plan.pruner)
-        )
+        by_point = PointCall(objective, count, plan.pruner, plan.signs.item(0))
+        call: Objective = by_generation if plan.vectorized else by_point
         with workers.stream(call, plan.timeout, whole=plan.vectorized) as stream:
             yield cls(plan, stream, by_generation.needs_search_so_far)
 

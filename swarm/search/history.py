@@ -41,6 +41,8 @@ def history_table(plan: Plan, archive: Archive, entries: Sequence[ScoredBatch]) 
     def joined(parts: list[Any]) -> Array:
         return np.concatenate(parts)
 
+    if plan.maximises:
+        entries = [entry._replace(outcomes=entry.outcomes.times(plan.signs)) for entry in entries]
     sizes = [len(entry.ids) for entry in entries]
     ids = joined([entry.ids for entry in entries])
     values = joined([entry.outcomes.values for entry in entries])

@@ -289,7 +289,7 @@ class Search:
                 self._cheap_violation(batch.codes) if self.plan.noise else archive.violation[ids]
             )
             outcomes = outcomes._replace(violation=outcomes.violation + known)
-        archive.record(batch, outcomes)
+        archive.record(batch, outcomes.times(self.plan.signs) if self.plan.maximises else outcomes)
 
     def _draw_again(self, ids: Ints, move: str) -> noise.Exchange:
         codes, problem = self.archive.codes[ids], self.archive.problem[ids]

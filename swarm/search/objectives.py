@@ -63,6 +63,7 @@ class PointCall:
     objective: Objective
     objectives: int
     pruner: Pruner | None
+    sign: float = 1.0  # -1 when maximising, since a pruner compares losses.
 
     def __call__(self, arguments: tuple[Any, ...], rivals: Rivals | None) -> Outcome:
         started = perf_counter()
@@ -93,10 +94,10 @@ class PointCall:
                 detail = detail._replace(parts=_by_step(known, max(known, default=-1) + 1))
                 outcome = outcome._replace(detail=detail)
                 if self.pruner and rivals and len(known) < steps_in_all:
-                    losses = np.array(_by_step(score.parts, steps_in_all))
+                    losses = self.sign * np.array(_by_step(score.parts, steps_in_all))
                     if self.pruner.prune(losses, rivals):
                         return outcome._replace(
-                            values=[self.pruner.estimate(losses, rivals)],
+                            values=[self.sign * self.pruner.estimate(losses, rivals)],
                             detail=given_up(detail, len(known), steps_in_all),
                         )
         return outcome

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from swarm.algorithms import Algorithm, algorithm_named
-from swarm.arrays import Params
+from swarm.arrays import Floats, Params
 from swarm.candidates.ranking import Penalty
-from swarm.errors import require
+from swarm.errors import require, unknown
 from swarm.parameters import Parameter
 from swarm.search.pruning import FoldPruner, Pruner
 from swarm.space import Space
@@ -19,6 +19,8 @@ from swarm.space import Space
 MAX_BUDGET = 100_000_000
 MAX_IN_FLIGHT = 100_000
 MAX_TIMEOUT = 2_000_000  # In seconds. The system counts a wait in 32-bit milliseconds.
+# What turns a value into a loss, of which lower is better.
+SIGNS = {"minimize": 1.0, "maximize": -1.0}
 # The history's own columns.
 BOOKKEEPING = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),
@@ -34,7 +36,7 @@ class Stop:
         patience: End after this many generations that gain no more than `min_gain`. For a batch
             of problems it may be a function of the search's archive.
         min_gain: For a batch of problems, it may have an entry for each.
-        target: End once a feasible value is this low.
+        target: End once a feasible value is this low or, when maximising, this high.
         seconds: Start no generation after this time. Only this makes a result depend on a clock.
     """
 
@@ -106,6 +108,7 @@ class Plan:
     seed: int = 0
     stop: Stop | None = None
     objectives: int | Sequence[str] = 1
+    direction: str | Sequence[str] = "minimize"
     constraints: Callable[[Params], Any] | None = None
     penalty: Penalty | None = None
     repair: Callable[[Params], Params] | None = None
@@ -131,6 +134,10 @@ class Plan:
         require(self.problems is None or self.problems >= 1, "problems must be 1 or more")
         check_pace(self.in_flight, self.timeout)
         require(self.value_names, "objectives must be 1 or more")
+        require(
+            len(self.directions) == len(self.value_names),
+            f"there are {len(self.value_names)} objectives but {len(self.directions)} directions",
+        )
         if len(self.value_names) > 1:
             require(
                 not (self.stop and self.stop.watches_values),
@@ -179,10 +186,36 @@ class Plan:
             names = [f"value_{name}" if name in BOOKKEEPING else name for name in self.objectives]
             return names if len(names) != 1 else ["value"]
         count = self.objectives
+        if count == 1 and isinstance(self.direction, list | tuple):
+            count = len(self.direction)
         return ["value"] if count == 1 else [f"value_{index}" for index in range(count)]
+
+    @cached_property
+    def directions(self) -> list[str]:
+        """For each objective, "minimize" or "maximize"."""
+        given = self.direction
+        words = given if isinstance(given, list | tuple) else [given] * len(self.value_names)
+        directions = [str(word).lower().replace("mise", "mize") for word in words]
+        for word, direction in zip(words, directions, strict=True):
+            if direction not in SIGNS:
+                raise unknown("direction", word, SIGNS)
+        return directions
+
+    @cached_property
+    def signs(self) -> Floats:
+        """For each objective, 1 if minimised and -1 if maximised. Value times sign is loss."""
+        return np.array([SIGNS[direction] for direction in self.directions])
+
+    @cached_property
+    def maximises(self) -> bool:
+        """Whether any objective is maximised."""
+        return "maximize" in self.directions
 
     def settings(self) -> dict[str, Any]:
         """Every field, spelt one way, so that equal searches compare equal."""
         given = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
+        # Stored searches that only minimise name no direction.
+        del given["direction"]
+        given |= {"direction": self.directions} if self.maximises else {}
         space = list(self.space.items())  # The order of the axes changes the result.
         return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

@@ -78,7 +78,7 @@ def is_unchanged(stored: Sequence[Record], plan: Plan, score: Callable[[Record],
         SearchError: The objective cannot be called just now, as when a file is missing.
     """
     scores = np.array([[*record["values"], record["violation"]] for record in stored])
-    best = int(np.lexsort((scores[:, 0], scores[:, -1]))[0])
+    best = int(np.lexsort((plan.signs[0] * scores[:, 0], scores[:, -1]))[0])
     points = plan.domain.locate(np.array([_codes(record) for record in stored]))
     gaps = np.where(plan.domain.unordered, points != points[best], points - points[best])
     is_elsewhere = np.array([record["problem"] != stored[best]["problem"] for record in stored])

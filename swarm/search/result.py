@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.arrays import Array, Ints, Params
+from swarm.arrays import Array, Floats, Ints, Params
 from swarm.candidates import pareto
 from swarm.candidates.archive import Archive
 from swarm.candidates.outcome import Detail
@@ -105,8 +105,9 @@ class Result:
     def evaluations(self) -> list[tuple[Params, Detail]]:
         """What the objective was given, in order, with each status, reason and notes."""
         return [
-            (params, entry.outcomes.details.get(row, Detail()))
+            (params, details.get(row, Detail()))
             for entry in self._archive.entries
+            for details in [entry.outcomes.times(self.plan.signs).details]
             for row, params in enumerate(self._params(entry.ids))
         ]
 
@@ -150,7 +151,7 @@ class Result:
     @property
     def best_value(self) -> float:
         """The value at `best_params`. Under noise, the mean of draws made after it was chosen."""
-        return float(self._archive.values[self._best, 0])
+        return float(self._values(self._best)[0])
 
     @property
     def best_notes(self) -> dict[str, Any]:
@@ -176,7 +177,7 @@ class Result:
         """The feasible candidates that no other beats on every objective."""
         import pandas as pd
 
-        values = zip(self.plan.value_names, self._archive.values[self._front].T, strict=True)
+        values = zip(self.plan.value_names, self._values(self._front).T, strict=True)
         codes = self._archive.codes[self._front]
         return pd.DataFrame(parameter_columns(self.plan, codes) | dict(values))
 
@@ -194,10 +195,14 @@ class Result:
         """
         ids = shortlist(self._solutions)
         ids = ids[distinct_optima(self.plan.domain.locate(self._archive.codes[ids]), count, radius)]
-        return list(zip(self._params(ids), self._archive.values[ids, 0].tolist(), strict=True))
+        return list(zip(self._params(ids), self._values(ids)[:, 0].tolist(), strict=True))
 
     def _params(self, ids: Any) -> list[Params]:
         return self.plan.domain.rows(self._archive.codes[ids])
+
+    def _values(self, ids: Any) -> Floats:
+        """As the objective gave them. The archive holds losses."""
+        return np.asarray(self._archive.values[ids] * self.plan.signs)
 
     @property
     def summary(self) -> str:

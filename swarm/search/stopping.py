@@ -33,7 +33,7 @@ class Stopping:
         self._most_candidates = problems * (
             _FREE_REJECTIONS + _REJECTIONS_AN_EVALUATION * allowance
         )
-        self._rule = plan.stop
+        self._rule, self._sign = plan.stop, plan.signs[0]
         self._min_gain = np.asarray(plan.stop.min_gain if plan.stop else 0.0)
         self._space_size = np.inf if plan.noise else plan.domain.size
         self._idle = np.zeros(problems, dtype=np.int64)
@@ -90,7 +90,7 @@ class Stopping:
         self._best = np.where(gained, [violation, value], self._best)
         self._stalled = np.where(gained, 0, self._stalled + evaluated)
         if rule.target is not None:
-            self._end((violation == 0) & (value <= rule.target), "target")
+            self._end((violation == 0) & (value <= self._sign * rule.target), "target")
         if rule.patience:
             patience = rule.patience(self._archive) if callable(rule.patience) else rule.patience
             self._end((self._stalled >= patience) & (self.room > 0), "patience")

@@ -13,7 +13,7 @@ from swarm.algorithms import Algorithm
 from swarm.arrays import Floats
 from swarm.fingerprint import plain
 from swarm.search.history import column_for
-from swarm.search.plan import Plan
+from swarm.search.plan import SIGNS, Plan
 from swarm.search.result import Result
 
 
@@ -53,6 +53,17 @@ class Summary:
     closest_params: dict[str, Any] | None = None
     solutions: list[dict[str, Any] | None] = field(default_factory=list)
 
+    @property
+    def signs(self) -> Floats:
+        """For each objective, 1 if minimised and -1 if maximised. Value times sign is loss."""
+        directions = self.settings.get("direction") or ["minimize"] * len(self.value_names)
+        return np.array([SIGNS[direction] for direction in directions])
+
+    @property
+    def best_loss(self) -> float:
+        """`best_value` such that lower is better, and infinite if there is none."""
+        return np.inf if self.best_value is None else self.best_value * self.signs.item(0)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -63,11 +74,11 @@ class Run:
 
     @cached_property
     def values(self) -> Floats:
-        """A row an evaluation, infinite unless it succeeded and was feasible.
+        """A row of losses an evaluation, infinite unless it succeeded and was feasible.
 
         For a batch of problems, row n is the mean of their best values after n evaluations each.
         """
-        values = self.table[self.summary.value_names].to_numpy(float)
+        values = self.table[self.summary.value_names].to_numpy(float) * self.summary.signs
         usable = (self.table["violation"] == 0) & (self.table["status"] == "ok")
         values = np.where(usable.to_numpy()[:, None], values, np.inf)
         if not self.summary.settings["problems"] or not len(values):
@@ -81,8 +92,9 @@ class Run:
 
     @property
     def front(self) -> Floats:
-        names = self.summary.value_names
-        return pd.DataFrame(self.summary.front, columns=names).to_numpy(float)
+        """The losses of the front, a row a point."""
+        names, signs = self.summary.value_names, self.summary.signs
+        return pd.DataFrame(self.summary.front, columns=names).to_numpy(float) * signs
 
 
 def describe_plan(plan: Plan, algorithm: Algorithm) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from swarm.arrays import Params
 from swarm.errors import require
 from swarm.formats import read_json
 from swarm.parameters import Parameter
+from swarm.search.plan import SIGNS
 from swarm.search.result import Result
 from swarm.space import Space
 
@@ -19,7 +20,8 @@ def best_of_run(folder: str | os.PathLike[str]) -> list[Params]:
     searches = read_json(Path(folder) / "searches.json", "searches")["searches"]
     solved = [search for search in searches if search["feasible"]]
     require(solved, f"{folder} found nothing to start from")
-    return list(min(solved, key=lambda search: search["best_value"] or 0)["top"])
+    sign = SIGNS[solved[0]["settings"].get("direction", ["minimize"])[0]]
+    return list(min(solved, key=lambda search: sign * (search["best_value"] or 0))["top"])
 
 
 def start_points(

@@ -18,7 +18,7 @@ _FIELDS = (
 )
 _SETTINGS = (
     *("algorithm", "budget", "seed", "objectives", "penalty", "noisy", "race"),
-    *("vectorized", "problems", "in_flight", "timeout"),
+    *("vectorized", "problems", "in_flight", "timeout", "direction"),
 )
 _COLUMNS = (
     *("search", "evaluation", "problem", "generation", "particle", "move", "candidate"),

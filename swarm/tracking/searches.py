@@ -55,7 +55,7 @@ class SearchRun:
         # The steps of a batch mix its problems, so a sample says as much.
         self._detailed = DETAILED_STEPS // (10 if summary.settings["problems"] else 1)
         self._logged_rows = self._logged_entries = 0
-        self._best, self._generation = math.inf, -1
+        self._best, self._generation, self._sign = math.inf, -1, summary.signs.item(0)
 
     def follow(self, search: Search) -> None:
         """Log what is new."""
@@ -75,7 +75,7 @@ class SearchRun:
             "failures": (table["status"] == "failed").sum(),
         }
         if summary.best_value is not None:
-            totals |= {"best": self._best, "best_value": summary.best_value}
+            totals |= {"best": self._sign * self._best, "best_value": summary.best_value}
         last = max(len(table) - 1, 0)
         self.store.log_metrics(self.run_id, [(k, float(v), last) for k, v in totals.items()])
         with self.store.uploading(self.run_id) as folder:
@@ -102,11 +102,11 @@ class SearchRun:
             metrics += [("violation", violation, step)] if violation else []
             self._generation = generation
         if "value" in rows and len(rows):
-            values = rows["value"].where(rows["violation"] == 0).to_numpy(float)
+            values = self._sign * rows["value"].where(rows["violation"] == 0).to_numpy(float)
             best = np.fmin.accumulate(np.append(self._best, values))
             gains = np.flatnonzero(best[1:] < best[:-1])
             gains = gains[:: 1 + len(gains) // _MAX_IMPROVEMENTS_A_FLUSH].tolist()
-            metrics += [("best", float(best[gain + 1]), first + gain) for gain in gains]
+            metrics += [("best", self._sign * best[gain + 1], first + gain) for gain in gains]
             self._best = float(best[-1])
         self.store.log_metrics(self.run_id, metrics)
 
