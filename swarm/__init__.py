@@ -32,7 +32,8 @@ _HOMES = {
     "search.loop": ["Search"],
     "candidates.outcome": ["Score"],
     "search.plan": ["Noise", "Plan", "Stop"],
-    "search.pruning": ["Pruner", "Rivals"],
+    "search.learning_curves": ["Pruned", "report"],
+    "search.pruning": ["EpochPruner", "Pruner", "Rivals"],
     "search.callbacks": ["Callback", "Evaluations"],
     "candidates.ranking": ["Penalty"],
     "algorithms": ["Algorithm"],
@@ -94,10 +95,13 @@ if TYPE_CHECKING:
     from swarm.search.callbacks import Callback as Callback
     from swarm.search.callbacks import Evaluations as Evaluations
     from swarm.search.journal import read_journal as read_journal
+    from swarm.search.learning_curves import Pruned as Pruned
+    from swarm.search.learning_curves import report as report
     from swarm.search.loop import Search as Search
     from swarm.search.plan import Noise as Noise
     from swarm.search.plan import Plan as Plan
     from swarm.search.plan import Stop as Stop
+    from swarm.search.pruning import EpochPruner as EpochPruner
     from swarm.search.pruning import Pruner as Pruner
     from swarm.search.pruning import Rivals as Rivals
     from swarm.search.result import Result as Result

@@ -14,6 +14,7 @@ from swarm.parameters import Parameter
 from swarm.search.callbacks import Callback
 from swarm.search.identity import ObjectiveIdentity
 from swarm.search.journal import Journal
+from swarm.search.learning_curves import CountedEpoch
 from swarm.search.objectives import Objective
 from swarm.search.plan import Noise, Plan, Stop
 from swarm.search.progress import ProgressBar, ReplayNotice
@@ -50,6 +51,7 @@ def minimize(
     repair: Callable[[Params], Params] | None = None,
     noisy: bool | Noise = False,
     start: Sequence[Params] | Result | Location = (),
+    curve: CountedEpoch | None = None,
     race: bool | float | Pruner = False,
     cost: Callable[[dict[str, Any]], Any] | None = None,
     in_flight: int | None = None,
@@ -68,7 +70,7 @@ def minimize(
 
     Args:
         objective: Takes a dict of values. Returns a number or a `swarm.Score`, or yields one
-            number a fold.
+            number a fold, or with `curve` one an epoch.
         space: A `Float`, `Int`, `Choice` or `Bits` for each name.
         algorithm: A name, or settings such as `swarm.PSO(neighbourhood="ring")`.
         budget: The number of candidates sent to the objective.
@@ -88,8 +90,9 @@ def minimize(
         repair: Turns each proposal into the candidate to evaluate.
         noisy: The objective gives different values at one point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
-        race: Give a candidate up once its folds so far trail the best by this many standard
-            deviations; True is a quarter. A `swarm.Pruner` sets a rule of your own.
+        curve: The objective yields a loss after each epoch, and the "last" or the "best" counts.
+        race: Prune poor candidates after a few folds or epochs. For folds, a number is how many
+            standard deviations they may trail the best by. A `swarm.Pruner` sets another rule.
         cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
             weighs their expected gain against it.
         in_flight: How many candidates may be under evaluation at once, in place of the
@@ -120,6 +123,7 @@ def minimize(
         repair=repair,
         noisy=noisy,
         start=start_points(start, space),
+        curve=curve,
         race=race,
         cost=cost,
         vectorized=vectorized,

@@ -12,10 +12,11 @@ from swarm.arrays import Floats
 from swarm.candidates.archive import Archive, Batch
 from swarm.candidates.outcome import Outcome, Outcomes, failure
 from swarm.search.callbacks import Callback, Evaluations
+from swarm.search.learning_curves import rivals_in_archive
 from swarm.search.loop import Search
 from swarm.search.objectives import GenerationCall, Objective, PointCall, SearchSoFar
 from swarm.search.plan import Plan
-from swarm.search.pruning import Rivals, rivals_by_problem
+from swarm.search.pruning import Rivals
 from swarm.workers import LostCall, Stream, Workers
 
 # Gives the stored outcome of each row of a batch, or None, from the number of its first row.
@@ -34,7 +35,7 @@ class Dispatcher:
         """The one place that tells the kinds of objective apart."""
         count = len(plan.value_names)
         by_generation = GenerationCall(objective, count, plan.domain)
-        by_point = PointCall(objective, count, plan.pruner, plan.signs.item(0))
+        by_point = PointCall(objective, count, plan.pruner, plan.signs.item(0), plan.curve)
         call: Objective = by_generation if plan.vectorized else by_point
         with workers.stream(call, plan.timeout, whole=plan.vectorized) as stream:
             yield cls(plan, stream, by_generation.needs_search_so_far)
@@ -45,11 +46,11 @@ class Dispatcher:
         """Start a call for each of these rows. `receive` gives their outcomes as they end."""
         plan, owners = self._plan, batch.problem[rows].tolist()
         # The rivals are fixed for a batch, so the order in which workers finish cannot matter.
-        rivals = rivals_by_problem(archive, plan.problems or 1) if plan.pruner else None
+        rivals = {owner: self._rivals(archive, owner) for owner in set(owners) if plan.pruner}
         further = self._further(owners, plan.seed, [first + row for row in rows])
         arguments = zip(plan.domain.rows(batch.codes[rows]), *further, strict=True)
         self.stream.put(
-            ((tag, row), (own, rivals[owner] if rivals else None))
+            ((tag, row), (own, rivals.get(owner)))
             for row, own, owner in zip(rows, arguments, owners, strict=True)
         )
 
@@ -98,10 +99,13 @@ class Dispatcher:
             columns.append([np.random.default_rng([seed, 1 + number]) for number in numbers])
         return columns
 
+    def _rivals(self, archive: Archive, problem: int) -> Rivals:
+        return rivals_in_archive(archive, problem, self._plan.curve)
+
     def _so_far(self, archive: Archive) -> SearchSoFar:
         plan, details = self._plan, archive.details
         ids = [id_ for id_, detail in details.items() if detail.status != "failed"]
-        rivals = rivals_by_problem(archive, 1)[0] if plan.pruner else Rivals()
+        rivals = self._rivals(archive, 0) if plan.pruner else Rivals()
         notes = [details[id_].notes for id_ in ids]
         return SearchSoFar(plan.domain.rows(archive.codes[ids]), notes, plan.pruner, rivals)
 

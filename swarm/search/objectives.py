@@ -27,6 +27,7 @@ from swarm.candidates.outcome import (
     read_one,
 )
 from swarm.search.failures import failure_from
+from swarm.search.learning_curves import CountedEpoch, LearningCurve, report
 from swarm.search.pruning import Pruner, Rivals
 
 if TYPE_CHECKING:
@@ -58,48 +59,65 @@ class GenerationObjective(ABC):
 
 @dataclass(frozen=True)
 class PointCall:
-    """Scores one candidate, and prunes it if the objective yields a loss at each step."""
+    """Scores one candidate, and prunes it if the objective yields a loss a fold or an epoch."""
 
     objective: Objective
     objectives: int
     pruner: Pruner | None
     sign: float = 1.0  # -1 when maximising, since a pruner compares losses.
+    curve: CountedEpoch | None = None
 
     def __call__(self, arguments: tuple[Any, ...], rivals: Rivals | None) -> Outcome:
         started = perf_counter()
         try:
-            returned = self.objective(*arguments)
-            if type(returned) is GeneratorType:
-                return self._in_steps(returned, rivals)._replace(seconds=perf_counter() - started)
-            return read_one(returned, self.objectives, perf_counter() - started)
+            if self.curve:
+                curve = LearningCurve(self.curve, self.pruner, rivals, sign=self.sign)
+                outcome = self._by_epoch(arguments, curve)
+            elif type(returned := self.objective(*arguments)) is GeneratorType:
+                with closing(returned):
+                    outcome = self._by_fold(returned, rivals)
+            else:
+                return read_one(returned, self.objectives, perf_counter() - started)
+            return outcome._replace(seconds=perf_counter() - started)
         except (Exception, SystemExit) as error:
             return failure_from(error, self.objectives, perf_counter() - started)
 
-    def _in_steps(self, steps: Generator[Any, None, None], rivals: Rivals | None) -> Outcome:
+    def _by_epoch(self, arguments: tuple[Any, ...], curve: LearningCurve) -> Outcome:
+        """The objective yields each epoch's loss, or passes it to `swarm.report`."""
+        returned = None
+        with curve.listening():
+            returned = self.objective(*arguments)
+            if type(returned) is GeneratorType:
+                losses, returned = returned, None
+                with closing(losses):
+                    for loss in losses:
+                        report(loss)
+        return curve.outcome(returned)
+
+    def _by_fold(self, steps: Generator[Any, None, None], rivals: Rivals | None) -> Outcome:
         """Each step is a `Score`, or just the next fold's loss."""
         outcome = failure("the objective yielded nothing", self.objectives)
         steps_in_all = rivals.losses.shape[1] if rivals else 0
         folds: list[Any] = []
         known: dict[int, float] = {}
-        with closing(steps):
-            for score in steps:
-                if not isinstance(score, Score):
-                    folds.append(score)
-                    score = Score(np.mean(folds, axis=0), parts=dict(enumerate(folds)))
-                outcome = read_one(score, self.objectives)
-                detail = outcome.detail or Detail()
-                if detail.status == "failed":
-                    break
-                known |= score.parts if self.objectives == 1 else {}
-                detail = detail._replace(parts=_by_step(known, max(known, default=-1) + 1))
-                outcome = outcome._replace(detail=detail)
-                if self.pruner and rivals and len(known) < steps_in_all:
-                    losses = self.sign * np.array(_by_step(score.parts, steps_in_all))
-                    if self.pruner.prune(losses, rivals):
-                        return outcome._replace(
-                            values=[self.sign * self.pruner.estimate(losses, rivals)],
-                            detail=given_up(detail, len(known), steps_in_all),
-                        )
+        for score in steps:
+            if not isinstance(score, Score):
+                folds.append(score)
+                score = Score(np.mean(folds, axis=0), parts=dict(enumerate(folds)))
+            outcome = read_one(score, self.objectives)
+            detail = outcome.detail or Detail()
+            if detail.status == "failed":
+                break
+            known |= score.parts if self.objectives == 1 else {}
+            detail = detail._replace(parts=_by_step(known, max(known, default=-1) + 1))
+            outcome = outcome._replace(detail=detail)
+            if self.pruner and rivals and len(known) < steps_in_all:
+                losses = self.sign * np.array(_by_step(score.parts, steps_in_all))
+                if self.pruner.prune(losses, rivals):
+                    return outcome._replace(
+                        values=[self.sign * self.pruner.estimate(losses, rivals)],
+                        detail=given_up(detail, len(known), steps_in_all),
+                    )
         return outcome
 
 

@@ -13,7 +13,8 @@ from swarm.arrays import Floats, Params
 from swarm.candidates.ranking import Penalty
 from swarm.errors import require, unknown
 from swarm.parameters import Parameter
-from swarm.search.pruning import FoldPruner, Pruner
+from swarm.search.learning_curves import CountedEpoch
+from swarm.search.pruning import EpochPruner, FoldPruner, Pruner
 from swarm.space import Space
 
 MAX_BUDGET = 100_000_000
@@ -114,6 +115,7 @@ class Plan:
     repair: Callable[[Params], Params] | None = None
     noisy: bool | Noise = False
     start: Sequence[Params] = ()
+    curve: CountedEpoch | None = None
     race: bool | float | Pruner = False
     cost: Callable[[dict[str, Any]], Any] | None = None
     vectorized: bool = False
@@ -146,9 +148,20 @@ class Plan:
             require(not self.pruner, "racing needs a single objective")
             require(self.problems is None, "a batch of problems needs a single objective")
         require(not (self.pruner and self.noisy), "a noisy objective cannot be raced")
+        if self.curve is not None:
+            self._check_curve()
         self.suited_algorithm()
         for point in self.start:
             self.domain.encode(point)
+
+    def _check_curve(self) -> None:
+        require(self.curve in ("last", "best"), f'curve is "last" or "best", not {self.curve!r}')
+        require(len(self.value_names) == 1, "a learning curve needs a single objective")
+        require(not self.vectorized, "a vectorized objective cannot yield a learning curve")
+        require(
+            isinstance(self.race, bool | Pruner),
+            "for a learning curve, race is True, False or a pruner such as swarm.EpochPruner",
+        )
 
     @cached_property
     def domain(self) -> Space:
@@ -169,7 +182,9 @@ class Plan:
     def pruner(self) -> Pruner | None:
         if isinstance(self.race, Pruner):
             return self.race
-        return FoldPruner() if self.race is True else FoldPruner(self.race) if self.race else None
+        if self.race is True:
+            return EpochPruner() if self.curve else FoldPruner()
+        return FoldPruner(self.race) if self.race else None
 
     @cached_property
     def noise(self) -> Noise | None:

@@ -14,7 +14,7 @@ from swarm.errors import require
 if TYPE_CHECKING:  # A worker imports this module, and should not wait for numba.
     from swarm.candidates.archive import Archive
 
-_MOST_RIVALS = 100  # They go to a worker with every candidate.
+MOST_RIVALS = 100  # They go to a worker with every candidate.
 _FEWEST_RIVALS = 3  # A standard deviation of fewer says too little.
 _MOST_COMPARED = 6  # Poorer candidates say little about how folds rank the good ones.
 
@@ -126,17 +126,40 @@ def _latest_step(losses: Floats) -> int:
     return int(np.count_nonzero(~np.isnan(losses))) - 1
 
 
-def rivals_by_problem(archive: "Archive", problems: int) -> list[Rivals]:
-    """For each problem, the feasible candidates that have been scored at every step."""
-    details = archive.details
-    in_steps = np.array([id_ for id_, detail in details.items() if detail.parts], np.int64)
-    finished = archive.best_first(archive.complete(in_steps))
-    finished = finished[archive.violation[finished] == 0]
-    found = []
-    for problem in range(problems):
-        own = finished[archive.problem[finished] == problem].tolist()
-        own = [id_ for id_ in own if len(details[id_].parts) == len(details[own[0]].parts)]
-        best = own[:_MOST_RIVALS]
-        losses = np.array([details[id_].parts for id_ in best], dtype=float)
-        found.append(Rivals(archive.values[best, 0], losses) if best else Rivals())
-    return found
+@dataclass(frozen=True, kw_only=True)
+class EpochPruner(Pruner):
+    """Prune a candidate whose learning curve is not heading for the best value.
+
+    Args:
+        warmup: No candidate is pruned before it has had this many epochs. By default, a sixth of
+            the longest finished curve.
+    """
+
+    warmup: int | None = None
+
+    def prune(self, losses: Floats, rivals: Rivals) -> bool:
+        step = _latest_step(losses)
+        if step + 1 < (self.warmup or max(len(losses) // 6, 3)):
+            return False
+        hope = losses[step] - (losses[step // 2] - losses[step]) * np.log2(len(losses) / (step + 1))
+        return bool(hope > rivals.values[0] and losses[step] > rivals.losses[:3, step].max())
+
+    def estimate(self, losses: Floats, rivals: Rivals) -> float:
+        step = _latest_step(losses)
+        return float(rivals.values[0] + abs(losses[step] - rivals.losses[0, step]))
+
+
+def finished_ids(archive: "Archive", problem: int) -> list[int]:
+    """A problem's feasible candidates that were scored step by step to the end, best first."""
+    in_steps = np.array([id_ for id_, detail in archive.details.items() if detail.parts], np.int64)
+    finished = archive.best_first(archive.complete(in_steps[archive.problem[in_steps] == problem]))
+    return list(finished[archive.violation[finished] == 0].tolist())
+
+
+def rivals_from_folds(archive: "Archive", problem: int) -> Rivals:
+    """A problem's best candidates that were scored on every fold."""
+    details, finished = archive.details, finished_ids(archive, problem)
+    alike = [id_ for id_ in finished if len(details[id_].parts) == len(details[finished[0]].parts)]
+    best = alike[:MOST_RIVALS]
+    losses = np.array([details[id_].parts for id_ in best], dtype=float)
+    return Rivals(archive.values[best, 0], losses) if best else Rivals()

@@ -60,8 +60,8 @@ class JournalledSearch(Callback):
         """The key of this search, or else of the one with the largest smaller budget."""
         journal, budget, settings = self._journal, self._plan.budget, self._plan.settings()
         del settings["budget"]
-        # The journal's format leaves these two out of a search's key unless they are set.
-        unset = [name for name in ("in_flight", "timeout") if settings[name] is None]
+        # The journal's format leaves these out of a search's key unless they are set.
+        unset = [name for name in ("in_flight", "timeout", "curve") if settings[name] is None]
         family = fingerprint([objective, {k: v for k, v in settings.items() if k not in unset}])
         kin = [record for record in journal.searches if record["search"].startswith(family)]
         if same := [record["search"] for record in kin if record["budget"] == budget]:

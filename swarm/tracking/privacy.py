@@ -17,7 +17,7 @@ _FIELDS = (
     *("value_names", "stopped_by", "feasible", "best_value", "standard_error", "least_violation"),
 )
 _SETTINGS = (
-    *("algorithm", "budget", "seed", "objectives", "penalty", "noisy", "race"),
+    *("algorithm", "budget", "seed", "objectives", "penalty", "noisy", "curve", "race"),
     *("vectorized", "problems", "in_flight", "timeout", "direction"),
 )
 _COLUMNS = (
