@@ -12,7 +12,6 @@ from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
-import numba
 import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Params
@@ -20,6 +19,7 @@ from swarm.errors import InputError, require, unknown
 from swarm.parameters import Bits, Choice, Float, Int, Parameter
 
 MAX_DIMENSIONS = 100_000
+_LARGEST_LOG = math.log(np.finfo(float).max)
 _KINDS: dict[str, type[Parameter]] = {"float": Float, "int": Int, "choice": Choice, "bits": Bits}
 
 
@@ -96,9 +96,7 @@ class Space:
         # Overshooting by a rounding error lets 0 and 1 clip to exactly the bounds.
         slack = 4 * np.spacing(np.maximum(np.maximum(abs(start), abs(end)), self.log))
         self._origin, self._span = start - slack, end - start + 2 * slack
-        self._scales = np.array(
-            [self._origin, self._span, self.low, self.high, self.log, self.whole]
-        )
+        self._log_axes, self._has_whole = np.flatnonzero(self.log), bool(self.whole.any())
 
     def _warp(self, codes: Floats) -> Floats:
         return np.log(codes, out=codes.copy(), where=self.log)
@@ -124,7 +122,20 @@ class Space:
 
     def snap(self, points: Floats) -> Floats:
         """Codes for points of shape (n, dimensions)."""
-        return self._blank_absent(_snap(points, self._scales))
+        return self._blank_absent(self._codes(points))
+
+    def _codes(self, points: Floats) -> Floats:
+        codes = np.multiply(points, self._span, order="C")
+        codes += self._origin
+        if len(self._log_axes):
+            # NumPy's exp rounds differently on some processors, and journals hold exact codes.
+            logs = np.minimum(codes[:, self._log_axes], _LARGEST_LOG)
+            powers = np.fromiter(map(math.exp, logs.ravel().tolist()), float, logs.size)
+            codes[:, self._log_axes] = powers.reshape(logs.shape)
+        if self._has_whole:
+            np.floor(codes, out=codes, where=self.whole)
+        np.maximum(codes, self.low, out=codes)
+        return np.minimum(codes, self.high, out=codes)
 
     def _blank_absent(self, codes: Floats) -> Floats:
         for name, needs in self._conditions.items():
@@ -166,7 +177,7 @@ class Space:
 
     def nearest(self, wishes: Mapping[str, Any]) -> Params:
         """The point nearest to these values, and in the middle wherever they say nothing of use."""
-        codes = _snap(np.full((1, self.dimensions), 0.5), self._scales)
+        codes = self._codes(np.full((1, self.dimensions), 0.5))
         for name, wish in wishes.items():
             parameter, column = self.parameters[name], self._columns[name]
             if isinstance(parameter, Choice) and parameter.axis.ordered and isinstance(wish, Real):
@@ -219,19 +230,3 @@ class Space:
 def free_entries(entries: Mapping[str, Any], fixed: Collection[str] = ()) -> dict[str, Any]:
     """Of a space in the settings, what is searched: all that is neither null nor fixed."""
     return {name: e for name, e in entries.items() if e is not None and name not in fixed}
-
-
-@numba.njit(cache=True)
-def _snap(points: Floats, scales: Floats) -> Floats:
-    origin, span, low, high = scales[0], scales[1], scales[2], scales[3]
-    log, whole = scales[4], scales[5]
-    codes = np.empty(points.shape)
-    is_linear = not (log.any() or whole.any())  # Then the loop has no branch, and vectorises.
-    for row in range(len(points)):
-        for axis in range(len(origin)):
-            code = origin[axis] + points[row, axis] * span[axis]
-            if not is_linear:
-                code = math.exp(code) if log[axis] else code
-                code = np.floor(code) if whole[axis] else code
-            codes[row, axis] = min(max(code, low[axis]), high[axis])
-    return codes

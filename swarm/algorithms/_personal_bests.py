@@ -1,11 +1,11 @@
 """A swarm's memory: the best point that each of its particles has found."""
 
-import numba
 import numpy as np
 
 from swarm.algorithms._context import Proposal, Scored, SearchContext
 from swarm.algorithms._moves import clip, few_axes, levy, switch, switch_chance
 from swarm.arrays import Array, Flags, Floats, Ints, pick
+from swarm.compiling import compiled
 
 _FRONT_MUTATION = 0.05  # The scale of a Lévy step from a point of the front, in ranges.
 
@@ -94,7 +94,7 @@ class PersonalBests:
         return self._ranking.leaders(self.points, self.ids)
 
 
-@numba.njit(cache=True)
+@compiled
 def _keep_no_worse(
     points: Floats, ids: Ints, merit: Floats, new_points: Floats, new_ids: Ints, new_merit: Floats
 ) -> Flags:

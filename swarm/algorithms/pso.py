@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, Self
 
-import numba
 import numpy as np
 
 from swarm.algorithms import Algorithm
@@ -21,6 +20,7 @@ from swarm.algorithms._context import (
 )
 from swarm.algorithms._personal_bests import PersonalBests
 from swarm.arrays import Array, Floats, Ints, pick
+from swarm.compiling import compiled
 from swarm.errors import require
 from swarm.space import Space
 
@@ -138,7 +138,7 @@ class Particles:
         self._x[np.arange(len(particles))[:, None], particles] = scored.points
 
 
-@numba.njit(cache=True)
+@compiled
 def _move_particles(
     x: Floats, v: Floats, p: Floats, g: Floats, draws: Array,
     w: float, c1: float, c2: float, aligned: float, max_speed: float,

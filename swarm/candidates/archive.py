@@ -99,7 +99,7 @@ class Archive:
         """The id of each row, and the rows that are new candidates. Under noise all are new."""
         if self.count + len(codes) > len(self.codes):
             self._grow(self.count + len(codes))
-        ids, fresh = cache.add(self._table, self.codes, self.problem, self.count, codes, problem)
+        ids, fresh = cache.add(codes, problem, self._table, self.codes, self.problem, self.count)
         self.count += len(fresh)
         return ids, fresh
 
@@ -110,7 +110,7 @@ class Archive:
         self.codes = np.empty((capacity, codes.shape[1]))
         self.problem = np.empty(capacity, dtype=np.int64)
         self._table = np.full(0 if self._noisy else 1 << (2 * capacity).bit_length(), cache.EMPTY)
-        cache.add(self._table, self.codes, self.problem, 0, codes, problem)
+        cache.add(codes, problem, self._table, self.codes, self.problem, 0)
         spare = capacity - len(self.values)
         self.values = np.pad(self.values, [(0, spare), (0, 0)], constant_values=np.inf)
         self.violation = np.pad(self.violation, (0, spare))

@@ -1,0 +1,39 @@
+"""Loops that numba compiles only once they are needed, since it takes most of a second to start."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+# At a few microseconds each, Python gets through this many in a tenth of numba's start-up.
+_MOST_INTERPRETED_VALUES = 20_000
+
+
+def compiled(loop: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Decorate a loop so that it is compiled once it has had enough work, and interpreted before.
+
+    The size of its first argument, an array, measures the work. It must give the same result either
+    way, and cannot call another function that is decorated like this.
+    """
+    values_seen = 0
+
+    @cache
+    def machine_code() -> Any:
+        import numba
+
+        return numba.njit(cache=True)(loop)
+
+    @wraps(loop)
+    def run(*arguments: Any) -> Any:
+        nonlocal values_seen
+        values_seen += arguments[0].size
+        if values_seen > _MOST_INTERPRETED_VALUES:
+            return machine_code()(*arguments)
+        with np.errstate(all="ignore"):  # Machine code does not warn when a number wraps around.
+            return loop(*arguments)
+
+    return run  # type: ignore[return-value]
