@@ -175,7 +175,10 @@ drains:
     name: function
     problem: drains
     objective: null
+    command: null
+    folder: null
     space: {}
+    direction: null
     arguments: {}
     inputs: null
     objectives: null
@@ -185,6 +188,15 @@ drains:
     penalty: null
     noisy: null
     vectorized: null
+    recheck: null
+    curve: null
+    race: null
+    score: null
+    score_pattern: null
+    score_file: null
+    env: {}
+    templates: null
+    max_initial_failures: null
   algorithm:
     name: cuckoo
     form: scaled
@@ -198,7 +210,10 @@ wind_farm:
     name: function
     problem: wind_farm
     objective: null
+    command: null
+    folder: null
     space: {}
+    direction: null
     arguments: {}
     inputs: null
     objectives: null
@@ -208,6 +223,15 @@ wind_farm:
     penalty: null
     noisy: null
     vectorized: null
+    recheck: null
+    curve: null
+    race: null
+    score: null
+    score_pattern: null
+    score_file: null
+    env: {}
+    templates: null
+    max_initial_failures: null
   baselines:
   - cuckoo
   - cascade
@@ -219,7 +243,10 @@ spray_cooling:
     name: function
     problem: spray_cooling
     objective: null
+    command: null
+    folder: null
     space: {}
+    direction: null
     arguments: {}
     inputs: null
     objectives: null
@@ -229,6 +256,15 @@ spray_cooling:
     penalty: null
     noisy: null
     vectorized: null
+    recheck: null
+    curve: null
+    race: null
+    score: null
+    score_pattern: null
+    score_file: null
+    env: {}
+    templates: null
+    max_initial_failures: null
   baselines:
   - cuckoo
   - cascade
@@ -240,7 +276,10 @@ antenna:
     name: function
     problem: antenna
     objective: null
+    command: null
+    folder: null
     space: {}
+    direction: null
     arguments: {}
     inputs: null
     objectives: null
@@ -250,6 +289,15 @@ antenna:
     penalty: null
     noisy: null
     vectorized: null
+    recheck: null
+    curve: null
+    race: null
+    score: null
+    score_pattern: null
+    score_file: null
+    env: {}
+    templates: null
+    max_initial_failures: null
   algorithm:
     name: cuckoo
     form: scaled

@@ -18,6 +18,7 @@ from swarm.tasks import Folders
 from .study import INCIDENTAL, Study
 
 JOURNAL = "journal.jsonl"
+TRIALS = "trials"
 _EARLIER = "earlier-"
 _log = logging.getLogger(__name__)
 
@@ -97,7 +98,7 @@ def _is_outdated(root: Path, study: Study) -> bool:
 
 def _set_aside(root: Path) -> None:
     """Move a run's results into a folder of their own. The journal stays, and serves both."""
-    staying = (".", _EARLIER, JOURNAL, "run.json")
+    staying = (".", _EARLIER, JOURNAL, TRIALS, "run.json")
     results = [path for path in root.iterdir() if not path.name.startswith(staying)]
     aside = root / f"{_EARLIER}{len(list(root.glob(f'{_EARLIER}*'))) + 1}"
     mark_as_output(aside)

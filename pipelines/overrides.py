@@ -21,11 +21,12 @@ _TEXT = re.compile(
     r"|data\.(\w*path|name|target|positive|weight|group|decimal|encoding|timezone|channels\..+)"
     r"|data\.samples\.(?!quantity$).+"
     r"|task\.(calibrator|internal_standard|problem|objective|constraints|repair|estimator)"
+    r"|task\.(folder|score_file|score_pattern|env\..+)"
 )
 # Settings that hold one such text, or a list of them.
 _TEXTS = re.compile(
     r"data\.(drop|keep|categorical|order|time|missing|skip|samples|dedup\.(key|passes))"
-    r"|task\.(references|inputs|families)"
+    r"|task\.(references|inputs|families|command|score|templates)"
 )
 # Settings that map the user's names to plain values, so that a dot belongs to the name: Cy5.5.
 _NAME_MAPS = re.compile(r"(data\.dedup\.tolerance|data\.channels|task\.threshold)\.(.+)")
@@ -124,7 +125,7 @@ def _value(text: str, setting: str, *, in_list: bool = False) -> str:
     brackets, items = text[:1] + text[-1:], filter(None, _items(text[1:-1]))
     if brackets == "[]":
         return f"[{','.join(_value(item, setting, in_list=True) for item in items)}]"
-    if brackets == "{}" and (":" in text or text == "{}"):
+    if brackets == "{}" and (":" in text or text == "{}") and setting != "task.command":
         return f"{{{','.join(_entry(item, setting) for item in items)}}}"
     parsed = None if _TEXTS.fullmatch(setting) or "\\" in text else _parsed(f"key={text}")
     return text if parsed and not parsed.is_sweep_override() else quoted(text)

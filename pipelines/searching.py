@@ -21,6 +21,7 @@ from swarm.search.warm import start_points
 from swarm.tasks import Case, Folders
 from swarm.workers import Workers
 
+from .folder import TRIALS
 from .study import LabelledAlgorithm, Study
 
 _POINTS_SAMPLED = 4
@@ -38,13 +39,13 @@ class Job(NamedTuple):
 def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
     """Within a case, the study's own algorithm comes first."""
     settings = study.settings
-    shared: dict[str, Any] = {"budget": study.budget, "timeout": settings.timeout}
-    shared["in_flight"] = settings.in_flight
+    shared: dict[str, Any] = {"budget": study.budget, "in_flight": settings.in_flight}
     if settings.stop != Stop():
         shared["stop"] = settings.stop
     for case in (case for case in cases if case.serves in (None, *study.own_baselines)):
         warm = start_points(settings.warm_start or (), case.plan.space)
         shared["start"] = [*settings.start, *warm, *case.plan.start]
+        shared["timeout"] = settings.timeout or case.plan.timeout
         own, *baselines = study.algorithms
         baselines = baselines if case.has_baselines else []
         entries = [
@@ -79,6 +80,7 @@ def _labels(case: Case, labelled: LabelledAlgorithm, suffix: str = "") -> dict[s
 
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
+    folders = replace(folders, trials=journal_path.with_name(TRIALS))
     # Every plan is made first, so that one that an algorithm refuses wastes no other's time.
     jobs = list(jobs_of(study, study.task.cases(folders)))
     with Journal(journal_path) as journal:
@@ -116,8 +118,8 @@ def checked_state(study: Study, journal_path: Path) -> list[Any]:
         return []
     with Journal(journal_path) as journal, study.workers() as workers:
         # If no search has ever finished, the stage is due anyway, and makes its own check.
-        for case in cases if journal.results else ():
-            plan = replace(case.plan, timeout=study.settings.timeout)
+        for case in (case for case in cases if journal.results and not case.key):
+            plan = replace(case.plan, timeout=study.settings.timeout or case.plan.timeout)
             with Dispatcher.opened(case.objective, plan, workers) as dispatcher:
                 identity = ObjectiveIdentity.of(case.objective)
                 current_version(journal, plan, case.name, identity, dispatcher)

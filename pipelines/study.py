@@ -115,7 +115,8 @@ class Study:
         if where == "auto":
             from loky import cpu_count
 
-            where = max(1, min(int(cpu_count()) // self.settings.task.get("threads", 1), 8))
+            fitting = int(cpu_count()) // self.settings.task.get("threads", 1)
+            where = max(1, min(fitting, self.task.most_auto_workers))
         return Workers(where, isolated=self.task.may_crash)
 
     @cached_property

@@ -37,7 +37,10 @@ def trial(study: Study) -> list[str]:
     objective, links = case.sample()
     started = time.perf_counter()
     with study.workers() as workers:
-        results = [execute(objective, short, workers=workers)[0] for short in plans]
+        results = [
+            execute(objective, short, workers=workers, callbacks=case.callbacks)[0]
+            for short in plans
+        ]
     pace = (time.perf_counter() - started) / sum(max(len(result.history), 1) for result in results)
     return [
         f"{results[0].algorithm.name} on {case.name}:"

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 from numbers import Number
+from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -46,6 +47,15 @@ def source_digest(*code: Any) -> str:
     """
     seen: dict[Any, Any] = {}
     return fingerprint([text for part in code for text in source_texts(part, seen)])
+
+
+def file_digest(path: Path) -> str:
+    """A digest of a file's bytes, or of the names and bytes of all files in a folder."""
+    if path.is_dir():
+        files = [f for f in sorted(path.rglob("*")) if f.is_file() and f.suffix != ".pyc"]
+        return fingerprint([(f.relative_to(path).as_posix(), file_digest(f)) for f in files])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def fingerprint(value: Any) -> str:

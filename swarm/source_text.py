@@ -28,7 +28,7 @@ def source_texts(code: Any, seen: dict[Any, Any]) -> Iterator[str]:
         yield _text_of(code)
     elif isinstance(code, ModuleType):
         file = Path(getattr(code, "__file__", None) or "")
-        further = _with_imported_files(file) if file.suffix == ".py" else []
+        further = with_imported_files(file) if file.suffix == ".py" else []
     elif isinstance(code, FunctionType | type):
         yield from _definition(code)
         further = (
@@ -120,10 +120,11 @@ def is_users_code(code: Any) -> bool:
     if getattr(module, "__name__", None) == "__main__":
         return code is not module  # A whole script also holds the budget and the like.
     file = getattr(module, "__file__", None)
-    return bool(file) and _is_users_file(Path(str(file)))
+    return bool(file) and is_users_file(Path(str(file)))
 
 
-def _is_users_file(path: Path) -> bool:
+def is_users_file(path: Path) -> bool:
+    """Whether a file lies outside Python's library, the installed packages and ours."""
     libraries = Path(__file__).parent, Path(inspect.__file__).parent
     return "-packages" not in str(path) and not any(map(path.is_relative_to, libraries))
 
@@ -132,25 +133,29 @@ def _text_of(file: Path) -> str:
     return file.read_bytes().decode(errors="replace").replace("\r\n", "\n")
 
 
-def _with_imported_files(file: Path) -> list[Any]:
-    """A module's file and, if it is the user's, all their files that it leads to."""
+def with_imported_files(file: Path, *roots: Path) -> list[Path]:
+    """A module's file and, if it is the user's, all their files that it leads to.
+
+    Imports are looked for beside each file, in `roots` and along `sys.path`.
+    """
     files = [file]
-    for found in files if _is_users_file(file) else ():  # The list grows meanwhile.
+    for found in files if is_users_file(file) else ():  # The list grows meanwhile.
         with suppress(SyntaxError):  # A file of that name need not be the one that is imported.
-            files += [new for new in dict.fromkeys(_imported_files(found)) if new not in files]
+            imported = dict.fromkeys(_imported_files(found, roots))
+            files += [new for new in imported if new not in files]
     return files
 
 
-def _imported_files(path: Path) -> Iterator[Path]:
+def _imported_files(path: Path, roots: tuple[Path, ...]) -> Iterator[Path]:
     """The user's files that a file imports, also inside its functions. None of them is run."""
-    folders = [path.parent, *filter(_is_users_file, map(Path, sys.path))]
+    folders = [path.parent, *roots, *filter(is_users_file, map(Path, sys.path))]
     for node in ast.walk(_parsed(_text_of(path))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
                 parts = f"{package}.{alias.name}".strip(".").split(".")
                 for folder in [path.parents[level - 1]] if level else folders:
-                    yield from filter(_is_users_file, _files_along(folder, parts))
+                    yield from filter(is_users_file, _files_along(folder, parts))
 
 
 def _files_along(folder: Path, parts: list[str]) -> Iterator[Path]:

@@ -23,7 +23,7 @@ from ..study import Study
 _IGNORED = ["/runs/", "/mlflow.db*", "/mlartifacts/", "/swarm-report/", "/dvc_plots/"]
 _OTHER_PATHS = (
     *(".data.samples", ".data.channels", ".warm_start", ".task.problem"),
-    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs"),
+    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs", ".task.folder"),
 )
 _DVC_CONFIG = {
     "[core]": ["analytics = false", "check_update = false"],
@@ -46,7 +46,11 @@ def main(arguments: argparse.Namespace) -> None:
     settings, groups = request.settings(), request.choices()
     study = Study(settings)
     assert study.source_key  # Missing data is refused before anything is written.
-    own = _seen_from(folder, _changed(settings, request.groups_alone.settings()))
+    changed = _changed(settings, request.groups_alone.settings())
+    own = _seen_from(folder, changed)
+    if "command" in (task := changed.get("task", {})) and "problem" not in task:
+        # A command's paths cannot be told from its other words, so all start from here.
+        own["task"] = task | {"folder": _seen_from(folder, task.get("folder", "."), ".task.folder")}
     own_text = as_config_text(own) if own else ""
     (folder / PROJECT).parent.mkdir(parents=True, exist_ok=True)
     templates = jinja2.Environment(

@@ -1,10 +1,11 @@
 """The problems that a task hands to the search stage."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from swarm.optimize import execute
+from swarm.search.callbacks import Callback
 from swarm.search.chain import Chain, run_chain
 from swarm.search.objectives import Objective
 from swarm.search.plan import Plan
@@ -26,6 +27,7 @@ class Case:
         variants: Further plans, by label, for the study's own algorithm to compete under.
         has_baselines: If false, the study's own algorithm is the only one to run.
         serves: One of the task's own baselines. The case then runs only if that is asked for.
+        callbacks: Observers of each of its searches.
     """
 
     name: str
@@ -36,10 +38,12 @@ class Case:
     variants: Mapping[str, Plan] = field(default_factory=dict)
     has_baselines: bool = True
     serves: str | None = None
+    callbacks: Sequence[Callback] = ()
 
     def search(self, plan: Plan, tracking: Tracking, **options: Any) -> Run:
         """Carry out one plan. `options` are those of `swarm.execute`."""
-        results = execute(self.objective, plan, tracking=tracking, key=self.key, **options)
+        options |= {"tracking": tracking, "key": self.key, "callbacks": self.callbacks}
+        results = execute(self.objective, plan, **options)
         summary = summarise(results, tracking.labels)
         return Run(summary, table_of(results, summary.name))
 

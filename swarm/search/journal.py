@@ -156,8 +156,7 @@ def outcome_as_record(outcome: Outcome) -> Record:
 
 def _detail_as_record(detail: Detail) -> Record:
     record = detail._asdict() | {"notes": plain(detail.notes)}
-    rare = ("end", "transient", "constraints")
-    return {name: part for name, part in record.items() if part or name not in rare}
+    return {name: part for name, part in record.items() if part or name not in ("end", "transient")}
 
 
 _NO_DETAIL = _detail_as_record(Detail())
@@ -167,10 +166,7 @@ def outcome_of(record: Record) -> Outcome:
     values = [math.inf if value is None else value for value in record["values"]]
     detail = Detail(**{name: record[name] for name in Detail._fields if name in record})
     parts = np.array(detail.parts, dtype=float).tolist()
-    # Only minus infinity can be among the constraints of a success, and it is stored as null.
-    amounts = [-math.inf if amount is None else amount for amount in detail.constraints]
-    detail = detail._replace(parts=parts, constraints=amounts)
-    return Outcome(values, record["violation"], record["seconds"], detail)
+    return Outcome(values, record["violation"], record["seconds"], detail._replace(parts=parts))
 
 
 def packed(codes: Floats) -> list[float] | str:

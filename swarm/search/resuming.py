@@ -5,6 +5,7 @@ from collections import Counter
 
 from swarm.candidates.archive import Batch
 from swarm.candidates.outcome import Outcome
+from swarm.errors import SearchError
 from swarm.fingerprint import fingerprint, plain
 from swarm.search.callbacks import Callback, Evaluations
 from swarm.search.evaluation import Dispatcher
@@ -121,7 +122,9 @@ class JournalledSearch(Callback):
 
     def on_end(self, search: Search, error: BaseException | None) -> None:
         self._running.unlink(missing_ok=True)
-        if not search.done:
+        # A false start counts as finished, so that a rerun tries its failed points again.
+        is_false_start = isinstance(error, SearchError) and not search.archive.has_any_answer
+        if not (search.done or is_false_start):
             return
         archive, budget = search.archive, int(self._plan.budget)
         scored = archive.codes, archive.values, archive.violation

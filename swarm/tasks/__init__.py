@@ -27,9 +27,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Folders:
-    """Where each stage of a run writes."""
+    """Where each stage of a run writes.
+
+    Attributes:
+        trials: For the files of single evaluations. It lies beside the journal, and lasts as long.
+    """
 
     root: Path
+    trials: Path | None = None
 
     @property
     def data(self) -> Path:
@@ -79,6 +84,7 @@ class Task(ABC):
 
     Attributes:
         usual_budget: The default `budget`. `usual_repeats` and `usual_baselines` are alike.
+        most_auto_workers: The most that `workers=auto` starts.
         own_baselines: Names of comparisons that are no search, which `evaluate` scores.
         may_crash: Its objective then always runs in another process.
     """
@@ -86,6 +92,7 @@ class Task(ABC):
     usual_budget: int = 50
     usual_repeats: int = 3
     usual_baselines: Sequence[str | Mapping[str, Any]] = ("random",)
+    most_auto_workers: int = 8
     own_baselines: ClassVar[Sequence[str]] = ()
     may_crash: ClassVar[bool] = False
 

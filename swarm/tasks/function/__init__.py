@@ -1,43 +1,61 @@
-"""A black-box function of the user's own, with constraints, noise or several objectives."""
+"""A function or program of the user's own, with constraints, noise or several objectives."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from swarm.candidates import pareto
 from swarm.errors import require
+from swarm.search.false_start import FalseStartGuard
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
 from swarm.tasks.function.findings import FunctionMetrics, FunctionResult
 from swarm.tasks.function.problem import Problem
+from swarm.tasks.function.program import Program
 from swarm.workers import Workers
+
+_USUAL_FUNCTION_BUDGET = 1000
 
 
 class Function(Task):
-    """The task that optimises a function which a YAML file or the settings describe."""
+    """The task that optimises a function or program which YAML or the settings describe."""
 
     may_crash = True
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         require(not data, "task=function takes no data settings; list its files in task.inputs")
         self.problem = Problem.read(settings)
-        self.usual_budget = self.problem.budget
+        self.usual_budget = self.problem.budget or _USUAL_FUNCTION_BUDGET
+        if self.problem.command:
+            # A run may take hours, and all of a GPU. The user says if more can be afforded.
+            self.usual_budget = self.problem.budget or Task.usual_budget
+            self.usual_repeats, self.usual_baselines, self.most_auto_workers = 1, (), 1
         self.plans = self.problem.plans()
 
     @property
     def subject(self) -> str:
-        return self.problem.title
+        return self.problem.name
 
     def source_key(self) -> str:
         return self.problem.key
 
     def cases(self, folders: Folders) -> list[Case]:
-        return self.cases_to_check()
+        return [self._case(folders.trials)]
 
     def cases_to_check(self) -> list[Case]:
+        return [self._case(None)]
+
+    def _case(self, trials: Path | None) -> Case:
         first, variants = next(iter(self.plans.values())), self.plans if len(self.plans) > 1 else {}
-        return [Case(self.problem.title, self.problem.function, first, variants=variants)]
+        key = None if self.problem.recheck else self.problem.function.swarm_key
+        case = Case(self.problem.name, self.problem.function, first, key, variants=variants)
+        if not isinstance(case.objective, Program):
+            return case
+        guard = FalseStartGuard(self.problem.max_initial_failures, "task.max_initial_failures")
+        return replace(case, objective=replace(case.objective, trials=trials), callbacks=[guard])
 
     def evaluate(
         self,
@@ -64,7 +82,7 @@ class Function(Task):
 
 
 def _best_point(searches: Sequence[Summary]) -> FunctionResult:
-    best = min(searches, key=lambda search: search.best_value or 0)
+    best = min(searches, key=lambda search: search.best_loss)
     metrics = FunctionMetrics(
         feasible=True,
         best_params=best.best_params,
@@ -84,13 +102,21 @@ def _best_point(searches: Sequence[Summary]) -> FunctionResult:
 
 
 def _joint_front(searches: Sequence[Summary]) -> FunctionResult:
-    names = searches[0].value_names
+    names, signs = searches[0].value_names, searches[0].signs
     points = [point for search in searches for point in search.front]
-    kept = pareto.non_dominated(pd.DataFrame(points)[names].to_numpy(float))
+    kept = pareto.non_dominated(pd.DataFrame(points)[names].to_numpy(float) * signs)
     front = [point for point, is_kept in zip(points, kept, strict=True) if is_kept]
     front = sorted(
         ({name: p[name] for name in names} | p for p in front), key=lambda p: p[names[0]]
     )
-    lowest = {name: min(point[name] for point in front) for name in names}
-    metrics = FunctionMetrics(feasible=True, best_params=None, front_size=len(front), lowest=lowest)
+    values = {name: [point[name] for point in front] for name in names}
+    lowest = {name: min(values[name]) for name, sign in zip(names, signs, strict=True) if sign > 0}
+    highest = {name: max(values[name]) for name in names if name not in lowest}
+    metrics = FunctionMetrics(
+        feasible=True,
+        best_params=None,
+        front_size=len(front),
+        lowest=lowest or None,
+        highest=highest or None,
+    )
     return FunctionResult(metrics=metrics, headline=f"a front of {len(front)} points", front=front)

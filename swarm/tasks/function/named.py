@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from swarm.fingerprint import fingerprint, source_digest
+from swarm.fingerprint import file_digest, fingerprint, source_digest
 from swarm.plugins import load_module, member_of
 
 
@@ -35,7 +35,7 @@ class NamedFunction:
     @cached_property
     def swarm_key(self) -> str:
         """A digest of its whole file and the user's modules that this imports, and its inputs."""
-        inputs = [(self.folder / name).read_bytes() for name in self.inputs]
+        inputs = [file_digest(self.folder / name) for name in self.inputs]
         code = source_digest(self._module, self._function)
         return fingerprint([code, self.name.rpartition(":")[2], self.arguments, inputs])
 

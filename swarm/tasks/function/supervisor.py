@@ -1,0 +1,61 @@
+"""A script that runs a program, and leaves none of the program's processes behind.
+
+It ends them when the program exits or when its own standard input closes, which happens however
+its parent dies. Signalling a process group would not do: `torchrun`, `mpirun` and `timeout` all put
+their children into groups of their own. It is run by its path, and so loads no part of swarm.
+"""
+
+import contextlib
+import ctypes
+import os
+import subprocess
+import sys
+import threading
+
+import psutil
+
+CANNOT_START = 126  # As in a shell, which also adds 128 to the number of a fatal signal.
+SIGNALLED = 128
+_PR_SET_CHILD_SUBREAPER = 36  # From linux/prctl.h. Orphans become children of this process.
+_SECONDS_TO_TIDY_UP = 3  # Time for `docker run` or `srun` to pass SIGTERM on.
+
+
+def supervise(words: list[str]) -> int:
+    """Run a program, and return its exit code."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    try:
+        program = subprocess.Popen(words, stdin=subprocess.DEVNULL)
+    except OSError as error:
+        print(error, file=sys.stderr)
+        return CANNOT_START
+    over = threading.Event()
+
+    def await_program() -> None:
+        program.wait()
+        over.set()
+
+    def await_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        over.set()
+
+    for watch in await_program, await_parent:
+        threading.Thread(target=watch, daemon=True).start()
+    over.wait()
+    _end_descendants()
+    code = program.wait()
+    return code if code >= 0 else SIGNALLED - code
+
+
+def _end_descendants() -> None:
+    for end in psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill:
+        if not (alive := psutil.Process().children(recursive=True)):
+            return
+        for process in alive:
+            with contextlib.suppress(psutil.Error):
+                end(process)
+        psutil.wait_procs(alive, _SECONDS_TO_TIDY_UP)
+
+
+if __name__ == "__main__":
+    sys.exit(supervise(sys.argv[1:]))
