@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import yaml
 
 from swarm.formats import write_json
-from swarm.reporting.findings import DataFindings, StoredFindings, StudyInfo, StudyResult
+from swarm.reporting.findings import StoredFindings, StudyInfo
 from swarm.serving.pyfunc import write_mlmodel
 from swarm.tasks import Folders, ImageModel, load_model
 from swarm.workers import Workers
@@ -17,6 +18,9 @@ from swarm.workers import Workers
 from . import searching
 from .report.formats import write_csv
 from .study import Study
+
+if TYPE_CHECKING:
+    from .report.study import StudyReport
 
 _log = logging.getLogger(__name__)
 
@@ -66,26 +70,31 @@ def evaluate(stage: Stage) -> None:
 
 
 def report(stage: Stage) -> None:
-    from .report.writing import study_report, write_report
-
     _log.info("Reporting")
     study, root = stage.study, stage.folders.root
     config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
     (root / "config.yaml").write_text(config, encoding="utf-8")
     shutil.rmtree(root / "report", ignore_errors=True)
-    findings, runs = all_findings(study, stage.folders), searching.load_runs(stage.folders)
-    report = study_report(findings, runs, type(study.task))
-    write_report(study.title, {root / "report": report}, root / "report.html")
+    _report_on(stage).write(root / "report", root / "report.html")
+
+
+def _report_on(stage: Stage) -> "StudyReport":
+    from swarm.reporting.comparison import StudySearches
+
+    from .report.study import StudyReport  # Matplotlib loads slowly.
+
+    searches = StudySearches.led_by_first(searching.load_runs(stage.folders))
+    return StudyReport(all_findings(stage.study, stage.folders), searches, type(stage.study.task))
 
 
 def publish(stage: Stage) -> None:
     from .publishing import put_on_record  # MLflow loads slowly, so bad input is refused first.
 
-    study, folders = stage.study, stage.folders
-    findings = all_findings(study, folders)
-    verdict = [findings.read(StudyResult).headline, *findings.read(DataFindings).warnings]
-    print(f"{study.title}: {'. '.join(verdict)}\n  {folders.root / 'report.html'}")
-    put_on_record(study, folders, findings)
+    report = _report_on(stage)
+    try:
+        put_on_record(stage.study, stage.folders, report.findings)
+    finally:  # The verdict ends the output, and stands even if the store is down.
+        print(report.for_console(stage.folders.root / "report.html"))
 
 
 STAGES: dict[str, Callable[[Stage], None]] = {

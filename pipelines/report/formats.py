@@ -1,19 +1,15 @@
-"""Tables as CSV, Markdown and LaTeX, in which a user's text stays text."""
+"""Tables as CSV and Markdown, in which a user's text stays text."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
+from .cells import PrintedColumn
+
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*([eE][+-]?\d+)?$)")
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "\n": " "},
-}
-Rows = list[list[str]]
 
 
 def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool = True) -> None:
@@ -28,26 +24,17 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool =
 
 
 def markdown_text(text: str) -> str:
-    # An underscore inside a word starts no emphasis, and is too common to escape.
     """Return `text` on one line, with Markdown's special characters escaped."""
+    # An underscore inside a word starts no emphasis, and is too common to escape.
     return re.sub(r"([\\`*\[\]<>|$~&]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
 
-def markdown_table(rows: Rows) -> str:
-    """Return `rows`, of which the first is the header, as a Markdown table."""
-    lines = [" | ".join(map(markdown_text, row)) for row in rows]
-    lines.insert(1, " | ".join(["---"] * len(rows[0])))
-    return "\n".join(f"| {line} |" for line in lines)
+def markdown_table(columns: Sequence[PrintedColumn], most_rows: int) -> str:
+    """Return the first `most_rows` of these columns as a Markdown table."""
 
+    def lines_of(column: PrintedColumn) -> list[str]:
+        cells = enumerate(map(markdown_text, column.cells[:most_rows]))
+        body = [f"**{cell}**" if row in column.winners else cell for row, cell in cells]
+        return [markdown_text(column.header), "---:" if column.is_numeric else "---", *body]
 
-def latex_table(rows: Rows, caption: str, numeric: list[bool]) -> str:
-    """Return `rows` as a booktabs table. The columns flagged `numeric` align to the right."""
-
-    def escaped(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
-
-    header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
-    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric)
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{escaped(caption)}}}"]
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*map(lines_of, columns), strict=True))

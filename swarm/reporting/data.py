@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.reporting import drawing
-from swarm.reporting.blocks import Blocks, FigureBlock, ListBlock, Section, TableBlock
+from swarm.reporting.blocks import Blocks, FigureBlock, ListBlock, Section, TableBlock, ValueRange
 from swarm.reporting.findings import DataFindings, StoredFindings, TableFindings
 
 
@@ -16,16 +16,6 @@ def data_section(findings: StoredFindings) -> Section:
 def table_section(findings: StoredFindings) -> Section:
     """Return the section on a table that was split and cleaned."""
     return Section("Data", _cleaned_table(findings.read(TableFindings)), place=70)
-
-
-def warnings_section(findings: StoredFindings) -> Section:
-    """Return the section that opens a report whose data makes its score doubtful."""
-    return Section("Read this first", _warnings(findings.read(DataFindings)), place=0)
-
-
-def _warnings(data: DataFindings) -> Blocks:
-    if data.warnings:
-        yield ListBlock(data.warnings)
 
 
 def _notes(data: DataFindings) -> Blocks:
@@ -41,10 +31,8 @@ def _cleaned_table(data: TableFindings) -> Blocks:
         yield _class_counts(data.classes)
         yield TableBlock("class_counts", "Rows of each class.", data.classes)
     if data.sensor_traces is not None:
-        caption = f"Sensor readings in {data.sensor_traces['file'].iloc[0]}, without the test rows."
-        yield _traces("sensor_traces", caption, data.sensor_traces, 1.3)
-    caption = f"{data.target} through the longest files, without the test rows."
-    yield _traces("label_traces", caption, data.label_traces, 1.9, classes)
+        yield _columns(data.sensor_traces)
+    yield _target(data.label_traces, data.target, classes)
 
 
 def _class_counts(counts: pd.DataFrame) -> FigureBlock:
@@ -59,16 +47,35 @@ def _class_counts(counts: pd.DataFrame) -> FigureBlock:
     return FigureBlock("class_counts", "Class counts before and after cleaning.", figure)
 
 
-def _traces(
-    name: str, caption: str, traces: pd.DataFrame, height: float, classes: list[str] | None = None
-) -> FigureBlock:
+def _columns(traces: pd.DataFrame) -> FigureBlock:
+    """All in one pair of axes, which is drawn many times faster than a panel for each."""
     by_name = dict(iter(traces.groupby("name", sort=False)))
-    figure, grid = drawing.panels(list(map(str, by_name)), height=height, sharey=bool(classes))
-    for axes, trace in zip(grid, by_name.values(), strict=True):
+    figure, axes = drawing.single(9.0, 0.7 + 0.36 * len(by_name))
+    labels = []
+    for place, (name, trace) in enumerate(by_name.items()):
+        low, high = trace["value"].min(), trace["value"].max()
+        heights = 0.8 * (trace["value"] - low) / ((high - low) or 1.0) - 0.4 - place
+        axes.plot(trace["row"], heights, linewidth=0.6, color=drawing.colour(place % 2 * 5))
+        labels.append(f"{drawing.short(str(name))}  ({ValueRange(low, high)})")
+    axes.set_yticks(-np.arange(len(labels)), labels)
+    axes.set(xlabel="row", ylim=(0.4 - len(labels), 0.6))
+    caption = (
+        f"Numeric columns of {traces['file'].iloc[0]} in the order of its rows, without the test"
+        " rows. Each is scaled to the range beside its name."
+    )
+    return FigureBlock("sensor_traces", caption, figure)
+
+
+def _target(traces: pd.DataFrame, target: str, classes: list[str] | None) -> FigureBlock:
+    by_file = dict(iter(traces.groupby("name", sort=False)))
+    figure, grid = drawing.panels(list(map(str, by_file)), height=1.9, sharey=bool(classes))
+    for axes, trace in zip(grid, by_file.values(), strict=True):
         axes.plot(trace["row"], trace["value"], linewidth=0.8, drawstyle="steps-post")
         axes.locator_params(nbins=3)
         if classes:
             step = 1 + len(classes) // 8
             axes.set_yticks(range(0, len(classes), step), map(drawing.short, classes[::step]))
     figure.supxlabel("row", fontsize="medium")
-    return FigureBlock(name, caption, figure)
+    where = "the longest files" if len(by_file) > 1 else "the file"
+    caption = f"The target, {target}, through {where}, without the test rows."
+    return FigureBlock("label_traces", caption, figure)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from swarm.reporting import drawing
 from swarm.reporting.blocks import Block, FigureBlock, TableBlock, spread_by
-from swarm.reporting.convergence import SearchComparison, algorithm_colours
+from swarm.reporting.comparison import SearchComparison
+from swarm.reporting.convergence import algorithm_colours
 from swarm.search.summary import Run
 
 _MOST_PAIRS = 6  # Of objectives; that is every pair of four.
@@ -29,7 +30,7 @@ def front_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
     colours = algorithm_colours(comparisons)
     for axes, (comparison, (across, up)) in zip(grid, views, strict=True):
         for place, (name, runs) in enumerate(comparison.by_algorithm.items()):
-            points = np.concatenate([run.front for run in runs])
+            points = np.concatenate([run.front for run in runs]) * comparison.summary.signs
             x, y, colour = points[:, across], points[:, up], colours[name]
             axes.scatter(x, y, s=9, c=colour, label=name, alpha=0.6, lw=0, zorder=20 - place)
         axes.set(

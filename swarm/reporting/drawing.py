@@ -1,6 +1,7 @@
 """The look of figures. They are made without pyplot, so no global state is touched."""
 
 import math
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from matplotlib.ticker import LogLocator
 # First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
 COLOURS += ["#F0E442", "#BBBBBB", "#5E3C99", "#A6D854"]
+GREY = "#888888"
 _WIDTH = 9.0  # Inches, for a figure of several panels.
 
 
@@ -80,6 +82,11 @@ def panels(
 def short(text: str, most: int = 30) -> str:
     """Return `text`, cut to `most` characters by an ellipsis in its middle."""
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def wrapped(label: str) -> str:
+    """Return an axis's `label` on as many lines as it takes to fit beside a panel."""
+    return textwrap.fill(label, 34)
 
 
 def log_scale(axes: Axes, axis: str = "y") -> None:

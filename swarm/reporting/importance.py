@@ -9,7 +9,7 @@ from swarm.arrays import Floats
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
 from swarm.reporting.blocks import Block, FigureBlock, TableBlock
-from swarm.reporting.convergence import SearchComparison
+from swarm.reporting.comparison import SearchComparison
 
 _FEWEST_ROWS = 20  # With fewer evaluations, too few are left to hold out.
 _MOST_ROWS = 1500  # Bounds the time to fit the forest.
@@ -83,5 +83,5 @@ def importance_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
     table = shares.rename_axis("parameter").reset_index()
     return [
         FigureBlock("importance", caption, figure),
-        TableBlock("importance", "The same shares.", table),
+        TableBlock("importance", "Each parameter's share of the importance.", table),
     ]

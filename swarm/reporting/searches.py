@@ -1,89 +1,121 @@
 """The sections that every report has: its searches, compared."""
 
+import inspect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
+from swarm.algorithms import algorithm_named
+from swarm.arrays import Params
 from swarm.data.table import some
+from swarm.plugins import built_in_names
 from swarm.reporting import statistics
-from swarm.reporting.blocks import Block, ListBlock, Section, TableBlock
-from swarm.reporting.convergence import SearchComparison, convergence_figure, convergence_table
+from swarm.reporting.blocks import Blocks, ListBlock, Section, TableBlock
+from swarm.reporting.comparison import SearchComparison, StudySearches
+from swarm.reporting.convergence import convergence_figure, convergence_table
 from swarm.reporting.diagnostics import constraint_blocks, front_blocks, move_blocks
 from swarm.reporting.importance import importance_blocks
+from swarm.reporting.ranks import mean_losses, rank_blocks
 from swarm.search.advice import NOTHING_TO_ADVISE, advice_on
 from swarm.search.summary import Run
 
 
-def search_sections(runs: Sequence[Run]) -> list[Section]:
-    """Return the sections on these searches. The first's algorithm is tested against the rest."""
-    cases = dict.fromkeys(run.summary.case for run in runs)
-    comparisons = [
-        SearchComparison([run for run in runs if run.summary.case == case]) for case in cases
-    ]
-    finals = _final_losses(comparisons)
-    measures = {comparison.measure for comparison in comparisons}
-    measure = measures.pop() if len(measures) == 1 else "best value"
-    blocks: list[Block] = [
-        convergence_figure(comparisons),
-        convergence_table(comparisons),
-        TableBlock(
-            "algorithms", f"The final {measure} over seeds; lower is better.", _ranking(finals)
-        ),
-        *statistics.comparison(finals, runs[0].summary.algorithm, measure, "algorithm_tests"),
-    ]
-    own = [next(iter(comparison.by_algorithm.values())) for comparison in comparisons]
-    cases_of = defaultdict(list)
-    for group in own:
-        for sentence in advice_on(group):
-            cases_of[sentence].append(group[0].summary.case)
-    advice = [f"{some(names)}: " * (len(own) > 1) + text for text, names in cases_of.items()]
-    details = [
-        *front_blocks(comparisons),
-        *constraint_blocks(runs),
-        *importance_blocks(comparisons),
-        *move_blocks(comparisons),
-    ]
+def search_sections(
+    searches: StudySearches, settings: Mapping[str, Sequence[Params]]
+) -> list[Section]:
+    """Return the sections on these searches. `settings` are those of the study's `Verdict`."""
+    if not searches.runs:
+        return []
     return [
-        Section("Advice", [ListBlock(advice or [NOTHING_TO_ADVISE])], place=20),
-        Section("Search", blocks, place=40),
-        *([Section("Inside the search", details, place=45)] if details else []),
+        Section("Advice", _advice(searches, settings), place=20),
+        Section("Search", _compared(searches), place=40),
+        Section("Inside the search", _details(searches), place=45),
     ]
 
 
-def _final_losses(comparisons: Sequence[SearchComparison]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "case": run.summary.case,
-            "method": run.summary.algorithm,
-            "seed": run.summary.seed,
-            "loss": comparison.final_loss(run),
-            "evaluations": len(run.table) / (run.summary.settings["problems"] or 1),
-            "failed": int((run.table["status"] == "failed").sum()),
-            "seconds": run.table["seconds"].sum(),
-        }
-        for comparison in comparisons
-        for run in comparison.runs
-    )
+def _advice(searches: StudySearches, settings: Mapping[str, Sequence[Params]]) -> Blocks:
+    """Where the result rests on some of the cases, the advice is on those alone."""
+    cases_of = defaultdict(list)
+    for case, comparison in searches.cases.items():
+        is_relevant = case in settings or not settings
+        if is_relevant and (own := comparison.by_algorithm.get(searches.method)):
+            for sentence in advice_on(own, settings.get(case, ())):
+                cases_of[sentence].append(case)
+    is_one = len(searches.cases) == 1
+    advice = [text if is_one else f"{some(cases)}: {text}" for text, cases in cases_of.items()]
+    yield ListBlock(advice or [NOTHING_TO_ADVISE])
 
 
-def _ranking(finals: pd.DataFrame) -> pd.DataFrame:
-    ranked = finals.assign(
-        rank=finals.groupby(["case", "seed"])["loss"].rank(),
-        loss=finals["loss"].replace(np.inf, np.nan),
-    )
+def _compared(searches: StudySearches) -> Blocks:
+    comparisons = list(searches.cases.values())
+    finals = pd.concat((comparison.finals for comparison in comparisons), ignore_index=True)
+    measures = {comparison.measure for comparison in comparisons}
+    measure = measures.pop() if len(measures) == 1 else "value of each case"
+    yield ListBlock(list(_explanations(searches.runs)))
+    if any(comparison.has_front for comparison in comparisons):
+        yield (
+            "A search's hypervolume shortfall is the share by which its front covers less than all"
+            " the fronts on this page do together."
+        )
+    yield convergence_figure(comparisons)
+    yield convergence_table(comparisons)
+    yield _ranking(finals, comparisons, measure)
+    yield from statistics.comparison(finals, searches.method, measure, "algorithm_tests")
+    losses = {case: mean_losses(comparison) for case, comparison in searches.cases.items()}
+    yield from rank_blocks(pd.DataFrame(losses).T, "cases")
+
+
+def _explanations(runs: Sequence[Run]) -> Iterator[str]:
+    """Say what each built-in algorithm is, by the opening of its docstring."""
+    # A summary knows an algorithm by its class's name in lower case.
+    names = {name.replace("_", ""): name for name in built_in_names("algorithm")}
+    labels: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        labels[run.summary.settings["algorithm"]["type"]][run.summary.algorithm] = None
+    for kind, own in labels.items():
+        if kind in names:
+            opening = inspect.getdoc(algorithm_named(names[kind])) or ""
+            yield f"{'; '.join(own)} — {opening.splitlines()[0]}"
+
+
+def _ranking(
+    finals: pd.DataFrame, comparisons: Sequence[SearchComparison], measure: str
+) -> TableBlock:
+    ranked = finals.assign(rank=finals.groupby(["case", "seed"])["loss"].rank())
+    by_method = ranked.groupby(["case", "method"], sort=False)
     columns = {
         "seeds": ("seed", "count"),
-        "solved": ("loss", "count"),
-        "mean": ("loss", "mean"),
-        "deviation": ("loss", "std"),
-        "best": ("loss", "min"),
+        "solved": ("value", "count"),
+        "mean": ("value", "mean"),
+        "deviation": ("value", "std"),
+        "best": ("value", "min"),
         "mean rank": ("rank", "mean"),
         "evaluations": ("evaluations", "mean"),
         "failed": ("failed", "mean"),
         "seconds in objective": ("seconds", "mean"),
     }
-    table = ranked.groupby(["case", "method"], sort=False).agg(**columns).reset_index()
-    dull = {"solved": table["solved"].equals(table["seeds"]), "failed": not table["failed"].any()}
-    return table.drop(columns=[name for name, is_dull in dull.items() if is_dull])
+    table = by_method.agg(**columns).reset_index()
+    is_maximised = table["case"].map(
+        {own.summary.case: own.higher_is_better for own in comparisons}
+    )
+    table["best"] = table["best"].mask(is_maximised, by_method["value"].max().to_numpy())
+    all_solved = table["solved"].equals(table["seeds"])
+    dull = {"solved": all_solved, "failed": not table["failed"].any()}
+    table = table.drop(columns=[name for name, is_dull in dull.items() if is_dull])
+    caption, directions = f"The final {measure} over seeds.", {"mean rank": False}
+    if is_maximised.nunique() == 1:
+        higher = bool(is_maximised[0])
+        caption += f" {'Higher' if higher else 'Lower'} is better."
+        directions |= {"best": higher} | ({"mean": higher} if all_solved else {})
+    if not all_solved:
+        caption += " The mean is over the seeds that found a feasible point; the rest rank last."
+    return TableBlock("algorithms", caption, table, higher_is_better=directions)
+
+
+def _details(searches: StudySearches) -> Blocks:
+    comparisons = list(searches.cases.values())
+    yield from front_blocks(comparisons)
+    yield from constraint_blocks(searches.runs)
+    yield from importance_blocks(comparisons)
+    yield from move_blocks(comparisons)

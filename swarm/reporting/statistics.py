@@ -1,14 +1,38 @@
-"""Paired comparisons of methods over seeds."""
+"""Paired comparisons of methods over seeds, and intervals of means."""
+
+import itertools
+import math
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
+from scipy import stats
 
 from swarm.arrays import Floats
-from swarm.reporting.blocks import Block, TableBlock
+from swarm.reporting.blocks import Block, TableBlock, ValueRange, counted
+from swarm.reporting.verdict import RELATIVE_TIE, standing
 
 LEVEL = 0.05
 FEWEST_SEEDS = 6  # With five, the smallest two-sided p is 2 / 2**5.
+
+
+def mean_interval(values: pd.Series, widening: float = 1.0) -> ValueRange | None:
+    """Return Student's 95% interval for the mean of `values`, or None if there are under two.
+
+    `widening` multiplies the standard error, for values that are not independent.
+    """
+    if values.count() < 2:
+        return None
+    reach = widening * stats.t.ppf(1 - LEVEL / 2, values.count() - 1) * values.sem()
+    return ValueRange(float(values.mean() - reach), float(values.mean() + reach))
+
+
+def levelled(losses: Floats, tolerance: float) -> Floats:
+    """Return `losses`, with those that are level within `tolerance` set to the lowest of them."""
+    order, result = np.argsort(losses), np.array(losses, dtype=float)
+    for lower, higher in itertools.pairwise(order):
+        if math.isclose(result[lower], result[higher], rel_tol=RELATIVE_TIE, abs_tol=tolerance):
+            result[higher] = result[lower]
+    return result
 
 
 def holm(p_values: Floats) -> Floats:
@@ -54,37 +78,70 @@ def paired_tests(losses: pd.DataFrame, method: str) -> pd.DataFrame:
 
 def _signed_rank_p(gains: Floats) -> float:
     gains = np.nan_to_num(gains[gains != 0])
-    return float(wilcoxon(gains).pvalue) if len(gains) else 1.0
+    return float(stats.wilcoxon(gains).pvalue) if len(gains) else 1.0
+
+
+def evidence(tests: pd.DataFrame, rival: str, unit: str = "seed") -> str:
+    """Say whether the difference from `rival` could be chance, by one case's `paired_tests`."""
+    if (rows := tests[tests["against"] == rival]).empty:
+        return ""
+    wins, ties, losses, p = rows[["wins", "ties", "losses", "p (Holm)"]].iloc[0]
+    if not wins + losses:
+        return ""
+    if (pairs := int(wins + ties + losses)) == 1:
+        return f"One {unit} cannot show whether that is chance."
+    record = f"Over {counted(pairs, unit)}, the study wins {wins:.0f} and loses {losses:.0f}"
+    if pairs < FEWEST_SEEDS:
+        return f"{record}: too few to rule out chance."
+    return f"{record}, which {'is unlikely to' if p < LEVEL else 'could'} be chance (p = {p:.2g})."
 
 
 def comparison(
-    losses: pd.DataFrame, method: str, measure: str, name: str, unit: str = "seed"
+    losses: pd.DataFrame,
+    method: str,
+    measure: str,
+    name: str,
+    unit: str = "seed",
+    overall: pd.Series | None = None,
 ) -> list[Block]:
     """Return a sentence that names every method that beats `method`, and the table of tests.
 
-    `losses` is as for `paired_tests`, and its column `seed` holds whichever `unit` pairs them.
-    `measure` says what the loss is, and `name` is the table's. A lone method gives no block.
+    Args:
+        losses: As for `paired_tests`. Its column `seed` holds whichever `unit` pairs the rows.
+        method: The study's own. Without another, there is no block.
+        measure: What the losses stand for.
+        name: The table's.
+        unit: What the pairs are.
+        overall: Each method's loss in the only case, where that is not the mean of its rows.
     """
     tests = paired_tests(losses, method)
     if tests.empty:
         return []
-    behind = tests[tests["mean gain"] < 0]
+    means = losses.groupby(["case", "method"])["loss"].mean()
+    means = means if overall is None else pd.concat({tests["case"][0]: overall})
+    behind = tests[
+        [
+            standing(means[case, method], means[case, rival], higher_is_better=False) == "behind"
+            for case, rival in zip(tests["case"], tests["against"], strict=True)
+        ]
+    ]
     lost = "; ".join(
         f"{rival} ({', '.join(rows['case'])})" if tests["case"].nunique() > 1 else str(rival)
         for rival, rows in behind.groupby("against", sort=False)
     )
     proven = int((tests["verdict"] != "not shown to differ").sum())
-    seeds = int(tests[["wins", "ties", "losses"]].sum(axis=1).max())
-    text = f"On mean {measure}, {method} " + (
-        f"loses to {lost}." if lost else "loses to nothing here."
-    )
-    if seeds < FEWEST_SEEDS:
-        text += f" With {seeds} {unit}{'s' * (seeds > 1)}, no difference can reach p < {LEVEL}"
+    pairs = int(tests[["wins", "ties", "losses"]].sum(axis=1).max())
+    text = f"Over {counted(pairs, unit)}, {method} loses to {lost or 'no other method'}"
+    text += f" on the {measure}. "
+    if pairs < FEWEST_SEEDS:
+        text += f"With so few, no difference can reach p < {LEVEL}"
         text += ": use repeats=10." if unit == "seed" else "."
     else:
-        text += f" {proven} of {len(tests)} differences reach p < {LEVEL} after correction."
+        text += (
+            f"After correction, p < {LEVEL} for {proven} of {counted(len(tests), 'difference')}."
+        )
     caption = (
-        f"{method} against each other method on {measure}, paired by {unit} (Wilcoxon signed-rank)."
-        f" A positive gain favours {method}."
+        f"{method} against each other method on the {measure}, paired by {unit} (Wilcoxon"
+        f" signed-rank, with Holm's correction). A positive gain favours {method}."
     )
     return [text, TableBlock(name, caption, tests)]

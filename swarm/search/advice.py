@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from swarm.arrays import Floats
+from swarm.arrays import Floats, Params
 from swarm.candidates import pareto
 from swarm.search.result import Result
 from swarm.search.summary import Run, summarise, table_of
 
-NOTHING_TO_ADVISE = "Nothing calls for a change: no optimum on a bound, and a search that settled."
+NOTHING_TO_ADVISE = "The checks on this search found nothing to change."
 _NEAR_BOUND = 0.01
 _FEWEST_EVALUATIONS = 10
 _CHECKS = 20
@@ -42,7 +42,11 @@ def advise(*results: Result) -> list[str]:
     return advice_on([Run(summarise([result], {}), table_of([result], "")) for result in results])
 
 
-def advice_on(runs: Sequence[Run]) -> list[str]:
+def advice_on(runs: Sequence[Run], optima: Sequence[Params] | None = None) -> list[str]:
+    """Return advice on the runs of one algorithm on one problem.
+
+    `optima` are the points to check against the bounds, by default the best of all the runs.
+    """
     solved = [run for run in runs if run.summary.feasible]
     advice = [*_failures(runs)]
     if len(solved) < len(runs):
@@ -56,13 +60,14 @@ def advice_on(runs: Sequence[Run]) -> list[str]:
             f"{_of(rejected, runs)}, the constraints rejected nearly every proposal and the search"
             " ended early. Narrow the ranges, or repair the candidates."
         )
-    if any(map(_looks_noisy, solved)):
+    if any(map(looks_noisy, solved)):
         advice.append(
             "Points that nearly coincide differ as much as distant ones do. If the objective is"
             " noisy, declare it with noisy=True: until then the best value is the luckiest draw."
         )
     if solved:
-        advice += _bounds(solved)
+        best = min(solved, key=lambda run: run.summary.best_loss).summary
+        advice += _bounds(best.space, [best.best_params or {}] if optima is None else optima)
     if long_enough := [run for run in solved if len(run.table) >= _FEWEST_EVALUATIONS]:
         advice += _progress(long_enough)
     return advice
@@ -84,7 +89,7 @@ def _failures(runs: Sequence[Run]) -> Iterator[str]:
         yield f"{len(reasons)} of {total} evaluations failed, the first with: {reasons[0]}"
 
 
-def _looks_noisy(run: Run) -> bool:
+def looks_noisy(run: Run) -> bool:
     """Whether values fail to come together as points do: a variogram with a nugget."""
     about = run.summary
     reals = [p for p in about.space.values() if p["type"] == "float" and p["low"] < p["high"]]
@@ -119,24 +124,23 @@ def _in_unit_range(column: "pd.Series[Any]", parameter: dict[str, Any]) -> Float
     return np.nan_to_num((scale(values) - low) / (high - low))
 
 
-def _bounds(runs: Sequence[Run]) -> Iterator[str]:
-    best = min(runs, key=lambda run: run.summary.best_loss).summary
-    for name, value in (best.best_params or {}).items():
-        entry = best.space[name]
+def _bounds(space: dict[str, dict[str, Any]], optima: Sequence[Params]) -> Iterator[str]:
+    for name, entry in space.items():
+        values = [np.ravel(params[name]) for params in optima if params.get(name) is not None]
         steps = entry.get("high", 0) - entry.get("low", 0)
         is_whole = entry["type"] == "int"
         # Of many whole numbers, some lie on a bound by chance.
-        if steps <= is_whole or (is_whole and entry["size"]):
+        if not values or steps <= is_whole or (is_whole and entry["size"]):
             continue
         scale = np.log if entry["log"] else np.asarray
-        low, high, at = scale(entry["low"]), scale(entry["high"]), scale(np.ravel(value))
+        low, high, at = scale(entry["low"]), scale(entry["high"]), scale(np.concatenate(values))
         for end, key, gap in ("lower", "low", at - low), ("upper", "high", high - at):
             if count := int(np.sum(gap <= _NEAR_BOUND * (high - low))):
-                which = (
-                    f"In the best {name}, {count} of {entry['size']} values are"
-                    if entry["size"]
-                    else f"The best {name} is"
-                )
+                which = f"The best {name} is"
+                if entry["size"]:
+                    which = f"In the best {name}, {count} of {len(at)} values are"
+                elif len(optima) > 1:
+                    which = f"In {count} of {len(optima)} searches, the best {name} is"
                 yield (
                     f"{which} at the {end} end of the range ({entry[key]:g})."
                     " If that is no hard limit, widen it."

@@ -5,7 +5,7 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
@@ -23,6 +23,8 @@ from swarm.workers import Workers
 
 if TYPE_CHECKING:
     from swarm.reporting.blocks import Section
+    from swarm.reporting.comparison import StudySearches
+    from swarm.reporting.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -142,15 +144,38 @@ class Task(ABC):
         """Score the searches and baselines. The study's own algorithm and seed come first."""
 
     @classmethod
+    def verdict(cls, findings: StoredFindings, searches: "StudySearches") -> "Verdict":
+        """What the study came to, from its stored findings and searches alone.
+
+        By default the `report` module of its package says, if there is one. Otherwise it is the
+        verdict on the searches, under the `headline` of the study's result.
+        """
+        from swarm.reporting.search_verdict import search_verdict
+
+        if own := cls._of_report_module("verdict"):
+            return own(findings, searches)
+        verdict = search_verdict(searches)
+        if "headline" not in findings.values:  # A search that was tracked outside any study.
+            return verdict
+        return replace(verdict, score=findings.read(StudyResult).headline)
+
+    @classmethod
     def sections(cls, findings: StoredFindings) -> list["Section"]:
         """The task's part of a report, from stored findings alone.
 
-        By default the `report` module of its package draws it, if there is one.
+        By default the `report` module of its package draws it, if there is one. A report with no
+        section called "Result" gets one with the best points of the searches.
         """
-        report = f"{cls.__module__}.report"
-        if not (hasattr(sys.modules[cls.__module__], "__path__") and find_spec(report)):
-            return []
-        return importlib.import_module(report).sections(findings)
+        own = cls._of_report_module("sections")
+        return own(findings) if own else []
+
+    @classmethod
+    def _of_report_module(cls, name: str) -> Callable[..., Any] | None:
+        """The nearest base class's package that has a module `report` supplies the function."""
+        for package in (base.__module__ for base in cls.__mro__):
+            if hasattr(sys.modules.get(package), "__path__") and find_spec(f"{package}.report"):
+                return getattr(importlib.import_module(f"{package}.report"), name, None)
+        return None
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:

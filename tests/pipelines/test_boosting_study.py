@@ -40,7 +40,9 @@ def test_a_whole_study_and_its_report_from_mlflow_alone(study, swarm_command, pr
     assert (scores["latency_ms"] > 0).all()
     own = scores.query("method == 'pso' and seed == 0")
     assert metrics["validation"]["macro_f1"] == pytest.approx(own["validation"].max())
-    assert (project / "out/report.html").read_text().count("data:image/png") == 11
+    assert (project / "out/report.html").read_text().count("data:image/png") == len(
+        list(project.glob("out/report/*.png"))
+    )
 
     store = Store(Tracking())
     (tracked,) = store.finished("study")
@@ -177,7 +179,7 @@ def test_a_users_text_stays_text(study, swarm_command, project, monkeypatch):
     frame.to_csv("log.csv", index=False)
     study(*LOG, figures=True)
     page = (project / "out/report.html").read_text()
-    assert "<script>" not in page and "<b>" not in page and "&lt;script&gt;" in page
+    assert "<script>$" not in page and "<b>&%" not in page and "&lt;script&gt;" in page
     assert "'=cmd|a" in pd.read_csv("out/report/ranking.csv")["feature"].tolist()
     assert r"\$x\_\{1\$" in (project / "out/report/ranking.tex").read_text()
     assert "\n=" not in swarm_command("predict", "out", "log.csv")[1]

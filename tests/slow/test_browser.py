@@ -26,12 +26,14 @@ def page():
 
 def check_report(page, folder):
     page.goto((folder / "swarm-report/index.html").as_uri())
+    page.get_by_role("link", name="boosting on log").click()
+    page.locator("#verdict").wait_for()
     widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
     assert len(widths) >= 7 and min(widths) > 100
     assert page.get_by_role("cell", name=LABEL).count()
     compared = page.locator("table", has=page.get_by_role("columnheader", name="mean rank"))
-    rows = [row.split("\t")[:2] for row in compared.locator("tr").all_inner_texts()]
-    assert sorted(rows[1:]) == [["cuckoo", "2"], ["pso", "2"]]
+    rows = [row.split("\t")[:2] for row in compared.first.locator("tbody tr").all_inner_texts()]
+    assert sorted(rows) == [["cuckoo", "2"], ["pso", "2"]]
     legend = (folder / "swarm-report/boosting-on-log/convergence.svg").read_text()
     assert "<!-- cuckoo -->" in legend and "<!-- pso -->" in legend
     for anchor in page.eval_on_selector_all("nav a", "links => links.map(a => a.hash)"):

@@ -133,8 +133,8 @@ def test_a_study_sends_no_data_and_its_comparisons_rebuild(name, run, served, ca
     for path in local:
         assert (report / path.name).read_text() == path.read_text(), path.name
     lacking = capsys.readouterr().err.partition("lacks data that was not sent, in: ")[2]
-    assert ("Result" if name == "function" else "Data") in lacking
-    assert "This section is incomplete" in (report / "README.md").read_text()
+    assert ("Data" in lacking) == (name != "function")
+    assert ("This section is incomplete" in (report / "README.md").read_text()) == bool(lacking)
 
 
 def test_the_settings_that_send_more(run, served):

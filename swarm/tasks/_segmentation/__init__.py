@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from swarm.arrays import Params
 from swarm.errors import require
@@ -11,7 +11,7 @@ from swarm.images.cleanup import VOTES, Cleanup
 from swarm.images.collection import VALIDATION, ImageCollection, ImageSettings, prepare_images
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
-from swarm.reporting.findings import DataFindings, StoredFindings
+from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
@@ -25,9 +25,6 @@ from swarm.tasks._segmentation.objective import CleanupObjective
 from swarm.tasks._segmentation.settings import SegmentationSettings
 from swarm.validation import validated
 from swarm.workers import Workers
-
-if TYPE_CHECKING:
-    from swarm.reporting.blocks import Section
 
 CLEAN_UP = "clean-up"
 # Rows of the ablation.
@@ -149,9 +146,3 @@ class Segmentation(Task):
             image_scores=scores,
             gallery=gallery,
         )
-
-    @classmethod
-    def sections(cls, findings: StoredFindings) -> list["Section"]:
-        from swarm.tasks._segmentation.report import sections
-
-        return sections(findings)

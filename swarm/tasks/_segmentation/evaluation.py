@@ -1,11 +1,14 @@
 """Segmenting the test images, and scoring every step of the ablation at their full size."""
 
+import io
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from swarm.arrays import Array, Flags
 from swarm.images import pixels, scores
@@ -16,7 +19,9 @@ from swarm.tasks import Folders
 
 FINAL = "with clean-up"
 _BATCH_SIZE = 32  # Images in memory at once.
-_GALLERY_WIDTH = 4  # Images in each of the gallery's three rows.
+# A report holds every overlay, so each is made small: about 8 kB.
+_PICTURE_SIDE = 384
+_PICTURE_QUALITY = 55
 
 
 def evaluate_ensemble(
@@ -29,7 +34,7 @@ def evaluate_ensemble(
     """Write the test images' masks and overlays, and score them.
 
     Returns:
-        The final scores by image; a gallery of overlays; and every method's scores by image
+        The final scores by image; a small copy of each overlay; and every method's scores by image
         number, or None if there are no true masks.
     """
     test, output = collection.subset(TEST), folders.root / "masks"
@@ -51,8 +56,8 @@ def evaluate_ensemble(
             rows += _of_image(collection, row, singles, own, model, folders)
     table = pd.DataFrame(rows)
     final = table[table["method"] == FINAL].drop(columns="method").reset_index(drop=True)
-    shown = _gallery(final)
-    shown["jpeg"] = [(output / f"overlays/{name}.jpg").read_bytes() for name in shown["image"]]
+    jpegs = [_reduced(output / f"overlays/{name}.jpg") for name in final["image"]]
+    shown = final[["image"]].assign(jpeg=jpegs)
     ablation = table.dropna(axis=1).assign(image=pd.factorize(table["image"])[0])
     return final, shown, ablation if "dice" in final else None
 
@@ -90,15 +95,8 @@ def _of_image(
     yield {"image": name, "method": FINAL, **final}
 
 
-def _gallery(final: pd.DataFrame) -> pd.DataFrame:
-    if "dice" not in final:
-        return final[: 3 * _GALLERY_WIDTH].assign(kind="")
-    ranked = final.sort_values("dice", ascending=False, kind="stable")
-    count = min(_GALLERY_WIDTH, len(final))
-    middle = (len(ranked) - count) // 2
-    rows = {
-        "best": ranked[:count],
-        "median": ranked[middle : middle + count],
-        "worst": ranked[-count:],
-    }
-    return pd.concat(own[["image", "dice"]].assign(kind=kind) for kind, own in rows.items())
+def _reduced(overlay: Path) -> bytes:
+    with Image.open(overlay) as image, io.BytesIO() as reduced:
+        image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE), reducing_gap=1.0)
+        image.save(reduced, "JPEG", quality=_PICTURE_QUALITY, optimize=True)
+        return reduced.getvalue()

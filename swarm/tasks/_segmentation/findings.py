@@ -31,7 +31,8 @@ class SegmentationResult(StudyResult):
     """The ensemble on the test images.
 
     `own` is the study's algorithm, `members` has each member's validation Dice, and `claims` the
-    source's gains. The `ablation` knows an image only by its row in `image_scores`.
+    source's gains. The `ablation` knows an image only by its row in `image_scores`. The `gallery`
+    has the overlays as JPEGs; release 0.3.0 stored only twelve.
     """
 
     metrics: SegmentationMetrics

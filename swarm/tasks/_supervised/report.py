@@ -1,7 +1,7 @@
-"""The sections that task=table and task=boosting share."""
+"""The verdict and the sections that task=table and task=boosting share."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,34 @@ import pandas as pd
 from swarm.models.metrics import METRICS
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
-from swarm.reporting.blocks import Block, Blocks, FigureBlock, Section, TableBlock, shown, spread_by
+from swarm.reporting.blocks import (
+    Blocks,
+    FigureBlock,
+    Section,
+    TableBlock,
+    ValueRange,
+    counted,
+    shown,
+    spread_by,
+)
 from swarm.reporting.data import table_section
-from swarm.reporting.findings import StoredFindings
+from swarm.reporting.findings import StoredFindings, WithheldError
 from swarm.reporting.scores import (
     against_baselines,
+    best_model_baseline,
     final_scores,
     predicted_against_true,
+    score_doubts,
+    score_on_test_rows,
 )
+from swarm.reporting.verdict import ReportedScore, Verdict, standing
 from swarm.tasks._supervised.class_report import class_curves, decision_rule
 from swarm.tasks._supervised.details import SHAP, SHUFFLED
 from swarm.tasks._supervised.evaluation import LATENCY
 from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
 
 _MOST_BARS = 25
+_FEW_TEST_ROWS = 10  # With fewer in a class, one row moves its recall by more than a tenth.
 _MOST_CLASSES_WITH_COUNTS = 20
 _CONTRIBUTIONS = {
     SHAP: "the booster's own SHAP values",
@@ -30,11 +44,51 @@ _CONTRIBUTIONS = {
 }
 
 
-def shared_sections(findings: StoredFindings, opening: Iterable[Block]) -> list[Section]:
-    """Return the task's sections of a report. `opening` says what the final model is."""
+def shared_verdict(result: SupervisedResult, subject: str) -> Verdict:
+    """Return the verdict without the search's part. `subject` says what the final model is."""
+    score = _score(result)
+    if result.refitted:
+        subject += " After it was scored, it was fitted anew on the test rows too."
+    return Verdict(
+        score=score,
+        subject=subject,
+        baseline=best_model_baseline(result, score),
+        doubts=[*score_doubts(result, score), *_class_doubts(result)],
+        picture="baselines",
+    )
+
+
+def final_case(result: SupervisedResult) -> str:
+    """Return the name of the case whose search led to the final model."""
+    scores = result.scores
+    return str(scores["case"][scores["features"] == result.metrics.features].iloc[0])
+
+
+def _score(result: SupervisedResult) -> ReportedScore:
+    ends = () if result.finalists is None else result.finalists[["low", "high"]].iloc[0]
+    return score_on_test_rows(result, METRICS[result.metric], *ends)
+
+
+def _class_doubts(result: SupervisedResult) -> Iterator[str]:
+    with suppress(WithheldError):
+        if result.per_class is None:
+            return
+        rows = result.per_class["rows"]
+        if rare := int((rows < _FEW_TEST_ROWS).sum()):
+            yield (
+                f"{rare} of the {len(rows)} classes {'has' if rare == 1 else 'have'} fewer than"
+                f" {_FEW_TEST_ROWS} test rows."
+            )
+        share, accuracy = rows.max() / rows.sum(), result.metrics.test["accuracy"]
+        if result.metric == "accuracy" and not result.weighted and accuracy <= share:
+            yield f"Always to predict the commonest class would score {shown(share)}."
+
+
+def shared_sections(findings: StoredFindings, model: Blocks) -> list[Section]:
+    """Return the task's sections of a report. `model` shows what the final model is made of."""
     result, selection = findings.read(SupervisedResult), findings.read(FeatureSelection)
     return [
-        Section("Result", chain(opening, _result(result)), place=10),
+        Section("Result", _result(result, model), place=10),
         Section("Against the baselines", _baselines(result), place=30),
         Section("The final model on the test rows", _final_model(result), place=60),
         table_section(findings),
@@ -42,35 +96,45 @@ def shared_sections(findings: StoredFindings, opening: Iterable[Block]) -> list[
     ]
 
 
-def _result(result: SupervisedResult) -> Blocks:
+def _result(result: SupervisedResult, model: Blocks) -> Blocks:
     metrics, metric = result.metrics, METRICS[result.metric]
     assert metrics.validation
     yield (
-        f"Its {metric.name} is {shown(metrics.validation[metric.name])} on validation"
+        f"The final model's {metric.name} is {shown(metrics.validation[metric.name])} on validation"
         f"{' without thresholds' * bool(metrics.class_weights)}, and"
         f" {shown(metrics.test[metric.name])} on the test rows."
-        + " The saved model was then fitted anew, on the test rows too."
-        * result.refitted
     )
     if result.weighted:
         yield "Every fit and every score weighs the rows by data.weight."
-    if (finalists := result.finalists) is not None:
-        losses = finalists[metric.name].map(metric.loss)
-        if ahead := ", ".join(finalists["model"][losses < losses[0]]):
-            yield f"On the test rows it is behind: {ahead}."
-        table = {
-            "model": finalists["model"],
-            f"test {metric.name}": finalists[metric.name],
-            "95% interval": finalists["low"].map(shown) + " to " + finalists["high"].map(shown),
-            "ms a sample": finalists[LATENCY].map("{:.2g}".format),
-        }
-        caption = (
-            "The final model, first, and others on its features. An interval shows how much the"
-            " score depends on which rows are tested; the models share those rows."
-        )
-        yield TableBlock("finalists", caption, finalists, pd.DataFrame(table))
+    if result.finalists is not None:
+        yield from _finalists(result.finalists, _score(result), metric.name)
     yield from final_scores(result)
+    yield from model
     yield from decision_rule(result)
+
+
+def _finalists(finalists: pd.DataFrame, score: ReportedScore, metric: str) -> Blocks:
+    ahead = [
+        name
+        for name, value in zip(finalists["model"], finalists[metric], strict=True)
+        if pd.notna(value) and standing(score.value, value, score.higher_is_better) == "behind"
+    ]
+    if ahead:
+        yield f"On the test rows it is behind: {', '.join(ahead)}."
+    table = {
+        "model": finalists["model"],
+        score.measure: finalists[metric],
+        "95% interval": list(map(ValueRange, finalists["low"], finalists["high"])),
+        "ms a sample": finalists[LATENCY],
+    }
+    caption = (
+        "The final model, first, and others on its features. An interval shows how much the score"
+        " depends on which rows are tested; the models share those rows."
+    )
+    directions = {score.measure: score.higher_is_better}
+    yield TableBlock(
+        "finalists", caption, finalists, pd.DataFrame(table), higher_is_better=directions
+    )
 
 
 def _baselines(result: SupervisedResult) -> Blocks:
@@ -78,13 +142,17 @@ def _baselines(result: SupervisedResult) -> Blocks:
     others = [n for n in METRICS if n in scores and n not in (metric.name, "balanced_accuracy")]
     table = spread_by(scores, ["features", "method"], [metric.name, *others])
     latency = scores.groupby(["features", "method"], sort=False)[LATENCY].median()
-    table["ms a sample"] = [f"{ms:.2g}" for ms in latency]
+    table["ms a sample"] = latency.to_numpy()
     caption = (
-        "Test scores, and the time to predict one sample, at each feature count. Each count has its"
-        " own searches; ± is the standard deviation over their seeds."
+        "Test scores of each search's own winner and of the untuned baselines, and the time to"
+        " predict one sample. ± is the standard deviation over seeds."
     )
-    yield TableBlock("baselines", caption, scores.drop(columns=["case", "search"]), table)
-    yield from against_baselines(scores, metric, result.final.method)
+    if (counts := scores["features"].nunique()) > 1:
+        caption += f" Each of the {counted(counts, 'feature count')} has its own searches."
+    directions = {name: METRICS[name].higher_is_better for name in (metric.name, *others)}
+    data = scores.drop(columns=["case", "search"])
+    yield TableBlock("baselines", caption, data, table, higher_is_better=directions)
+    yield from against_baselines(result, metric, _score(result))
 
 
 def _final_model(result: SupervisedResult) -> Blocks:

@@ -1,25 +1,41 @@
-"""The boosting study's sections."""
+"""The boosting study's verdict and sections."""
+
+from dataclasses import replace
 
 from swarm.models.learner import ROUNDS
-from swarm.reporting.blocks import Blocks, Section
+from swarm.models.metrics import METRICS
+from swarm.reporting.blocks import Blocks, Section, counted
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.findings import StoredFindings
+from swarm.reporting.scores import final_settings, validation_gain
+from swarm.reporting.verdict import Verdict
 from swarm.tasks._supervised.findings import SupervisedResult
-from swarm.tasks._supervised.report import shared_sections
+from swarm.tasks._supervised.report import final_case, shared_sections, shared_verdict
+
+
+def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
+    """Return what the study came to."""
+    result = findings.read(SupervisedResult)
+    metrics, final, case = result.metrics, result.final, final_case(result)
+    gain = validation_gain(searches, case, METRICS[result.metric])
+    settings = f"the best settings that {final.method} tried with seed {final.seed}"
+    if gain and gain.is_nil and "start point" in gain.start_name:
+        settings = "the settings of a start point"
+    elif metrics.is_start:
+        settings = "the settings of a start point"
+        gain = gain and replace(gain, remark="That could be chance, so a start point was kept.")
+    subject = f"{result.library} on {counted(metrics.features, 'feature')}, with {settings}"
+    shared = shared_verdict(result, f"The final model is {subject}.")
+    return replace(shared, gain=gain, settings={case: [metrics.best_params]})
 
 
 def sections(findings: StoredFindings) -> list[Section]:
     """Return the sections of a report that are this task's own."""
-    return shared_sections(findings, _opening(findings.read(SupervisedResult)))
+    return shared_sections(findings, _settings(findings.read(SupervisedResult)))
 
 
-def _opening(result: SupervisedResult) -> Blocks:
-    metrics, search = result.metrics, f"{result.final.method} (seed {result.final.seed})"
-    yield f"The final model is {result.library} on {metrics.features} features" + (
-        f". It has the settings of a start point: the search by {search} showed no gain over them"
-        " beyond chance."
-        if metrics.is_start
-        else f", tuned by {search}."
-    )
+def _settings(result: SupervisedResult) -> Blocks:
+    yield final_settings(result)
     fewest, most = result.trees or (0, 0)
-    if fewest < most == metrics.best_params[ROUNDS]:
+    if fewest < most == result.metrics.best_params[ROUNDS]:
         yield f"It has the most trees allowed ({most}), and more might do better."

@@ -9,6 +9,7 @@ import pandas as pd
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Dataset, Predictor, Training
+from swarm.models.uncertainty import score_interval
 from swarm.reporting.findings import FinalModel, ModelMetrics
 from swarm.search.summary import Summary
 from swarm.tasks import headline_of
@@ -80,6 +81,7 @@ class CnnEvaluator:
                 test_on_unseen_groups=self._on_unseen_groups(choices[0]) if random_split else None,
             ),
             headline=headline_of(test),
+            interval=self._interval(model.predict_encoded),
             metric=self.settings.metric,
             group_unit=self.dataset.group_unit,
             final=FinalModel(method=first.algorithm, seed=first.seed, networks=len(model.networks)),
@@ -92,6 +94,12 @@ class CnnEvaluator:
             predictions=pd.DataFrame(pairs),
             paths=_paths(searches, evaluations),
         )
+
+    def _interval(self, predict: Predictor) -> list[float] | None:
+        test = self.dataset.test.in_stretches() if self.training.forward else self.dataset.test
+        metric, target = SCORES[self.settings.metric], self.training.target
+        ends = score_interval(metric, target, test, predict(test.features))
+        return list(ends) if np.isfinite(ends).all() else None
 
     def _validation(self, curves: pd.DataFrame) -> float:
         """The mean score of the networks at the epochs that were kept."""

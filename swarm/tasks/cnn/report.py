@@ -1,4 +1,4 @@
-"""The CNN study's sections."""
+"""The CNN study's verdict and sections."""
 
 import numpy as np
 
@@ -8,23 +8,54 @@ from swarm.reporting.blocks import (
     FigureBlock,
     Section,
     TableBlock,
+    counted,
     shown,
     spread_by,
     with_spread,
 )
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.data import table_section
 from swarm.reporting.findings import StoredFindings
 from swarm.reporting.scores import (
     against_baselines,
+    best_model_baseline,
     final_scores,
+    final_settings,
     predicted_against_true,
+    score_doubts,
+    score_on_test_rows,
+    validation_gain,
 )
+from swarm.reporting.verdict import ReportedScore, Verdict
 from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.settings import SCORES
 
 _SHOWN_SCORES = ["mse", "mae", "r2"]
 _WIDE_GAP = 1.5  # The ratio of validation to training loss above which overfitting is suggested.
 _NEAR_TARGET = 1.02  # A loss within 2% of the target has reached it.
+
+
+def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
+    """Return what the study came to."""
+    result = findings.read(CnnResult)
+    final, score, case = result.final, _score(result), result.scores["case"].iloc[0]
+    networks = "one network" if final.networks == 1 else f"the mean of {final.networks} networks"
+    return Verdict(
+        score=score,
+        subject=(
+            f"The final model is {networks}, with the best settings that {final.method} tried with"
+            f" seed {final.seed}."
+        ),
+        baseline=best_model_baseline(result, score),
+        gain=validation_gain(searches, case, SCORES[result.metric]),
+        doubts=list(score_doubts(result, score)),
+        picture="baselines",
+        settings={case: [result.metrics.best_params]},
+    )
+
+
+def _score(result: CnnResult) -> ReportedScore:
+    return score_on_test_rows(result, SCORES[result.metric], *(result.interval or ()))
 
 
 def sections(findings: StoredFindings) -> list[Section]:
@@ -41,22 +72,25 @@ def sections(findings: StoredFindings) -> list[Section]:
 
 
 def _result(result: CnnResult) -> Blocks:
-    final, metric, metrics = result.final, result.metric, result.metrics
+    metric, metrics = result.metric, result.metrics
     assert metrics.validation
     yield (
-        f"The final model is the mean of {final.networks} networks, tuned by {final.method}"
-        f" (seed {final.seed}). Their validation {metric} is {shown(metrics.validation[metric])},"
-        f" and its test {metric} is {shown(metrics.test[metric])}."
+        f"After the final training, {counted(result.final.networks or 1, 'network')} had a mean"
+        f" validation {metric} of {shown(metrics.validation[metric])}. The model's test {metric} is"
+        f" {shown(metrics.test[metric])}."
     )
     yield from final_scores(result)
+    yield final_settings(result)
 
 
 def _baselines(result: CnnResult) -> Blocks:
     scores = result.scores
     table = spread_by(scores, "method", _SHOWN_SCORES)
     caption = "Test scores after the same final training; ± is the deviation over search seeds."
-    yield TableBlock("baselines", caption, scores.drop(columns=["case", "search"]), table)
-    yield from against_baselines(scores, SCORES[result.metric], result.final.method)
+    directions = {name: SCORES[name].higher_is_better for name in _SHOWN_SCORES}
+    data = scores.drop(columns=["case", "search"])
+    yield TableBlock("baselines", caption, data, table, higher_is_better=directions)
+    yield from against_baselines(result, SCORES[result.metric], _score(result))
 
 
 def _swarm(result: CnnResult) -> Blocks:

@@ -28,7 +28,7 @@ BASELINES = {
     "rfe": "SVM-RFE",
     "start": "the start",
 }
-_SAVED, _FRONT = "a linear model, as saved", "front"
+SAVED, _FRONT = "a linear model, as saved", "front"
 # The labels of a row of scores, and the subset to score.
 Entry = tuple[dict[str, Any], Ints]
 
@@ -63,7 +63,7 @@ def evaluate(
     if undefined := int(of_first_seed[metric].isna().sum()):
         headline += f", without {undefined} folds that lack a class"
     if settings.estimator:
-        saved = table.loc[table["method"] == _SAVED, metric].mean()
+        saved = table.loc[table["method"] == SAVED, metric].mean()
         headline += f"; the saved model is linear, and scores {saved:.4g}"
     chosen = _how_often(whole.encoder.names, own["subset"].tolist(), subset)
     table, is_front = table.drop(columns="subset"), table["method"] == _FRONT
@@ -113,7 +113,7 @@ def _scores_on_fold(
     if settings.estimator:
         linear = replace(nesting, settings=replace(settings, estimator=None))
         scores = linear.scores(training, own, held)
-        rows.append(rows[0] | {"method": _SAVED, "search": None} | scores)
+        rows.append(rows[0] | {"method": SAVED, "search": None} | scores)
     return rows
 
 

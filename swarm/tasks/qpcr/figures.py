@@ -1,6 +1,5 @@
 """Figures of the plate, the fits and the standard curves."""
 
-import math
 import re
 from typing import Any
 
@@ -11,14 +10,12 @@ from matplotlib.collections import LineCollection
 from swarm.arrays import Floats
 from swarm.curves.models import MODELS
 from swarm.reporting import drawing
-from swarm.reporting.blocks import FigureBlock
+from swarm.reporting.blocks import CurvePictures, FigureBlock
 from swarm.tasks.qpcr.baseline import lines
 from swarm.tasks.qpcr.findings import PlateFindings, QpcrResult
 from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, STANDARD, UNKNOWN
 
 _MOST_PANELS = 12  # Bounds the height of a figure.
-_FITS_A_SHEET = 384  # The wells of a large plate.
-_MOST_SHEETS = 4  # Bounds the size of the page.
 _ROLE_COLOURS = {UNKNOWN: 0, NEGATIVE: 1, STANDARD: 2, POSITIVE: 3}
 
 
@@ -71,44 +68,22 @@ class PlateFigures:
             axes.set_yticks(range(len(cq)), list(cq.index), fontsize=7)
         return [FigureBlock("plate", "Cq across the plate. A well without one is blank.", figure)]
 
-    def fits(self) -> list[FigureBlock]:
-        """Draw each well's readings and fit, many to a sheet."""
-        starts = range(0, len(self.wells), _FITS_A_SHEET)[:_MOST_SHEETS]
-        return [self._sheet(self.wells[at : at + _FITS_A_SHEET], at) for at in starts]
-
-    def _sheet(self, rows: pd.DataFrame, first: int) -> FigureBlock:
-        """Every fit in one pair of axes: hundreds of their own would take a minute to draw."""
-        across = min(max(math.ceil(math.sqrt(1.5 * len(rows))), 4), 16)
-        down, right = np.divmod(np.arange(len(rows)), across)
-        readings = np.where(np.isnan(self.corrected), self.readings, self.corrected)[rows.index]
-        low = np.fmin.reduce(readings, axis=1, keepdims=True)
-        span = np.fmax.reduce(readings, axis=1, keepdims=True) - low
-        span[~(span > 0)] = 1
-
-        def placed(cycles: Floats, y: Floats) -> Floats:
-            x = right[:, None] + 0.88 * (cycles - self.cycles[0]) / np.ptp(self.cycles)
-            y = 0.7 * np.clip((y - low) / span, -0.1, 1.1) - down[:, None]
-            return np.stack(np.broadcast_arrays(x, y), axis=-1)
-
-        figure, axes = drawing.single(9.0, 0.2 + 7.5 / across * (down[-1] + 1))
-        dots = placed(self.cycles, readings).reshape(-1, 2)
-        axes.plot(*dots.T, ".", ms=20 / across, mew=0, color="#888888", rasterized=True)
-        colours = np.where(rows["amplified"], drawing.colour(0), drawing.colour(1))
-        curves = list(placed(self.cycles, self.fitted[rows.index]))
-        axes.add_collection(LineCollection(curves, colors=colours, lw=0.7, rasterized=True))
-        crossings = rows[["cq_threshold"]].to_numpy(), rows[["threshold"]].to_numpy()
-        axes.plot(*placed(*crossings)[:, 0].T, "k+", ms=50 / across, mew=0.7)
-        names = rows["well"] + (" " + rows["target"] if self.wells["target"].nunique() > 1 else "")
-        for x, y, name in zip(right.tolist(), down.tolist(), names, strict=True):
-            size = min(80 / across, 9)
-            axes.text(x, 0.72 - y, drawing.short(name, 14), fontsize=size, in_layout=False)
-        axes.set(xlim=(-0.05, across), ylim=(-down[-1] - 0.1, 0.95))
-        axes.set_axis_off()
-        caption = (
-            f"Fits {first + 1} to {first + len(rows)} of {len(self.wells)}, each on its own scale:"
-            " blue if amplified and orange if not. A cross marks the threshold."
+    def pictures(self) -> CurvePictures:
+        """Describe each well's readings and fit. The wells of a plate and target share a scale."""
+        return CurvePictures(
+            caption=(
+                "The readings, the fitted curve, and dashed lines at the threshold and the Cq. All"
+                " wells of a plate and target are on one scale."
+            ),
+            x_label="cycle",
+            y_label="signal above the baseline",
+            x=self.cycles,
+            points=self.corrected,
+            lines=self.fitted,
+            scales=list(zip(self.wells["plate"], self.wells["target"], strict=True)),
+            levels=self.wells["threshold"].to_numpy(float),
+            marks=self.wells["cq"].to_numpy(float),
         )
-        return FigureBlock(f"fits_{first // _FITS_A_SHEET + 1}", caption, figure)
 
     def standard_curves(self, table: pd.DataFrame) -> FigureBlock:
         """Draw Cq against quantity for each standard curve in `table`."""

@@ -1,11 +1,15 @@
-"""The qPCR study's sections."""
+"""The qPCR study's verdict and sections."""
+
+from contextlib import suppress
 
 import pandas as pd
 
 from swarm.data.table import some
-from swarm.reporting.blocks import Blocks, ListBlock, Section, TableBlock, shown, with_spread
+from swarm.reporting.blocks import Blocks, Section, TableBlock, shown, with_spread
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.data import data_section
-from swarm.reporting.findings import StoredFindings
+from swarm.reporting.findings import StoredFindings, WithheldError
+from swarm.reporting.verdict import Verdict
 from swarm.tasks.qpcr.figures import PlateFigures
 from swarm.tasks.qpcr.findings import PlateFindings, QpcrResult
 
@@ -14,6 +18,21 @@ _METHODS = {
     "sdm": "the maximum of the fitted curve's second derivative",
     "cy0": "where the tangent at the fitted curve's inflection meets the baseline",
 }
+
+
+def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
+    """Return what the study came to."""
+    result = findings.read(QpcrResult)
+    metrics, doubts = result.metrics, []
+    text = f"{metrics.with_cq} have a Cq: {_METHODS[result.cq]}. The model is {result.model}."
+    if metrics.amplified:
+        text += f" Its median R² on the amplified curves is {metrics.median_r2:.5f}."
+    if metrics.mean_cq_error is not None:
+        text += f" The simulated Cq is known, and the mean error is {shown(metrics.mean_cq_error)}."
+    with suppress(WithheldError):
+        doubts = _flags(result.wells)
+    score = f"{metrics.amplified} of {metrics.curves} curves amplified"
+    return Verdict(score=score, subject=text, doubts=doubts, picture="curves")
 
 
 def sections(findings: StoredFindings) -> list[Section]:
@@ -29,18 +48,6 @@ def sections(findings: StoredFindings) -> list[Section]:
 
 
 def _result(data: PlateFindings, result: QpcrResult) -> Blocks:
-    metrics = result.metrics
-    text = (
-        f"{metrics.amplified} of {metrics.curves} curves amplified, and {metrics.with_cq}"
-        f" have a Cq: {_METHODS[result.cq]}. The model is {result.model}."
-    )
-    if metrics.amplified:
-        text += f" Its median R² on the amplified curves is {metrics.median_r2:.5f}."
-    if metrics.mean_cq_error is not None:
-        text += f" The simulated Cq is known, and the mean error is {shown(metrics.mean_cq_error)}."
-    yield text
-    if flags := _flags(result.wells):
-        yield ListBlock(flags)
     figures = PlateFigures(data, result)
     yield figures.curves()
     yield from figures.plate()
@@ -81,8 +88,8 @@ def _baselines(data: PlateFindings, result: QpcrResult) -> Blocks:
 
 def _wells(data: PlateFindings, result: QpcrResult) -> Blocks:
     wells, caption = result.wells, "Each well and target, with 95% intervals."
-    yield TableBlock("wells", caption, wells, _telling(wells.loc[:, :"reason"]))
-    yield from PlateFigures(data, result).fits()
+    table, pictures = _telling(wells.loc[:, :"reason"]), PlateFigures(data, result).pictures()
+    yield TableBlock("wells", caption, wells, table, pictures=pictures)
     params = wells.filter(regex="^fit_").rename(columns=lambda name: name.removeprefix("fit_"))
     table = wells[["well", "plate", "target"]].join([params, wells["r2"]])
     caption = "The fitted parameters, for the readings less their baseline."

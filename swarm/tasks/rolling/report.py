@@ -1,37 +1,112 @@
-"""The rolling study's sections."""
+"""The rolling study's verdict and sections."""
 
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from swarm.reporting import drawing, statistics
-from swarm.reporting.blocks import Blocks, FigureBlock, Section, TableBlock, spread_by
+from swarm.reporting.blocks import (
+    Blocks,
+    FigureBlock,
+    ListBlock,
+    Section,
+    TableBlock,
+    ValueRange,
+    counted,
+    shown,
+    spread_by,
+)
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.data import data_section
-from swarm.reporting.findings import StoredFindings
+from swarm.reporting.findings import StoredFindings, WithheldError
+from swarm.reporting.scores import best_baseline, best_paired_baseline
+from swarm.reporting.search_verdict import search_gain
+from swarm.reporting.verdict import ReportedScore, Verdict
 from swarm.tasks.rolling.findings import RollingResult, SeriesFindings
 from swarm.tasks.rolling.replay import WARM
 
 _SHOWN_STEPS = 400
+_STRETCHES = 20  # Neighbouring errors are alike, so the interval rests on the means of stretches.
+_HIGHER_IS_BETTER = {"rmse": False, "mae": False, "r2": True, "skill": True}
+_METHODS = {
+    WARM: "each re-tuning starts from the last one's best settings; this is the study's own",
+    "cold starts": "each re-tuning starts afresh",
+    "refitted": "the first settings are kept, and only the model is fitted again",
+    "tuned once": "the first model is kept",
+    "persistence": "the forecast is the latest reading",
+}
+
+
+def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
+    """Return what the study came to."""
+    result, data = findings.read(RollingResult), findings.read(SeriesFindings)
+    metrics, metric = result.metrics, result.metric
+    score = ReportedScore(f"forecast {metric}", metrics.test[metric], False, _interval(result))
+    rivals = result.scores.groupby("method", sort=False)[metric].mean().drop(WARM)
+    baseline = best_baseline(score, rivals)
+    with suppress(WithheldError):
+        baseline = best_paired_baseline(score, rivals, _by_interval(result), WARM, "interval")
+    doubts, skill, own = [], metrics.test["skill"], searches.own(WARM)
+    if skill is not None and skill <= 0:
+        doubts.append("By RMSE, the forecasts are no better than repeating the latest reading.")
+    return Verdict(
+        score=score,
+        subject=(
+            f"Forecasts {counted(data.frame['horizon'], 'step')} ahead. The model was tuned"
+            f" {counted(metrics.retunings, 'time')}, every {data.schedule['interval']:,} steps, and"
+            f" {metrics.changes} of the later winners replaced it."
+        ),
+        baseline=baseline,
+        gain=search_gain(searches, WARM),
+        doubts=doubts,
+        picture="forecasts",
+        settings={WARM: [found["params"] for found in own.summary.solutions if found]}
+        if own
+        else {},
+    )
+
+
+def _interval(result: RollingResult) -> ValueRange | None:
+    try:
+        errors = (result.forecasts["prediction"] - result.forecasts["actual"]).dropna().abs()
+    except WithheldError:
+        return None
+    power = 2 if result.metric == "rmse" else 1
+    stretch = np.arange(len(errors)) * _STRETCHES // len(errors)
+    means = statistics.mean_interval((errors**power).groupby(stretch).mean())
+    return means and ValueRange(max(means.low, 0) ** (1 / power), means.high ** (1 / power))
+
+
+def _by_interval(result: RollingResult) -> pd.DataFrame:
+    """Each method's error in each interval, as `statistics.paired_tests` takes it."""
+    errors = result.errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
+    return errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
 
 
 def sections(findings: StoredFindings) -> list[Section]:
     """Return the sections of a report that are this task's own."""
     result = findings.read(RollingResult)
     return [
-        Section("Result", _result(result, findings.read(SeriesFindings)), place=10),
+        Section("Result", _result(result), place=10),
         Section("Against the baselines", _baselines(result), place=15),
         Section("Settings over time", _over_time(result), place=30),
         data_section(findings),
     ]
 
 
-def _result(result: RollingResult, data: SeriesFindings) -> Blocks:
-    metrics, horizon = result.metrics, data.frame["horizon"]
-    yield (
-        f"Forecasts {horizon} step{'s' * (horizon > 1)} ahead have {result.headline}. The model"
-        f" was tuned {metrics.retunings} times, every {data.schedule['interval']} steps, and"
-        f" {metrics.changes} of the later winners earned their place."
+def _result(result: RollingResult) -> Blocks:
+    test = result.metrics.test
+    text = (
+        f"The forecasts have an RMSE of {shown(test['rmse'])} and an MAE of {shown(test['mae'])}."
     )
+    if pd.notna(test["skill"]):
+        text += (
+            f" Their skill is {test['skill']:.1%}: that share of the RMSE is saved against"
+            " repeating the latest reading."
+        )
+    yield text
     yield _latest(result.forecasts)
 
 
@@ -42,7 +117,7 @@ def _over_time(result: RollingResult) -> Blocks:
 
 def _latest(forecasts: pd.DataFrame) -> FigureBlock:
     rows = forecasts.dropna(subset="actual")[-_SHOWN_STEPS:].reset_index()
-    figure, axes = drawing.single(9, 3)
+    figure, axes = drawing.single(7, 3.4)
     axes.plot(rows["actual"], color="#888888", lw=1, label="actual")
     axes.plot(rows["prediction"], lw=1, label="forecast")
     axes.set(xlabel=f"rows from {rows['time'][0]}")
@@ -52,10 +127,12 @@ def _latest(forecasts: pd.DataFrame) -> FigureBlock:
 
 def _baselines(result: RollingResult) -> Blocks:
     scores, metric = result.scores, result.metric
-    table = spread_by(scores, "method", ["rmse", "mae", "r2", "skill"])
+    table = spread_by(scores, "method", list(_HIGHER_IS_BETTER))
     caption = "Errors over all forecasts. Skill is the share of persistence's RMSE that is saved."
-    yield TableBlock("baselines", caption, scores.drop(columns="case"), table)
-    errors = result.errors.groupby(["method", "turn"], sort=False)["error"].mean().reset_index()
+    yield ListBlock([f"{n} — {text}." for n, text in _METHODS.items() if n in set(table["method"])])
+    data = scores.drop(columns="case")
+    yield TableBlock("baselines", caption, data, table, higher_is_better=_HIGHER_IS_BETTER)
+    errors = _by_interval(result)
     wide = errors.pivot(index="turn", columns="method", values="error")[errors["method"].unique()]
     figure, grid = drawing.panels(
         [f"{metric} in each interval", f"summed {metric}, less that of {WARM}"], across=2
@@ -67,8 +144,8 @@ def _baselines(result: RollingResult) -> Blocks:
         axes.set(xlabel="interval")
     drawing.shared_legend(figure, grid)
     yield FigureBlock("errors", "Errors over time. On the right, a rising line is losing.", figure)
-    paired = errors.assign(case="all", seed=errors["turn"], loss=errors["error"])
-    yield from statistics.comparison(paired, WARM, metric, "baseline_tests", "interval")
+    overall, measure = scores.groupby("method")[metric].mean(), f"forecast {metric}"
+    yield from statistics.comparison(errors, WARM, measure, "baseline_tests", "interval", overall)
 
 
 def _parameters(turns: pd.DataFrame, space: dict[str, dict[str, Any]]) -> FigureBlock:

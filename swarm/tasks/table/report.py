@@ -1,33 +1,39 @@
-"""The table study's sections."""
+"""The table study's verdict and sections."""
+
+from dataclasses import replace
 
 import pandas as pd
 
-from swarm.reporting.blocks import Blocks, Section, TableBlock, shown
+from swarm.reporting.blocks import Blocks, Section, TableBlock, counted, shown
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.findings import StoredFindings
+from swarm.reporting.search_verdict import search_gain
+from swarm.reporting.verdict import Verdict
 from swarm.tasks._supervised.findings import SupervisedResult
-from swarm.tasks._supervised.report import shared_sections
+from swarm.tasks._supervised.report import final_case, shared_sections, shared_verdict
+
+
+def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
+    """Return what the study came to."""
+    result = findings.read(SupervisedResult)
+    metrics, members = result.metrics, result.metrics.members or []
+    families = ", ".join(dict.fromkeys(member["family"] for member in members))
+    origin = "all from the portfolio of fixed settings"
+    if not metrics.is_start:
+        origin = f"chosen from the portfolio and from the search by {result.final.method}"
+    subject = (
+        f"The final model is a blend of {counted(len(members), 'model')} ({families}) on"
+        f" {counted(metrics.features, 'feature')}, {origin}."
+    )
+    gain = search_gain(searches, final_case(result))
+    if gain and metrics.is_start and not gain.is_nil:
+        gain = replace(gain, remark="That could be chance, so none of its candidates was kept.")
+    return replace(shared_verdict(result, subject), gain=gain)
 
 
 def sections(findings: StoredFindings) -> list[Section]:
     """Return the sections of a report that are this task's own."""
-    result = findings.read(SupervisedResult)
-    return [
-        *shared_sections(findings, _opening(result)),
-        Section("The blend", _members(result), place=20),
-    ]
-
-
-def _opening(result: SupervisedResult) -> Blocks:
-    metrics, search = result.metrics, f"{result.final.method} (seed {result.final.seed})"
-    count = len(metrics.members or ())
-    yield (
-        f"The final model is a blend of {count} candidate{'s' * (count > 1)} on {metrics.features}"
-        " features. "
-    ) + (
-        f"They are all from the portfolio: the search by {search} showed no gain beyond chance."
-        if metrics.is_start
-        else f"They are chosen from the portfolio and from the search by {search}."
-    )
+    return shared_sections(findings, _members(findings.read(SupervisedResult)))
 
 
 def _members(result: SupervisedResult) -> Blocks:
@@ -36,4 +42,4 @@ def _members(result: SupervisedResult) -> Blocks:
         ", ".join(f"{name}={shown(value)}" for name, value in params.items())
         for params in members.pop("params")
     ]
-    yield TableBlock("members", "The members, with their shares of the prediction.", members)
+    yield TableBlock("members", "The blend's members, with their shares of a prediction.", members)
