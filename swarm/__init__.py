@@ -30,6 +30,7 @@ _HOMES = {
     "search.advice": ["advise"],
     "search.journal": ["read_journal"],
     "search.loop": ["Search"],
+    "candidates.constraints": ["Equal"],
     "candidates.outcome": ["Score"],
     "search.plan": ["Noise", "Plan", "Stop"],
     "search.learning_curves": ["Pruned", "report"],
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     from swarm.algorithms.pso_plus import PSOPlus as PSOPlus
     from swarm.algorithms.random import Random as Random
     from swarm.algorithms.tpe import TPE as TPE
+    from swarm.candidates.constraints import Equal as Equal
     from swarm.candidates.outcome import Score as Score
     from swarm.candidates.ranking import Penalty as Penalty
     from swarm.curves.fitting import CurveFit as CurveFit

@@ -78,6 +78,7 @@ class SearchContext:
         progress: Runs from 0 to 1 as the budget is spent.
         noisy: The objective gives different values at one point.
         cost: What candidates, as a dict of arrays, cost to evaluate, if the user said.
+        constraints: From rows of codes to the amounts of the cheap constraints, if there are any.
         subswarms: How many generators of the algorithm take turns.
     """
 
@@ -89,6 +90,7 @@ class SearchContext:
     progress: float = 0.0
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
+    constraints: Callable[[Floats], Floats] | None = None
     subswarms: int = 1
     _shared: dict[Any, Any] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm.arrays import Floats, Ints
+from swarm.candidates.constraints import constraint_amounts, total_violation
 from swarm.errors import InputError
 
 
@@ -19,7 +20,8 @@ class Score:
 
     Args:
         value: The loss, or one for each objective.
-        constraints: Numbers that are each at most zero when the candidate is feasible.
+        constraints: Numbers that are each at most zero when the candidate is feasible, and any
+            `swarm.Equal`.
         notes: Plain values to keep in the history.
         parts: The losses that the value rests on so far, by the number of their fold or epoch.
             They are what a pruner sees.
@@ -41,6 +43,7 @@ class Detail(NamedTuple):
         notes: What the objective asked to keep.
         end: The codes at which a local search stopped.
         transient: It failed for a reason that may pass, such as a missing file.
+        constraints: The amount of each constraint that the objective returned.
     """
 
     status: str = "ok"
@@ -49,6 +52,7 @@ class Detail(NamedTuple):
     notes: Mapping[str, Any] = {}
     end: Sequence[float] = ()
     transient: bool = False
+    constraints: Sequence[float] = ()
 
 
 class Outcome(NamedTuple):
@@ -103,14 +107,6 @@ def given_up(detail: Detail, done: int, due: int) -> Detail:
     return detail._replace(status="raced", reason=f"behind after {done} of {due} parts")
 
 
-def total_violation(constraints: Any, count: int) -> Floats:
-    """Sum what exceeds zero, over one row of `count` candidates for each constraint."""
-    amounts = np.asarray(constraints)
-    if amounts.dtype == bool:
-        raise InputError("a constraint is a number that is at most 0 when met, not True or False")
-    return np.asarray(np.maximum(amounts.astype(float).reshape(-1, count), 0).sum(axis=0))
-
-
 def read_one(returned: Any, objectives: int, seconds: float = 0.0) -> Outcome:
     """Interpret what an objective returned for one candidate."""
     if isinstance(returned, float) and objectives == 1 and math.isfinite(returned):
@@ -119,13 +115,15 @@ def read_one(returned: Any, objectives: int, seconds: float = 0.0) -> Outcome:
     if score.value is None:
         return failure("the objective returned None", objectives, seconds)
     values = np.asarray(score.value, dtype=float).ravel().tolist()
-    violation = float(total_violation(score.constraints, 1)[0])
+    (amounts,) = constraint_amounts(score.constraints, 1)
+    violation = float(total_violation(amounts))
     if reason := _unusable(values, violation):
         return failure(reason, objectives, seconds)
     if len(values) != objectives:
         raise InputError(f"the objective returned {len(values)} values, but {objectives=}")
     notes = {name: _plain(note) for name, note in score.notes.items()}
-    return Outcome(values, violation, seconds, Detail(notes=notes) if notes else None)
+    detail = Detail(notes=notes, constraints=amounts.tolist()) if notes or len(amounts) else None
+    return Outcome(values, violation, seconds, detail)
 
 
 def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Outcomes:
@@ -146,10 +144,12 @@ def read_many(returned: Any, count: int, objectives: int, seconds: float) -> Out
     values = values.reshape(count, objectives)
     violation, details = np.zeros(count), {}
     if is_score:
-        violation = total_violation(returned.constraints, count)
+        amounts = constraint_amounts(returned.constraints, count)
+        violation = total_violation(amounts)
         notes = {name: np.asarray(note).tolist() for name, note in returned.notes.items()}
-        for row in range(count if notes else 0):
-            details[row] = Detail(notes={name: note[row] for name, note in notes.items()})
+        for row, own in enumerate(amounts.tolist() if notes or amounts.size else ()):
+            noted = {name: note[row] for name, note in notes.items()}
+            details[row] = Detail(notes=noted, constraints=own)
         stages = np.transpose([returned.parts[stage] for stage in sorted(returned.parts)])
         for row, parts in enumerate(stages.tolist()):
             details[row] = details.get(row, Detail())._replace(parts=parts)

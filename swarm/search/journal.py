@@ -156,7 +156,8 @@ def outcome_as_record(outcome: Outcome) -> Record:
 
 def _detail_as_record(detail: Detail) -> Record:
     record = detail._asdict() | {"notes": plain(detail.notes)}
-    return {name: part for name, part in record.items() if part or name not in ("end", "transient")}
+    rare = ("end", "transient", "constraints")
+    return {name: part for name, part in record.items() if part or name not in rare}
 
 
 _NO_DETAIL = _detail_as_record(Detail())
@@ -166,7 +167,10 @@ def outcome_of(record: Record) -> Outcome:
     values = [math.inf if value is None else value for value in record["values"]]
     detail = Detail(**{name: record[name] for name in Detail._fields if name in record})
     parts = np.array(detail.parts, dtype=float).tolist()
-    return Outcome(values, record["violation"], record["seconds"], detail._replace(parts=parts))
+    # Only minus infinity can be among the constraints of a success, and it is stored as null.
+    amounts = [-math.inf if amount is None else amount for amount in detail.constraints]
+    detail = detail._replace(parts=parts, constraints=amounts)
+    return Outcome(values, record["violation"], record["seconds"], detail)
 
 
 def packed(codes: Floats) -> list[float] | str:

@@ -11,9 +11,10 @@ import numpy as np
 from swarm.algorithms._context import Proposal, Proposals, Scored, SearchContext
 from swarm.arrays import Array, Flags, Floats, Ints, Params
 from swarm.candidates.archive import Archive, Batch
-from swarm.candidates.outcome import Outcomes, read_one, total_violation
+from swarm.candidates.constraints import total_violation
+from swarm.candidates.outcome import Outcomes, read_one
 from swarm.candidates.ranking import FrontRanking, Ranking
-from swarm.errors import InputError, one_line, require
+from swarm.errors import InputError, require
 from swarm.search import noise
 from swarm.search.failures import failure_from
 from swarm.search.plan import Plan
@@ -85,6 +86,7 @@ class Search:
             self._ranking,
             noisy=bool(plan.noise),
             cost=plan.cost,
+            constraints=plan.cheap_amounts if plan.constraints else None,
             subswarms=self.algorithm.subswarms(plan.in_flight),
         )
         self._stopping = Stopping(plan, self.archive, self._allowances[-1])
@@ -270,16 +272,7 @@ class Search:
         return rows
 
     def _cheap_violation(self, codes: Floats) -> Floats:
-        constraints = self.plan.constraints
-        assert constraints
-        try:
-            if self.plan.vectorized:
-                amounts = constraints(self._space.columns(codes.copy()))
-            else:
-                amounts = np.transpose([constraints(row) for row in self._space.rows(codes)])
-        except Exception as error:
-            raise InputError(f"the constraints failed with {one_line(error)}") from error
-        violation = total_violation(amounts, len(codes))
+        violation = total_violation(self.plan.cheap_amounts(codes))
         return np.where(np.isnan(violation), np.inf, violation)
 
     def _take(self, batch: Batch, outcomes: Outcomes) -> None:

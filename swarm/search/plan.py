@@ -10,8 +10,9 @@ import numpy as np
 
 from swarm.algorithms import Algorithm, algorithm_named
 from swarm.arrays import Floats, Params
+from swarm.candidates.constraints import constraint_amounts
 from swarm.candidates.ranking import Penalty
-from swarm.errors import require, unknown
+from swarm.errors import InputError, one_line, require, unknown
 from swarm.parameters import Parameter
 from swarm.search.learning_curves import CountedEpoch
 from swarm.search.pruning import EpochPruner, FoldPruner, Pruner
@@ -177,6 +178,20 @@ class Plan:
         algorithm = self.adapt(self.optimiser) if self.adapt else self.optimiser
         suited = algorithm.suited_to(self.domain, budget or self.budget, len(self.value_names))
         return suited.with_in_flight(self.in_flight) if self.in_flight else suited
+
+    def cheap_amounts(self, codes: Floats) -> Floats:
+        """What `constraints` gives for each row of codes, with a column a constraint."""
+        assert self.constraints
+        try:
+            if self.vectorized:
+                given = self.constraints(self.domain.columns(codes.copy()))
+                return constraint_amounts(given, len(codes))
+            each = map(self.constraints, self.domain.rows(codes))
+            return np.vstack([constraint_amounts(given, 1) for given in each])
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"the constraints failed with {one_line(error)}") from error
 
     @cached_property
     def pruner(self) -> Pruner | None:
