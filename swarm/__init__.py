@@ -28,6 +28,9 @@ _HOMES = {
     "models.learner": ["Learner", "StagedLearner"],
     "parameters": ["Bits", "Choice", "Float", "Int"],
     "search.advice": ["advise"],
+    "search.earlier": ["Earlier"],
+    "optimize.campaign": ["Campaign"],
+    "search.trial_records": ["Trial"],
     "search.journal": ["read_journal"],
     "search.loop": ["Search"],
     "candidates.constraints": ["Equal"],
@@ -87,6 +90,7 @@ if TYPE_CHECKING:
     from swarm.optimize import execute as execute
     from swarm.optimize import maximize as maximize
     from swarm.optimize import minimize as minimize
+    from swarm.optimize.campaign import Campaign as Campaign
     from swarm.parameters import Bits as Bits
     from swarm.parameters import Choice as Choice
     from swarm.parameters import Float as Float
@@ -96,6 +100,7 @@ if TYPE_CHECKING:
     from swarm.search.advice import advise as advise
     from swarm.search.callbacks import Callback as Callback
     from swarm.search.callbacks import Evaluations as Evaluations
+    from swarm.search.earlier import Earlier as Earlier
     from swarm.search.journal import read_journal as read_journal
     from swarm.search.learning_curves import Pruned as Pruned
     from swarm.search.learning_curves import report as report
@@ -107,6 +112,7 @@ if TYPE_CHECKING:
     from swarm.search.pruning import Pruner as Pruner
     from swarm.search.pruning import Rivals as Rivals
     from swarm.search.result import Result as Result
+    from swarm.search.trial_records import Trial as Trial
     from swarm.search_cv import SwarmSearchCV as SwarmSearchCV
     from swarm.serving.estimators import SwarmClassifier as SwarmClassifier
     from swarm.serving.estimators import SwarmRegressor as SwarmRegressor

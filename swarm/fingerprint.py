@@ -18,6 +18,9 @@ import numpy as np
 from swarm.source_text import is_users_code, source_texts
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# The metadata of a dataclass field that is left out while it is None, so that adding the field
+# keeps the digests by which stored searches are found.
+OMITTED_IF_NONE = {"omitted_if_none": True}
 
 
 def plain(value: Any) -> Any:
@@ -33,11 +36,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value) and not callable(value):
-        fields = {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        fields = {name: plain(part) for name, part in _fields(value)}
         return {"type": type(value).__name__.lower(), **fields}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return _ADDRESS.sub("", repr(value))
+
+
+def _fields(instance: Any) -> list[tuple[str, Any]]:
+    return [
+        (field.name, getattr(instance, field.name))
+        for field in dataclasses.fields(instance)
+        if field.metadata != OMITTED_IF_NONE or getattr(instance, field.name) is not None
+    ]
 
 
 def source_digest(*code: Any) -> str:
@@ -101,7 +112,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, FunctionType | ModuleType | type):
         return [source_digest(value) if is_users_code(value) else value.__name__]
     if dataclasses.is_dataclass(value):
-        return [(f.name, getattr(value, f.name)) for f in dataclasses.fields(value)]
+        return _fields(value)
     if hasattr(value, "get_params"):  # A scikit-learn estimator.
         return [value.get_params(deep=False), _attributes(value)]
     if hasattr(value, "dist") and hasattr(value, "kwds"):  # A frozen SciPy distribution.

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -12,6 +13,9 @@ import numpy as np
 
 from swarm.arrays import Array, Floats
 from swarm.errors import InputError, require
+from swarm.fingerprint import OMITTED_IF_NONE
+
+_ROUNDING = 1e-6  # In steps: a value this near to a step is on it.
 
 
 class Axis(NamedTuple):
@@ -31,7 +35,7 @@ class Parameter(ABC):
     Args:
         size: Makes it an array of this length.
         when: With `{"kind": "a"}` it exists only under that value, or list of values, of an
-            earlier `Choice`.
+            earlier `Choice` or `Int`.
     """
 
     size: int | None = None
@@ -60,6 +64,7 @@ class _Range(Parameter):
     low: float
     high: float
     log: bool = field(default=False, kw_only=True)
+    step: float | None = field(default=None, kw_only=True, metadata=OMITTED_IF_NONE)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +73,22 @@ class _Range(Parameter):
         require(numeric and math.isfinite(self.high - self.low), f"{ends} is not a finite range")
         require(self.low <= self.high, f"the range {ends} is empty: low is above high")
         require(not self.log or self.low > 0, f"a log range must be above zero, not {ends}")
+        if self.step is not None:
+            is_positive = isinstance(self.step, Real) and 0 < self.step < math.inf
+            require(is_positive, f"step must be a number above zero, not {self.step!r}")
+            require(not self.log, "a range takes log or step, but not both")
+
+    @property
+    def _steps(self) -> Axis:
+        """With a step, a value's code is the number of steps from `low`."""
+        assert self.step
+        return Axis(0, math.floor((self.high - self.low) / self.step + _ROUNDING))
+
+    def encode(self, value: Any) -> Floats:
+        if not self.step:
+            return super().encode(value)
+        steps = (super().encode(value) - self.low) / self.step
+        return np.where(abs(steps - np.round(steps)) < _ROUNDING, np.round(steps) + 0.0, steps)
 
 
 @dataclass(frozen=True)
@@ -78,6 +99,7 @@ class Float(_Range):
         low: The least value, which is included.
         high: The greatest, which is included too.
         log: Search on a logarithmic scale, for a range above zero that spans decades.
+        step: Take only `low`, `low + step` and so on, up to `high`.
         size: Makes it an array of this length.
         when: The values of earlier choices under which it exists, as in `{"kind": "a"}`.
 
@@ -87,10 +109,14 @@ class Float(_Range):
 
     @property
     def axis(self) -> Axis:
-        return Axis(self.low, self.high, self.log, whole=False)
+        return self._steps if self.step else Axis(self.low, self.high, self.log, whole=False)
 
     def decode(self, codes: Floats) -> Array:
-        return codes
+        if not self.step:
+            return codes
+        # Three steps of 0.1 are to give 0.3, and not 0.30000000000000004.
+        places = max(-int(Decimal(str(end)).as_tuple().exponent) for end in (self.low, self.step))
+        return np.clip(np.round(self.low + codes * self.step, max(places, 0)), self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -101,6 +127,7 @@ class Int(_Range):
         low: The least value, which is included.
         high: The greatest, which is included too.
         log: Search on a logarithmic scale, for a range above zero that spans decades.
+        step: Take only `low`, `low + step` and so on, up to `high`.
         size: Makes it an array of this length.
         when: The values of earlier choices under which it exists, as in `{"kind": "a"}`.
 
@@ -114,13 +141,14 @@ class Int(_Range):
             all(end == int(end) and abs(end) < 2**53 for end in (self.low, self.high)),
             f"an integer range needs whole ends below 2**53, not {self.low} to {self.high}",
         )
+        require(not (self.step or 0) % 1, f"an integer range needs a whole step, not {self.step}")
 
     @property
     def axis(self) -> Axis:
-        return Axis(self.low, self.high, self.log)
+        return self._steps if self.step else Axis(self.low, self.high, self.log)
 
     def decode(self, codes: Floats) -> Array:
-        return codes.astype(np.int64)
+        return (self.low + codes * self.step if self.step else codes).astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """A search space: the map between the unit cube, codes and the values that an objective sees.
 
 Algorithms move *points* in the unit cube. A point snaps to a row of *codes*, one number an axis:
-the value itself, a choice's index, or NaN where a parameter does not exist. Two points with the
-same codes are the same candidate.
+the value itself, the index of an option or a step, or NaN where a parameter does not exist. Two
+points with the same codes are the same candidate.
 """
 
 import contextlib
 import itertools
 import math
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -20,6 +21,7 @@ from swarm.parameters import Bits, Choice, Float, Int, Parameter
 
 MAX_DIMENSIONS = 100_000
 _LARGEST_LOG = math.log(np.finfo(float).max)
+_MOST_BRANCHES = 1000  # Combinations of the parents' values that are listed to count a space.
 _KINDS: dict[str, type[Parameter]] = {"float": Float, "int": Int, "choice": Choice, "bits": Bits}
 
 
@@ -61,7 +63,9 @@ class Space:
         }
         self._conditions = {name: self._condition(name) for name in parameters}
         self._conditions = {name: needs for name, needs in self._conditions.items() if needs}
-        self._only_floats = all(type(p) is Float and not p.size for p in parameters.values())
+        self._only_floats = all(
+            type(p) is Float and not (p.size or p.step) for p in parameters.values()
+        )
         self._lay_out_axes(widths)
 
     @classmethod
@@ -101,28 +105,39 @@ class Space:
     def _warp(self, codes: Floats) -> Floats:
         return np.log(codes, out=codes.copy(), where=self.log)
 
-    def _condition(self, name: str) -> dict[str, list[int]]:
-        """The option indexes of each choice under which `name` exists."""
+    def _condition(self, name: str) -> dict[str, list[float]]:
+        """The codes of each parent under which `name` exists."""
         needs = {}
         for parent, wanted in (self.parameters[name].when or {}).items():
-            choice = self.parameters.get(parent)
+            kind = self.parameters.get(parent)
             order = list(self.parameters)
-            if not isinstance(choice, Choice) or choice.size:
-                raise InputError(f"{name} depends on {parent!r}, which is not a single choice")
+            if not isinstance(kind, Choice | Int) or kind.size:
+                raise InputError(
+                    f"{name} depends on {parent!r}, which is not a single choice or integer"
+                )
             require(order.index(parent) < order.index(name), f"list {parent} before {name}")
-            needs[parent] = [
-                choice.index(o) for o in (wanted if isinstance(wanted, list) else [wanted])
-            ]
+            values = wanted if isinstance(wanted, list | range) else [wanted]
+            needs[parent] = [kind.encode(value).item() for value in values]
         return needs
 
-    @property
+    @cached_property
     def size(self) -> float:
-        """The number of distinct candidates, or an upper bound where some are conditional."""
-        return math.prod(self.levels.tolist())
+        """The number of distinct candidates, or an upper bound if conditions are very many."""
+        parents = sorted({self.axes[name][0] for own in self._conditions.values() for name in own})
+        if not parents or math.prod(self.levels[parents].tolist()) > _MOST_BRANCHES:
+            return math.prod(self.levels.tolist())
+        options = [np.arange(self.low[axis], self.high[axis] + 1) for axis in parents]
+        chosen = np.array(list(itertools.product(*options)))
+        codes = np.tile(self.low, (len(chosen), 1))
+        codes[:, parents] = chosen
+        branches = np.unique(np.nan_to_num(self.blank_absent(codes), nan=np.inf), axis=0)
+        is_free = np.isfinite(branches)
+        is_free[:, parents] = False
+        return float(sum(math.prod(self.levels[free].tolist()) for free in is_free))
 
     def snap(self, points: Floats) -> Floats:
         """Codes for points of shape (n, dimensions)."""
-        return self._blank_absent(self._codes(points))
+        return self.blank_absent(self._codes(points))
 
     def _codes(self, points: Floats) -> Floats:
         codes = np.multiply(points, self._span, order="C")
@@ -137,7 +152,8 @@ class Space:
         np.maximum(codes, self.low, out=codes)
         return np.minimum(codes, self.high, out=codes)
 
-    def _blank_absent(self, codes: Floats) -> Floats:
+    def blank_absent(self, codes: Floats) -> Floats:
+        """Set to NaN, in place, the codes of parameters whose condition is not met."""
         for name, needs in self._conditions.items():
             for parent, indexes in needs.items():
                 absent = ~np.isin(codes[:, self._columns[parent]], indexes)
@@ -153,31 +169,43 @@ class Space:
         """How fast the codes of real parameters change with the point."""
         return self._span * np.where(self.log, codes, 1.0)
 
+    @property
+    def middle(self) -> Floats:
+        """The codes in the middle of each range, whatever the conditions are."""
+        return np.asarray(self._codes(np.full((1, self.dimensions), 0.5))[0])
+
+    def code(self, name: str, value: Any) -> Floats:
+        """The codes of one parameter's value, which may lie outside its range."""
+        if name not in self.parameters:
+            raise unknown("parameter", name, self.parameters)
+        try:
+            code = self.parameters[name].encode(value)
+            return code.reshape(self.low[self._columns[name]].shape).ravel()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name}={value!r} does not fit the space: {error}") from None
+
     def encode(self, params: Mapping[str, Any]) -> Floats:
         """The codes of one dict of values."""
         require(isinstance(params, Mapping), f"a point is a dict of values, not {params!r}")
-        codes = self.snap(np.full((1, self.dimensions), 0.5))
-        codes = np.where(np.isnan(codes), self.low, codes)
+        codes = self.middle[None]
         for name, value in params.items():
-            if name not in self.parameters:
-                raise unknown("parameter", name, self.parameters)
-            column = self._columns[name]
-            try:
-                code = self.parameters[name].encode(value).reshape(self.low[column].shape)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"{name}={value!r} does not fit the space: {error}") from None
-            inside = (self.low[column] <= code) & (code <= self.high[column])
-            whole = ~self.whole[column] | (code == np.floor(code))
-            require(np.all(inside & whole), f"{name}={value!r} lies outside the search space")
-            codes[0, column] = code
-        self._blank_absent(codes)
+            code, axes = self.code(name, value), self.axes[name]
+            inside = (self.low[axes] <= code) & (code <= self.high[axes])
+            require(inside.all(), f"{name}={value!r} lies outside the search space")
+            is_off_step = self.whole[axes] & (code % 1 > 0)
+            require(
+                not is_off_step.any(),
+                f"{name}={value!r} lies outside the search space: it is between two steps",
+            )
+            codes[0, axes] = code
+        self.blank_absent(codes)
         missing = [n for n in self.parameters if n not in params and self.present(codes, n)[0]]
         require(not missing, f"the point gives no value for {', '.join(missing)}")
         return np.asarray(codes[0])
 
     def nearest(self, wishes: Mapping[str, Any]) -> Params:
         """The point nearest to these values, and in the middle wherever they say nothing of use."""
-        codes = self._codes(np.full((1, self.dimensions), 0.5))
+        codes = self.middle[None]
         for name, wish in wishes.items():
             parameter, column = self.parameters[name], self._columns[name]
             if isinstance(parameter, Choice) and parameter.axis.ordered and isinstance(wish, Real):
@@ -187,7 +215,7 @@ class Space:
                 code = np.clip(code, self.low[column], self.high[column])
                 code = np.where(self.whole[column], np.round(code), code)
                 codes[0, column] = np.where(np.isnan(code), codes[0, column], code)
-        return self.rows(self._blank_absent(codes))[0]
+        return self.rows(self.blank_absent(codes))[0]
 
     def holds(self, params: Mapping[str, Any]) -> bool:
         try:
@@ -196,9 +224,14 @@ class Space:
             return False
         return True
 
+    def contains(self, codes: Floats) -> Flags:
+        """Flag the rows of codes that are in the space. NaN is within any range."""
+        is_off_step = self.whole & (np.floor(codes) < codes)
+        return np.asarray(~((codes < self.low) | (codes > self.high) | is_off_step).any(axis=1))
+
     def exists(self, codes: Floats, name: str) -> bool:
         """Whether the choices in one row of codes call for this parameter."""
-        return bool(self.present(self._blank_absent(codes[None].copy()), name)[0])
+        return bool(self.present(self.blank_absent(codes[None].copy()), name)[0])
 
     def present(self, codes: Floats, name: str) -> Flags:
         return ~np.isnan(codes[:, self._columns[name]].reshape(len(codes), -1)[:, 0])

@@ -218,10 +218,10 @@ class _GuidedSwarm:
 
     def _weights(self, codes: Floats) -> Floats:
         """Cheapness; but zero for a repeat, unless noise makes a second draw worth having."""
-        context = self._context
-        seen = (
-            codes if context.noisy else np.vstack([context.ranking.archive.codes[self._ids], codes])
-        )
+        context, archive = self._context, self._context.ranking.archive
+        taken = archive.in_state(State.PENDING, State.BLANK)[-_MOST_REMEMBERED:]
+        known = archive.codes[np.append(self._ids, taken)]
+        seen = codes if context.noisy else np.vstack([known, codes])
         # A fixed projection gives each row one number, which is quicker to sort than rows are.
         keys = (np.nan_to_num(seen, nan=-0.5) * np.sin(np.arange(1, seen.shape[1] + 1))).sum(axis=1)
         is_first = np.zeros(len(seen))

@@ -22,7 +22,9 @@ class State:
     RACED = 2  # An estimate, since it was given up part of the way.
     DOUBTED = 3  # An earlier search's value, of an objective that seems to have changed.
     PENDING = 4  # It has been asked for, and its result may take long.
-    BLANK = 5  # It has no value and awaits none: it was abandoned, or its earlier one is dropped.
+    BLANK = 5  # It has no value yet, or was abandoned, and is not to be asked for again.
+    FORGOTTEN = 6  # Its earlier value no longer counts, so it is as good as new.
+    OWN = (MEASURED, RACED)
 
 
 class Batch(NamedTuple):
@@ -151,7 +153,7 @@ class Archive:
     @property
     def has_any_answer(self) -> bool:
         """Whether any candidate was scored in full, or at least found to break a constraint."""
-        own = self.in_state(State.MEASURED, State.RACED)
+        own = self.in_state(*State.OWN)
         return bool(self.violation[own].any() or len(self.complete(own)))
 
     def in_state(self, *states: int) -> Ints:

@@ -6,6 +6,7 @@ from swarm.arrays import Floats, Ints
 
 _MOST_BEST = 2000
 _MOST_OTHERS = 3000
+_LEAST_GAP = 0.05  # Between points that are spread out, in root mean square over the axes.
 
 
 def shortlist(best_first: Ints) -> Ints:
@@ -29,3 +30,13 @@ def distinct_optima(best_first: Floats, count: int, radius: float) -> list[int]:
             shadowed |= near
             found += [] if near[:rank].any() else [rank]
     return found
+
+
+def spread_out(best_first: Floats, count: int) -> list[int]:
+    """The first `count` points, passing over any that is close to one already taken."""
+    taken: list[int] = []
+    is_free = np.ones(len(best_first), dtype=bool)
+    while len(taken) < count and is_free.any():
+        taken.append(int(is_free.argmax()))
+        is_free &= np.mean((best_first - best_first[taken[-1]]) ** 2, axis=1) > _LEAST_GAP**2
+    return taken

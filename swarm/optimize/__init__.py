@@ -51,6 +51,7 @@ def minimize(
     repair: Callable[[Params], Params] | None = None,
     noisy: bool | Noise = False,
     start: Sequence[Params] | Result | Location = (),
+    earlier: Any = None,
     curve: CountedEpoch | None = None,
     race: bool | float | Pruner = False,
     cost: Callable[[dict[str, Any]], Any] | None = None,
@@ -90,6 +91,8 @@ def minimize(
         repair: Turns each proposal into the candidate to evaluate.
         noisy: The objective gives different values at one point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
+        earlier: Evaluations that guide the search at no cost: a result, a journal, a run's
+            folder, a table, or a `swarm.Earlier`. They are never reported as its own.
         curve: The objective yields a loss after each epoch, and the "last" or the "best" counts.
         race: Prune poor candidates after a few folds or epochs. For folds, a number is how many
             standard deviations they may trail the best by. A `swarm.Pruner` sets another rule.
@@ -123,6 +126,7 @@ def minimize(
         repair=repair,
         noisy=noisy,
         start=start_points(start, space),
+        earlier=earlier,
         curve=curve,
         race=race,
         cost=cost,

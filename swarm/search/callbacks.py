@@ -10,7 +10,7 @@ from swarm.candidates.outcome import Outcome
 from swarm.space import Space
 
 if TYPE_CHECKING:
-    from swarm.search.loop import Search
+    from swarm.search.base import BaseSearch
 
 
 @dataclass(slots=True)
@@ -59,14 +59,14 @@ class Callback:
     9 evaluations
     """
 
-    def on_start(self, search: "Search") -> None:
+    def on_start(self, search: "BaseSearch") -> None:
         """Called before the first evaluation."""
 
-    def on_evaluations(self, search: "Search", evaluations: Evaluations) -> None:
+    def on_evaluations(self, search: "BaseSearch", evaluations: Evaluations) -> None:
         """Called as evaluations end, which on several workers is in no fixed order."""
 
-    def on_generation(self, search: "Search") -> None:
+    def on_generation(self, search: "BaseSearch") -> None:
         """Called once a generation has been told to the algorithm, and is in `search.result()`."""
 
-    def on_end(self, search: "Search", error: BaseException | None) -> None:
+    def on_end(self, search: "BaseSearch", error: BaseException | None) -> None:
         """Called however the search ends, with the exception that ended it, if any."""

@@ -4,8 +4,9 @@ import errno
 import re
 import signal
 import traceback
+from typing import Any
 
-from swarm.candidates.outcome import Outcome, failure
+from swarm.candidates.outcome import Outcome, failure, read_one
 from swarm.errors import one_line
 
 # Errors of the surroundings. Database and HTTP clients have their own classes, so names are used.
@@ -21,6 +22,15 @@ def failure_from(error: Exception | SystemExit, objectives: int, seconds: float 
     if is_disk_full or (isinstance(error, SystemExit) and _came_from_signal_handler(error)):
         raise error
     return failure(one_line(error), objectives, seconds, transient=_is_transient(error))
+
+
+def outcome_told(result: Any, objectives: int) -> Outcome:
+    """Interpret a result that is told: what an objective would return, or an exception."""
+    if isinstance(result, Outcome):
+        return result
+    if isinstance(result, Exception):
+        return failure_from(result, objectives)
+    return read_one(result, objectives)
 
 
 def _is_transient(error: BaseException) -> bool:

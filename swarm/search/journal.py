@@ -32,38 +32,60 @@ _FEWEST_PACKED_BITS = 1000
 def read_journal(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Read every whole record of a journal, as a dict.
 
-    A header comes first. The `record` of each other is search, evaluation, objective or finished.
+    A header comes first. The `record` of each other is search, evaluation, objective or finished,
+    or for asking and telling, campaign, trial or campaign_end.
 
     Raises:
         InputError: The file is no journal, is damaged, or is of a newer release.
     """
     with Path(path).open("rb") as lines:
-        for number, line in enumerate(lines, start=1):
-            is_ours = number > 1 or line[: len(_OPENING)] == _OPENING[: len(line)]
-            if is_ours and not line.endswith(b"\n"):
-                return  # Cut short by a kill or a full disk.
-            try:
-                record = json.loads(line)
-            except ValueError:
-                require(number == 1, f"line {number} of the journal {path} is damaged")
-                record = None
-            yield check_format(record, _KIND, path) if number == 1 else record
+        yield from _records(lines, path, 1)
+
+
+def _records(lines: Iterable[bytes], path: str | os.PathLike[str], first: int) -> Iterator[Record]:
+    for number, line in enumerate(lines, start=first):
+        is_ours = number > 1 or line[: len(_OPENING)] == _OPENING[: len(line)]
+        if is_ours and not line.endswith(b"\n"):
+            return  # Cut short by a kill or a full disk.
+        try:
+            record = json.loads(line)
+        except ValueError:
+            require(number == 1, f"line {number} of the journal {path} is damaged")
+            record = None
+        yield check_format(record, _KIND, path) if number == 1 else record
+
+
+def is_journal(path: Path) -> bool:
+    """Whether this is a file that begins as a journal does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_OPENING)) == _OPENING
 
 
 class Journal:
     """One writer's hold on a journal, which may serve many searches. Use it in a `with`.
+
+    It may be held again and again, and then reads only what others have added in between.
+
+    Args:
+        path: The file, which is made if there is none.
+        patience: Seconds to wait for another writer to let go.
 
     Attributes:
         searches: The `search` records, oldest first. A search has one for each of its budgets.
         evaluations: By search, the stored evaluations that stand.
         results: By search and budget, a digest of each different result that it has ended with.
         objectives: The `objective` records, one for each version of an objective.
+        campaigns: By campaign, all its records in order.
         checked: The version of each objective that was found to be current while this is open.
         failures_to_retry: How many failures no longer stand, since their search has finished.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | os.PathLike[str], patience: float = 0) -> None:
+        self.path, self._patience = Path(path), patience
+        self._bytes_known = self._lines_known = 0
+        self.campaigns: dict[str, list[Record]] = defaultdict(list)
         self.searches: list[Record] = []
         self.evaluations: dict[str, list[Record]] = defaultdict(list)
         self.results: dict[tuple[str, int], list[str]] = defaultdict(list)
@@ -79,7 +101,7 @@ class Journal:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(f"{self.path}.lock", timeout=0))
+                stack.enter_context(FileLock(f"{self.path}.lock", timeout=self._patience))
             except Timeout:
                 raise InputError(f"another search is writing to {self.path}") from None
             self.path.touch()
@@ -93,18 +115,30 @@ class Journal:
             # The searches of a study that was interrupted all count as interrupted.
             if kind is None or kind is SearchError:
                 self.write(self._finished)
+            self._finished = []
 
     def _load(self) -> None:
-        records = read_journal(self.path)
-        header = next(records, None)
+        """Read what has been written since the last hold, or all of it."""
+        file, start, lines_before = self._file, self._bytes_known, self._lines_known
+        require(
+            start <= os.fstat(file.fileno()).st_size,
+            f"{self.path} has lost records since it was opened",
+        )
+        file.seek(start)
+        records = _records(file, self.path, lines_before + 1)
+        header = None if start else next(records, None)
         for record in records:
             self._remember(record)
-        self._file.truncate(sum(len(line) for line in self._file if line.endswith(b"\n")))
-        self.id = header["id"] if header else uuid.uuid4().hex
-        if not header or header["version"] < stamp(_KIND)["version"]:
-            self._file.seek(0)  # Later versions only add records, and their header is as long.
-            self.write([stamp(_KIND) | {"id": self.id}])
-        self._file.seek(0, os.SEEK_END)
+        file.seek(start)
+        lengths = [len(line) for line in file if line.endswith(b"\n")]
+        file.truncate(start + sum(lengths))
+        if not start:
+            self.id = header["id"] if header else uuid.uuid4().hex
+            if not header or header["version"] < stamp(_KIND)["version"]:
+                file.seek(0)  # Later versions only add records, and their header is as long.
+                self.write([stamp(_KIND) | {"id": self.id}])
+        self._lines_known = max(lines_before + len(lengths), 1)
+        self._bytes_known = file.seek(0, os.SEEK_END)
 
     def _remember(self, record: Record) -> None:
         match record["record"]:
@@ -114,6 +148,8 @@ class Journal:
                 self.searches.append(record)
             case "objective":
                 self.objectives.append(record)
+            case "campaign" | "trial" | "campaign_end":
+                self.campaigns[record["campaign"]].append(record)
             case "finished":
                 self._drop_failures_that_may_have_passed(record["search"])
                 self.note_result(record)
@@ -144,7 +180,9 @@ class Journal:
         # It is five times as fast as json, and writes NaN and infinity as null.
         for record in records:
             self._file.write(to_json(record, inf_nan_mode="null") + b"\n")
+            self._lines_known += 1
         self._file.flush()
+        self._bytes_known = self._file.tell()
 
 
 def outcome_as_record(outcome: Outcome) -> Record:

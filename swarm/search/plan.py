@@ -13,7 +13,9 @@ from swarm.arrays import Floats, Params
 from swarm.candidates.constraints import constraint_amounts
 from swarm.candidates.ranking import Penalty
 from swarm.errors import InputError, one_line, require, unknown
+from swarm.fingerprint import fingerprint
 from swarm.parameters import Parameter
+from swarm.search.earlier import Earlier, EarlierEvaluations
 from swarm.search.learning_curves import CountedEpoch
 from swarm.search.pruning import EpochPruner, FoldPruner, Pruner
 from swarm.space import Space
@@ -116,6 +118,7 @@ class Plan:
     repair: Callable[[Params], Params] | None = None
     noisy: bool | Noise = False
     start: Sequence[Params] = ()
+    earlier: Any = None
     curve: CountedEpoch | None = None
     race: bool | float | Pruner = False
     cost: Callable[[dict[str, Any]], Any] | None = None
@@ -154,6 +157,16 @@ class Plan:
         self.suited_algorithm()
         for point in self.start:
             self.domain.encode(point)
+        if self.earlier is not None:
+            require(self.problems is None, "a batch of problems takes no earlier evaluations")
+            # Copies of the plan share this, and so read the source once.
+            object.__setattr__(self, "earlier", Earlier.of(self.earlier))
+            self.earlier.read(self.domain, self.value_names)
+
+    @property
+    def earlier_evaluations(self) -> EarlierEvaluations | None:
+        """What `earlier` holds, as codes of this space."""
+        return self.earlier.read(self.domain, self.value_names) if self.earlier else None
 
     def _check_curve(self) -> None:
         require(self.curve in ("last", "best"), f'curve is "last" or "best", not {self.curve!r}')
@@ -244,8 +257,9 @@ class Plan:
     def settings(self) -> dict[str, Any]:
         """Every field, spelt one way, so that equal searches compare equal."""
         given = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
-        # Stored searches that only minimise name no direction.
-        del given["direction"]
+        # A stored search names these two only if it uses them.
+        del given["direction"], given["earlier"]
+        given |= {"earlier": fingerprint(self.earlier_evaluations)} if self.earlier else {}
         given |= {"direction": self.directions} if self.maximises else {}
         space = list(self.space.items())  # The order of the axes changes the result.
         return given | {"space": space, "algorithm": self.optimiser, "noisy": self.noise}

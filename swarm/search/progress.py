@@ -4,8 +4,8 @@ import logging
 import sys
 from typing import Any
 
+from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback, Evaluations
-from swarm.search.loop import Search
 
 _log = logging.getLogger(__name__)
 
@@ -34,14 +34,14 @@ class ProgressBar(Callback):
         is_visible = sys.stderr and sys.stderr.isatty() if shown is None else shown
         return [cls(shown)] if is_visible else []
 
-    def on_start(self, search: Search) -> None:
+    def on_start(self, search: BaseSearch) -> None:
         total = search.plan.budget * (search.plan.problems or 1)
         self._bar = progress_bar(search.origin.name, total, self._shown)
 
-    def on_evaluations(self, search: Search, evaluations: Evaluations) -> None:
+    def on_evaluations(self, search: BaseSearch, evaluations: Evaluations) -> None:
         self._bar.update(len(evaluations))
 
-    def on_end(self, search: Search, error: BaseException | None) -> None:
+    def on_end(self, search: BaseSearch, error: BaseException | None) -> None:
         self._bar.close()
 
 
@@ -51,13 +51,13 @@ class ReplayNotice(Callback):
     def __init__(self) -> None:
         self._replayed = self._announced = 0
 
-    def on_evaluations(self, search: Search, evaluations: Evaluations) -> None:
+    def on_evaluations(self, search: BaseSearch, evaluations: Evaluations) -> None:
         if evaluations.replayed:
             self._replayed += len(evaluations)
         elif self._replayed and not self._announced:
             self.on_end(search, None)
 
-    def on_end(self, search: Search, error: BaseException | None) -> None:
+    def on_end(self, search: BaseSearch, error: BaseException | None) -> None:
         if self._replayed > self._announced:
             announce_replay(search.origin.name, self._replayed)
             self._announced = self._replayed

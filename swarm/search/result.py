@@ -11,7 +11,7 @@ import numpy as np
 from swarm.algorithms import Algorithm
 from swarm.arrays import Array, Floats, Ints, Params
 from swarm.candidates import pareto
-from swarm.candidates.archive import Archive
+from swarm.candidates.archive import Archive, State
 from swarm.candidates.outcome import Detail
 from swarm.candidates.peaks import distinct_optima, shortlist
 from swarm.errors import SearchError
@@ -104,12 +104,12 @@ class Result:
 
     def evaluations(self) -> list[tuple[Params, Detail]]:
         """What the objective was given, in order, with each status, reason and notes."""
-        return [
-            (params, details.get(row, Detail()))
-            for entry in self._archive.entries
-            for details in [entry.outcomes.times(self.plan.signs).details]
-            for row, params in enumerate(self._params(entry.ids))
-        ]
+        evaluations = []
+        for entry in self._archive.entries:
+            details = entry.outcomes.times(self.plan.signs).details
+            rows = enumerate(self._params(entry.ids))
+            evaluations += [(params, details.get(row, Detail())) for row, params in rows]
+        return evaluations
 
     @cached_property
     def _feasible(self) -> Ints:
@@ -129,10 +129,11 @@ class Result:
     @property
     def closest(self) -> Closest | None:
         """The point of least violation when none was feasible. It is not a solution."""
-        violation = self._archive.violation[self._eligible]
+        own = self._eligible[np.isin(self._archive.state[self._eligible], State.OWN)]
+        violation = self._archive.violation[own]
         if self.feasible or not violation.any():
             return None
-        least = self._eligible[violation > 0][violation[violation > 0].argmin()]
+        least = own[violation > 0][violation[violation > 0].argmin()]
         return Closest(self._params([least])[0], float(self._archive.violation[least]))
 
     @property

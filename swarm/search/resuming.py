@@ -7,11 +7,11 @@ from swarm.candidates.archive import Batch
 from swarm.candidates.outcome import Outcome
 from swarm.errors import SearchError
 from swarm.fingerprint import fingerprint, plain
+from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback, Evaluations
 from swarm.search.evaluation import Dispatcher
 from swarm.search.identity import ObjectiveIdentity
 from swarm.search.journal import Journal, outcome_as_record, outcome_of, packed, unpacked
-from swarm.search.loop import Search
 from swarm.search.plan import Plan
 from swarm.search.rescoring import current_version
 from swarm.search.result import Origin
@@ -97,10 +97,10 @@ class JournalledSearch(Callback):
                 self._repeat_of[first + row] = repeat
         return outcomes
 
-    def on_start(self, search: Search) -> None:
+    def on_start(self, search: BaseSearch) -> None:
         self._running.touch()
 
-    def on_evaluations(self, search: Search, evaluations: Evaluations) -> None:
+    def on_evaluations(self, search: BaseSearch, evaluations: Evaluations) -> None:
         if evaluations.replayed:
             self._replayed += len(evaluations)
             return
@@ -120,7 +120,7 @@ class JournalledSearch(Callback):
             records.append(record | outcome_as_record(outcome))
         self._journal.write(records)
 
-    def on_end(self, search: Search, error: BaseException | None) -> None:
+    def on_end(self, search: BaseSearch, error: BaseException | None) -> None:
         self._running.unlink(missing_ok=True)
         # A false start counts as finished, so that a rerun tries its failed points again.
         is_false_start = isinstance(error, SearchError) and not search.archive.has_any_answer

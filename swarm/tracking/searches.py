@@ -14,9 +14,9 @@ import pandas as pd
 
 from swarm.errors import TrackingError
 from swarm.formats import read_json, write_json
+from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback
 from swarm.search.history import history_table
-from swarm.search.loop import Search
 from swarm.search.summary import Summary, summarise, table_of
 from swarm.tracking import Tracking
 from swarm.tracking.failures import OutageError
@@ -57,7 +57,7 @@ class SearchRun:
         self._logged_rows = self._logged_entries = 0
         self._best, self._generation, self._sign = math.inf, -1, summary.signs.item(0)
 
-    def follow(self, search: Search) -> None:
+    def follow(self, search: BaseSearch) -> None:
         """Log what is new."""
         if self.run_id:
             entries = search.archive.entries[self._logged_entries :]
@@ -122,14 +122,14 @@ class Recorder(Callback):
         self._run: SearchRun | None = None
         self._due, self._has_warned = -math.inf, False
 
-    def on_start(self, search: Search) -> None:
+    def on_start(self, search: BaseSearch) -> None:
         self._opening = summarise(search.results(), self._tracking.labels)
         self._identity = self._opening.identity or uuid.uuid4().hex
         if not self._tracking.address.startswith("http"):
             Store(self._tracking)  # Anything but a server is refused at once if it will not open.
         self.on_generation(search)
 
-    def on_generation(self, search: Search) -> None:
+    def on_generation(self, search: BaseSearch) -> None:
         """Log what is new, if that was not done a moment ago."""
         if (started := time.monotonic()) < self._due:
             return
@@ -145,7 +145,7 @@ class Recorder(Callback):
             self._has_warned = True
             self._due = time.monotonic() + 10 * max(_FLUSH_SECONDS, time.monotonic() - started)
 
-    def on_end(self, search: Search, error: BaseException | None) -> None:
+    def on_end(self, search: BaseSearch, error: BaseException | None) -> None:
         status = "KILLED" if type(error) is KeyboardInterrupt else "FAILED" if error else "FINISHED"
         results = search.results()
         summary = summarise(results, self._tracking.labels)

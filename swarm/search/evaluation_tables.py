@@ -1,0 +1,196 @@
+"""Matching a table of evaluations, as people and other tools save them, to a search space."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from swarm.arrays import Floats
+from swarm.data.cells import Names, as_numbers, name_key, name_words
+from swarm.data.table import some, table_of_frame
+from swarm.errors import InputError, require
+from swarm.fingerprint import plain
+from swarm.parameters import Choice, Parameter
+from swarm.space import Space
+
+# What our history, Optuna, scikit-learn, MLflow and Ray Tune put before a parameter's name.
+_PREFIXES = ("param_", "params_", "params.", "config/")
+_UNIT = re.compile(r"\s*[(\[].*[)\]]\s*$")
+_UNFINISHED = r"fail(ed)?|raced|pruned|killed"
+# Columns of numbers that count rows or time them, and are nobody's objective.
+_BOOKKEEPING = re.compile(
+    r"(trial|run|row|experiment|sample)? ?(number|no|id|index|#)?|unnamed.*|evaluation|generation"
+    r"|particle|candidate|violation|seconds"
+)
+_NOT_AN_OPTION = np.inf
+
+
+class EvaluationTable(NamedTuple):
+    """The successful evaluations of a table.
+
+    Attributes:
+        codes: NaN where the table gives no value, and infinite for an option that is no choice.
+            They may lie outside the space's ranges, or between its steps.
+    """
+
+    codes: Floats
+    values: Floats
+    violation: Floats
+
+    @classmethod
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        space: Space,
+        value_names: Sequence[str],
+        value: str | Sequence[str] | None,
+        assume: Mapping[str, Any],
+    ) -> "EvaluationTable":
+        """Read a frame. `value` and `assume` are as in `swarm.Earlier`.
+
+        Raises:
+            InputError: It has no parameter of the space, no clear column of values, or no value.
+        """
+        require(len(frame), "the table of earlier evaluations is empty")
+        frame = frame.rename(columns=str).reset_index(drop=True)
+        require(frame.columns.is_unique, "two columns of the earlier evaluations share a name")
+        columns = {name: own for name in space.parameters if (own := _column_of(name, frame))}
+        require(
+            columns,
+            f"no column of the earlier evaluations is named after a parameter"
+            f" ({some(space.parameters)}); they have {some(frame.columns)}",
+        )
+        others = frame.drop(columns=list(set(columns.values())))
+        scored = _value_columns(others, value_names, value)
+        values = np.column_stack([_numbers(frame[column]) for column in scored])
+        is_sound = np.isfinite(values).all(axis=1)
+        for column in others.columns.intersection(["status", "state"]):
+            is_sound &= ~frame[column].map(str).str.fullmatch(_UNFINISHED, case=False).to_numpy()
+        require(is_sound.any(), f"no earlier evaluation has a number in {some(scored)}")
+        frame = frame[is_sound]
+        codes = np.full((len(frame), space.dimensions), np.nan)
+        for name, column in columns.items():
+            codes[:, space.axes[name]] = codes_of(frame[column], space.parameters[name])
+        for name, assumed in assume.items():
+            code, own = space.code(name, assumed), codes[:, space.axes[name]]
+            codes[:, space.axes[name]] = np.where(np.isnan(own), code, own)
+        violation = _numbers(frame["violation"]) if "violation" in others else np.zeros(len(frame))
+        return cls(codes, values[is_sound], np.nan_to_num(violation))
+
+    def points_in(self, space: Space) -> Floats:
+        """The codes, once it is known that each row is a whole point of the space.
+
+        Raises:
+            InputError: One is not. The message names the parameter.
+        """
+        codes = space.blank_absent(self.codes + 0.0)
+        due = space.blank_absent(np.where(np.isnan(codes), space.low, codes))
+        for name, axes in space.axes.items():
+            own = np.full_like(codes, np.nan)
+            own[:, axes] = codes[:, axes]
+            lacking = int((np.isnan(codes) & ~np.isnan(due))[:, axes].any(axis=1).sum())
+            outside = int(np.sum(~space.contains(own)))
+            require(not lacking, f"{lacking} rows give no {name}; name it in Earlier(assume=...)")
+            require(
+                not outside,
+                f"in {outside} rows, {name} lies outside the search space;"
+                " widen that, or pass the table as earlier=",
+            )
+        return codes
+
+
+def _column_of(name: str, frame: pd.DataFrame) -> str | None:
+    """The column for `name`, whatever its case and spacing, or a unit in brackets after it."""
+    for exact in (*(prefix + name for prefix in _PREFIXES), name):
+        if exact in frame:
+            return exact
+    alike = [column for column in frame if name_words(_UNIT.sub("", column)) == name_words(name)]
+    require(len(alike) < 2, f"{name} could be any of the columns {some(alike)}")
+    return alike[0] if alike else None
+
+
+def _value_columns(
+    others: pd.DataFrame, value_names: Sequence[str], given: str | Sequence[str] | None
+) -> list[str]:
+    count = len(value_names)
+    if given is not None:
+        names = [given] if isinstance(given, str) else list(given)
+        require(len(names) == count, f"value names {len(names)} columns for {count} objectives")
+        return [_column_of(name, others) or Names(others).find(name) for name in names]
+    numbered = [[f"{word}_{index}" for index in range(count)] for word in ("value", "values")]
+    for usual in (value_names, *numbered):
+        found = [column for name in usual if (column := _column_of(name, others))]
+        if len(found) == count and f"{usual[0].removesuffix('0')}{count}" not in others:
+            return found
+    numeric = [
+        column
+        for column in others
+        if not _BOOKKEEPING.fullmatch(name_words(column))
+        and np.isfinite(_numbers(others[column])).any()
+    ]
+    if count > 1 or len(numeric) != 1:
+        raise InputError(
+            f"say which column of the earlier evaluations holds {some(value_names)}, as in"
+            f" Earlier(..., value=NAME) or earlier.value=NAME; those with numbers: "
+            + (some(numeric) or "none")
+        )
+    return numeric
+
+
+def _numbers(column: "pd.Series[Any]") -> Floats:
+    """Cells as floats, and NaN where there is no number. Text is read as a file's would be."""
+    column = column.infer_objects()
+    if column.dtype.kind not in "fiub":
+        text = column.map(str, na_action="ignore").astype("str").to_frame("cells")
+        column = as_numbers(table_of_frame(text).frame["cells"])
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def codes_of(column: "pd.Series[Any]", parameter: Parameter) -> Floats:
+    """A row of codes for each cell, as `EvaluationTable.codes` has them."""
+    width = parameter.size or 1
+    if parameter.size:
+        items = [item for cell in column for item in _items(cell, width)]
+        column = pd.Series(items, dtype=object)
+    if isinstance(parameter, Choice):
+        codes = _option_indexes(column, parameter.options)
+    elif parameter.axis.ordered:
+        codes = parameter.encode(_numbers(column))
+    else:
+        codes = _option_indexes(column, (False, True))
+    return codes.reshape(-1, width)
+
+
+def _items(cell: Any, size: int) -> list[Any]:
+    """The entries of an array, which a file holds as text. One of another size says nothing."""
+    items = re.findall(r"[^\s,\[\]()'\"]+", cell) if isinstance(cell, str) else plain(cell)
+    return items if isinstance(items, list) and len(items) == size else [None] * size
+
+
+def _option_indexes(column: "pd.Series[Any]", options: Sequence[Any]) -> Floats:
+    """An option that is spelt exactly comes before one that is only much the same."""
+    spellings: dict[str, float] = {}
+    for index, option in enumerate(options):
+        spellings.setdefault(json.dumps(plain(option)), index)
+    for index, option in enumerate(options):
+        for alike in (option, str(option), *([int(option)] if isinstance(option, bool) else [])):
+            spellings.setdefault(_label(alike), index)
+    spellings.setdefault("null", np.nan)
+    cells = [None if cell is pd.NA else plain(cell) for cell in column]
+    return np.array(
+        [spellings.get(json.dumps(c), spellings.get(_label(c), _NOT_AN_OPTION)) for c in cells],
+        dtype=float,
+    )
+
+
+def _label(value: Any) -> str:
+    """Text that is equal for 1 and "1.0", for True and "TRUE", and for "ReLU " and "relu"."""
+    value = plain(value)
+    text = name_key(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    try:
+        return f"~{float(text)}"
+    except ValueError:
+        return f"~{text}"
