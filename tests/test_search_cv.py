@@ -16,7 +16,13 @@ from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import accuracy_score, make_scorer, mean_pinball_loss
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RandomizedSearchCV,
+    cross_val_score,
+)
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
@@ -36,7 +42,7 @@ ALPHAS = {"alpha": stats.loguniform(1e-4, 1e3)}
 
 @parametrize_with_checks(
     [
-        SwarmSearchCV(Ridge(), {"alpha": [0.1, 1.0]}, cv=2),
+        SwarmSearchCV(Ridge(), param_distributions={"alpha": [0.1, 1.0]}, n_iter=2, cv=2),
         SwarmSearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2, error_score="raise"),
     ],
     expected_failed_checks=lambda _: {
@@ -130,6 +136,40 @@ def test_every_kind_of_space():
     assert {frozenset(p) for p in search.cv_results_["params"]} == set(map(frozenset, branches))
     assert search.best_score_ > 0.95 and list(search.classes_) == [0, 1, 2]
     assert (pickle.loads(pickle.dumps(search)).predict(IRIS[0]) == search.predict(IRIS[0])).all()
+
+
+def test_changing_the_class_name_of_a_randomized_search_is_enough():
+    theirs = RandomizedSearchCV(Ridge(), ALPHAS, n_iter=7, pre_dispatch=3, random_state=1)
+    ours = clone(SwarmSearchCV(**theirs.get_params(deep=False)))
+    assert theirs.get_params().keys() <= ours.get_params().keys()
+    native = SwarmSearchCV(Ridge(), ALPHAS, 7, random_state=1).fit(*DIABETES)
+    assert ours.fit(*DIABETES).cv_results_["params"] == native.cv_results_["params"]
+    assert len(ours.set_params(n_iter=3).fit(*DIABETES).cv_results_["params"]) == 3
+    for clash in {"budget": 5}, {"space": ALPHAS}, {"param_distributions": None}:
+        with pytest.raises(ValueError, match=r"^give "):
+            clone(ours).set_params(**clash).fit(*DIABETES)
+
+
+class LayerSizes:
+    def rvs(self, random_state):
+        return tuple(random_state.randint(2, 5, size=2).tolist())
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        {},
+        [{}, {"constant": range(3)}],
+        {"constant": pd.Series([3.0, 1.0, 2.0])},
+        {"constant": LayerSizes()},
+        {"constant": stats.rv_discrete(values=([1, 5], [0.5, 0.5]))},
+        {"constant": stats.norm},
+        {"constant": stats.randint(3, 4)},
+    ],
+)
+def test_any_space_that_a_randomized_search_takes(space):
+    search = SwarmSearchCV(DummyRegressor(), space, n_iter=3, cv=2).fit(*DIABETES)
+    assert search.best_score_ == cross_val_score(DummyRegressor(), *DIABETES, cv=2).mean()
 
 
 def test_a_precomputed_kernel_and_no_target():

@@ -3,7 +3,7 @@
 import difflib
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,21 +18,23 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import check_random_state, indexable
 
 from swarm.algorithms import Algorithm
-from swarm.errors import SearchError, unknown
+from swarm.errors import SearchError, require, unknown
 from swarm.models import priors
 from swarm.models.cross_validation import RoundRange
 from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
 from swarm.search_cv.folds import EstimatorValidation, FitAborted
-from swarm.search_cv.spaces import estimator_params, parameters_of
+from swarm.search_cv.spaces import GivenSpace, estimator_params, parameters_of
 from swarm.search_cv.starts import booster_starts, branch_starts
 from swarm.search_cv.trees import is_boosted, most_trees, readable_rounds
 from swarm.space import Space
 
+_USUAL_BUDGET = 100
+
 
 class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
-    """Use it as you would `RandomizedSearchCV`.
+    """A swarm search of an estimator's parameters, which stands in for `RandomizedSearchCV`.
 
     >>> import swarm
     >>> from scipy.stats import loguniform
@@ -59,13 +61,16 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         tracking: As in `swarm.minimize`, like `algorithm`, `race`, `stop`, `journal`,
             `in_flight` and `timeout`.
         verbose: Show a progress bar.
+        param_distributions: `RandomizedSearchCV`'s name for `space`.
+        n_iter: Its name for `budget`.
+        pre_dispatch: Has no effect, since each worker gets the data only once.
     """
 
     def __init__(
         self,
         estimator: Any,
-        space: Mapping[str, Any] | Sequence[Mapping[str, Any]],
-        budget: int = 100,
+        space: GivenSpace | None = None,
+        budget: int = _USUAL_BUDGET,
         cv: Any = 5,
         scoring: Any = None,
         random_state: Any = 0,
@@ -82,6 +87,9 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         error_score: Any = np.nan,
         return_train_score: bool = False,
         verbose: int = 0,
+        param_distributions: GivenSpace | None = None,
+        n_iter: int | None = None,
+        pre_dispatch: int | str = "2*n_jobs",
     ) -> None:
         super().__init__(
             estimator,
@@ -90,16 +98,26 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             refit=refit,
             cv=cv,
             verbose=verbose,
+            pre_dispatch=pre_dispatch,
             error_score=error_score,
             return_train_score=return_train_score,
         )
         self.space, self.budget, self.random_state = space, budget, random_state
+        self.param_distributions, self.n_iter = param_distributions, n_iter
         self.algorithm, self.race, self.stop = algorithm, race, stop
         self.tracking, self.journal = tracking, journal
         self.in_flight, self.timeout = in_flight, timeout
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:  # noqa: N803
-        """`groups` goes to the splitter, and other `params` to the estimator's `fit`."""
+        """Search, and then refit the best candidate on all the rows.
+
+        Args:
+            X: The features, in any form that the estimator takes, like the target `y`.
+            params: `groups` goes to the splitter, and the others to the estimator's `fit`.
+
+        Raises:
+            InputError: The space or a setting of the search is wrong. It is a `ValueError`.
+        """
         scorer, metric = self._get_scorers()
         x, y = indexable(X, y)
         routed = self._get_routed_params_for_fit(params)
@@ -149,8 +167,18 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             named = {name: name for name in self.scoring}
         return {name: check_scoring(self.estimator, one) for name, one in named.items()}
 
+    def _space_and_budget(self) -> tuple[GivenSpace, int]:
+        """Each of them, under whichever of its two names it was given."""
+        spaces = [given for given in (self.space, self.param_distributions) if given is not None]
+        require(len(spaces) == 1, "give the search space once, as space or param_distributions")
+        if self.n_iter is None:
+            return spaces[0], self.budget
+        require(self.budget in (_USUAL_BUDGET, self.n_iter), "give budget or n_iter, not both")
+        return spaces[0], self.n_iter
+
     def _plan(self, fit_params: Mapping[str, Any]) -> tuple[Plan, RoundRange | None]:
-        given, booster = parameters_of(self.space), is_boosted(self.estimator)
+        given_space, budget = self._space_and_budget()
+        given, booster = parameters_of(given_space), is_boosted(self.estimator)
         trees = readable_rounds(self.estimator, given, fit_params)
         parameters = {name: p for name, p in given.items() if not trees or name != trees.name}
         space, current = Space(parameters), self.estimator.get_params()
@@ -172,14 +200,14 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         plan = Plan(
             parameters,
             algorithm=self.algorithm,
-            budget=self.budget,
+            budget=budget,
             seed=int(seed),
             stop=self.stop,
             # A function may choose by any score of any fold, so it needs them all.
             race=False if callable(self.refit) else self.race,
             in_flight=self.in_flight,
             timeout=self.timeout,
-            start=branch_starts(parameters, self.budget, int(seed)) or start,
+            start=branch_starts(parameters, budget, int(seed)) or start,
         )
         return plan, trees
 
