@@ -33,12 +33,12 @@ def _seconds_an_evaluation(task: TuningTask) -> float:
 
 def time_limit(task: TuningTask) -> float:
     _ = task.arrays  # Read here, so that no tool's time includes it.
-    return EVALUATIONS * cached(f"cost {task.name}", lambda: forked(_seconds_an_evaluation, task))
+    return EVALUATIONS * cached(f"cost {task}", lambda: forked(_seconds_an_evaluation, task))
 
 
 def run(tool: str, task: TuningTask, share: float = 1.0, seed: int = 0) -> dict:
     limit = share * time_limit(task)
-    return cached(f"{tool} {task.name} {seed}", lambda: forked(timed, tool, task, seed, limit))
+    return cached(f"{tool} {task} {seed}", lambda: forked(timed, tool, task, seed, limit))
 
 
 def curve(task: TuningTask, one_run: dict) -> pd.Series:

@@ -38,10 +38,14 @@ class TuningTask:
     name: str
     library: str
     held_out: bool
+    rows: int = TRAINING_ROWS
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.library} {self.rows}"
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        return pd.read_csv(self._folder / f"{self.name}.csv.gz", nrows=TRAINING_ROWS + TEST_ROWS)
+        return pd.read_csv(self._folder / f"{self.name}.csv.gz", nrows=self.rows + TEST_ROWS)
 
     @property
     def _folder(self) -> Path:
@@ -60,13 +64,13 @@ class TuningTask:
             frame[name] = pd.factorize(frame[name], sort=True)[0]
         y = frame.pop("target").to_numpy()
         y = y if self.metric == "rmse" else np.unique(y, return_inverse=True)[1]
-        x, cut = frame.to_numpy(float), TRAINING_ROWS
+        x, cut = frame.to_numpy(float), self.rows
         return [x[:cut], y[:cut], x[cut:], y[cut:]]
 
     @cached_property
     def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The tables come shuffled."""
-        fold = np.arange(TRAINING_ROWS) % FOLDS
+        fold = np.arange(self.rows) % FOLDS
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
 
     @property
@@ -103,3 +107,5 @@ TASKS = {
     name: TuningTask(name, ("lightgbm", "xgboost")[place % 2], held_out=name in HELD_OUT)
     for place, name in enumerate(DESIGN + HELD_OUT)
 }
+# Here the deepest trees, which cost the most, are the best.
+DEEP = TuningTask("protein_casp", "xgboost", held_out=False, rows=4000)
