@@ -72,9 +72,7 @@ POOL = [
 def dataset_of(table: BenchmarkTable) -> Dataset:
     training, test = map(str, table.files())
     kind = "numbers" if table.kind == "regression" else "classes"
-    settings = DataSettings(
-        path=training, test_path=test, target=TARGET, kind=kind, split="blocks", folds=5
-    )
+    settings = DataSettings(path=training, test_path=test, target=TARGET, kind=kind, folds=5)
     return prepare(settings)[0]
 
 

@@ -12,5 +12,8 @@ time_limit: null  # seconds for all the fitting, roughly; the result then depend
 latency_ms: null  # the most milliseconds that the model may take to predict one row
 calibrate: true   # soften or sharpen the probabilities, where validation shows a gain
 thresholds: true  # fit which class is predicted to the metric; false predicts the likeliest
+# Predict a row that repeats training rows from their targets, where validation shows a gain. null
+# does so with data.test_path; the default split tests on rows that have no copy in training.
+recall: null
 refit: false      # after scoring, fit the model anew on all rows, the test rows included
 threads: 1        # threads of one fit

@@ -25,6 +25,7 @@ from swarm.models.metrics import metric_for
 from swarm.models.model import LearnerModel, ModelPart
 from swarm.models.pool import Candidate, CandidatePool
 from swarm.models.portfolio import modelled_cost, portfolio_for
+from swarm.models.recall import RowMemory, best_prior_weight
 from swarm.models.uncertainty import gain_in_standard_errors
 from swarm.search.plan import Plan, Stop
 from swarm.workers import Workers
@@ -60,12 +61,14 @@ class Blend:
         averages_folds: Whether a member is the mean of its fold models and of its refit on all the
             rows, or that refit alone.
         stretch: The factor and the offset that are applied to the mean.
+        prior_weight: That of the model's `RowMemory`, or None if it is to have none.
     """
 
     pool: CandidatePool
     members: Sequence[BlendMember]
     averages_folds: bool
     stretch: tuple[float, float] = (1.0, 0.0)
+    prior_weight: float | None = None
 
     @cached_property
     def out_of_fold(self) -> Floats:
@@ -94,7 +97,8 @@ class Blend:
             own = weight * REFIT_SHARE if folds else weight
             parts.append(ModelPart(candidate.family, pool.refitted_learner(candidate), own))
             parts += [ModelPart(candidate.family, f, (weight - own) / len(folds)) for f in folds]
-        return LearnerModel(parts, training.encoder, training.target, offset=offset)
+        memory = RowMemory.of(training, self.prior_weight) if self.prior_weight else None
+        return LearnerModel(parts, training.encoder, training.target, offset=offset, memory=memory)
 
 
 @dataclass(frozen=True)
@@ -207,7 +211,11 @@ class BlendSearch:
         members = [BlendMember(candidates[i], float(weights[i])) for i in chosen]
         # In time order, a fold's model has not seen the latest rows, which matter most.
         averages_folds = has_time and not self.training.forward
-        return Blend(self.pool, members, averages_folds, best_stretch(self.loss, weights @ terms))
+        blend = Blend(self.pool, members, averages_folds, best_stretch(self.loss, weights @ terms))
+        if not self.settings.recall:
+            return blend
+        prior_weight = best_prior_weight(self.training, self.loss, weights @ terms)
+        return replace(blend, prior_weight=prior_weight)
 
     def best_alone(self, candidates: Sequence[Candidate]) -> Blend:
         """Return the recipe of one fit of the candidate with the lowest loss."""

@@ -27,6 +27,7 @@ class BlendSettings:
     latency_ms: float | None = None
     calibrate: bool = True
     thresholds: bool = True
+    recall: bool | None = None
     refit: bool = False
     threads: int = 1
 

@@ -17,9 +17,11 @@ from swarm.formats import write_json
 from swarm.models.decisions import DecisionRule, tempered
 from swarm.models.families import learner_class
 from swarm.models.learner import Learner
+from swarm.models.recall import RowMemory
 from swarm.plugins import is_reference
 
 _PARTS = "parts"
+_MEMORY_FILE = "recall.npz"
 
 
 class ModelPart(NamedTuple):
@@ -51,6 +53,7 @@ class LearnerModel(TablePredictor):
         target: What is predicted.
         decimal: The decimal mark of the training files.
         offset: What is added to a predicted number.
+        memory: The training rows to recall, if any are.
         temperature: What calibrates the probabilities. Thresholds are in the `target`.
     """
 
@@ -59,6 +62,7 @@ class LearnerModel(TablePredictor):
     target: Target
     decimal: str | None = None
     offset: float = 0.0
+    memory: RowMemory | None = None
     temperature: float = 1.0
 
     @property
@@ -69,7 +73,10 @@ class LearnerModel(TablePredictor):
 
     def predict_encoded(self, features: Floats) -> Floats:
         shares = (part.weight * part.learner.predict(features) for part in self.parts)
-        return tempered(sum(shares, start=next(shares)) + self.offset, self.temperature)
+        predicted = sum(shares, start=next(shares)) + self.offset
+        if self.memory:
+            predicted = self.memory.adjusted(features, predicted)
+        return tempered(predicted, self.temperature)
 
     def with_rule(self, rule: DecisionRule) -> "LearnerModel":
         """Return the model with this calibration and these thresholds."""
@@ -79,6 +86,7 @@ class LearnerModel(TablePredictor):
     def save(self, folder: Path) -> None:
         """Write model.json. One learner's files lie beside it; a blend has a folder for each."""
         shutil.rmtree(folder / _PARTS, ignore_errors=True)
+        (folder / _MEMORY_FILE).unlink(missing_ok=True)
         if len(self.parts) == 1 and self.parts[0].weight == 1:
             about, places = {"task": "boosting", **self.parts[0].description()}, [folder]
         else:
@@ -86,7 +94,10 @@ class LearnerModel(TablePredictor):
             about = {"task": "table", _PARTS: described, "offset": self.offset}
             places = _places(folder, len(described))
         about |= {"encoder": self.encoder, "decimal": self.decimal, "target": vars(self.target)}
-        write_json(folder / "model.json", about | {"temperature": self.temperature}, "model")
+        about |= {"temperature": self.temperature, "recalls": bool(self.memory)}
+        write_json(folder / "model.json", about, "model")
+        if self.memory:
+            self.memory.save(folder / _MEMORY_FILE)
         for part, place in zip(self.parts, places, strict=True):
             place.mkdir(parents=True, exist_ok=True)
             part.learner.save(place)
@@ -118,7 +129,8 @@ class LearnerModel(TablePredictor):
                 raise InputError(f"cannot load {place} ({one_line(error)[:120]})") from error
             parts.append(ModelPart(about["library"], learner, about.get("weight", 1.0)))
         fitted = {name: stored[name] for name in ("offset", "temperature") if name in stored}
-        return cls(parts, encoder, target, stored["decimal"], **fitted)
+        memory = RowMemory.load(folder / _MEMORY_FILE) if stored.get("recalls") else None
+        return cls(parts, encoder, target, stored["decimal"], memory=memory, **fitted)
 
 
 def _places(folder: Path, count: int) -> list[Path]:

@@ -83,7 +83,8 @@ class BlendEstimator(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
         limits = {name: getattr(self, name) for name in ("metric", "time_limit", "latency_ms")}
-        settings = validated(BlendSettings, self._further("task", limits) | limits, "task")
+        given = {"recall": True} | self._further("task", limits) | limits
+        settings = validated(BlendSettings, given, "task")
         training, data = self._training(frame, y, sample_weight, groups, seed)
         settings.check_against(training)
         with (

@@ -1,6 +1,7 @@
 """A closer look at the final model: its errors on the test rows, and the features that it uses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,7 @@ def _contributions(model: LearnerModel, sample: Floats) -> dict[str, pd.DataFram
     if is_one and (sizes := model.parts[0].learner.contributions(sample)) is not None:
         measured = {SHAP: sizes}
     elif not is_one and sample.shape[1] <= _MOST_SHUFFLED_FEATURES:
-        measured = {SHUFFLED: _changes_when_shuffled(model, sample)}
+        measured = {SHUFFLED: _changes_when_shuffled(replace(model, memory=None), sample)}
     else:
         return {}
     return {"contributions": pd.DataFrame({"feature": model.encoder.names, **measured})}

@@ -165,6 +165,7 @@ def evaluate(
                 examiner.score_unseen_groups(columns, final) if random_split else None
             ),
             features=len(columns),
+            recalled_rows=len(model.memory.hashes) if model.memory else None,
             temperature=model.temperature if model.temperature != 1 else None,
             class_weights=model.target.class_weights,
         ),

@@ -30,14 +30,18 @@ class SupervisedMetrics(ModelMetrics):
     """The scores, and the count of `features`.
 
     `model_params` is all that one booster's library was given, and `members` describes a blend.
-    `is_start` says that the search showed no gain, so that its start was handed over. A fitted
-    `temperature` and `class_weights`, in the order of the classes, are those of `DecisionRule`.
+    `is_start` says that the search showed no gain, so that its start was handed over;
+    `start_validation` is that start's score, to set beside `validation`. A fitted `temperature` and
+    `class_weights`, in the order of the classes, are those of `DecisionRule`. `recalled_rows`
+    counts the distinct training rows in the model's `RowMemory`.
     """
 
     model_params: Shared[dict[str, Any] | None] = None
     members: Shared[list[dict[str, Any]] | None] = None
     features: Shared[int]
     is_start: Shared[bool] = False
+    start_validation: Shared[float | None] = None
+    recalled_rows: Shared[int | None] = None
     temperature: Shared[float | None] = None
     class_weights: Shared[list[float] | None] = None
 

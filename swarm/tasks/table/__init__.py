@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from swarm.data.dataset import Dataset, Training, load_training
-from swarm.models.blend_search import USUAL_BUDGET, Blend, BlendSearch
+from swarm.models.blend_search import USUAL_BUDGET, BlendSearch
 from swarm.models.blend_settings import BlendSettings
 from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.learner import ROUNDS
@@ -35,6 +35,8 @@ class TableBlend(SupervisedTask):
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         self.settings = validated(BlendSettings, settings, "task")
         super().__init__(data)
+        if self.settings.recall is None:  # Our own split tests on rows that have no copy to recall.
+            self.settings = replace(self.settings, recall=bool(self.data.test_path))
 
     def check_against(self, training: Training) -> None:
         self.settings.check_against(training)
@@ -91,8 +93,12 @@ class TableBlend(SupervisedTask):
         hand_over = HandOver(
             found=SearchedModel(searches[0], final, search.score(final)),
             library="blend",
-            facts=_facts(final)
-            | {"is_start": all(m.candidate in portfolio for m in final.members)},
+            facts={
+                "best_params": final.members[0].candidate.point,
+                "members": final.description(),
+                "is_start": all(member.candidate in portfolio for member in final.members),
+                "start_validation": search.score(search.blend(portfolio)),
+            },
             alternatives={f"best single model ({best_alone.members[0][0].family})": best_alone},
             rule=search.decision_rule(final),
             refit=self.settings.refit,
@@ -113,8 +119,3 @@ class TableBlend(SupervisedTask):
 
 def _portfolio(selection: FeatureSelection) -> list[Candidate]:
     return [Candidate.at(point) for point in selection.portfolio or ()]
-
-
-def _facts(blend: Blend) -> dict[str, Any]:
-    """A blend's members, and as `best_params` the heaviest of them."""
-    return {"best_params": blend.members[0].candidate.point, "members": blend.description()}
