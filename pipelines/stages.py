@@ -3,7 +3,9 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,8 +33,13 @@ class Stage:
 
     study: Study
     folders: Folders
-    workers: Workers
+    shared_workers: Callable[[], Workers]
     journal: Path
+
+    @property
+    def workers(self) -> Workers:
+        """The run's workers. They are counted at their first use, when the data's size is known."""
+        return self.shared_workers()
 
 
 def prepare(stage: Stage) -> None:
@@ -103,7 +110,12 @@ STAGES: dict[str, Callable[[Stage], None]] = {
 
 
 def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
-    with study.workers() as workers:
+    with ExitStack() as stack:
+
+        @cache
+        def workers() -> Workers:
+            return stack.enter_context(study.workers(study.task.workers_for_data(folders)))
+
         for name in names:
             STAGES[name](Stage(study, folders, workers, journal))
 

@@ -110,13 +110,13 @@ class Study:
     def seeds(self) -> range:
         return range(self.settings.seed, self.settings.seed + self.repeats)
 
-    def workers(self) -> Workers:
+    def workers(self, most: int | None = None) -> Workers:
         where = self.settings.scheduler or self.settings.workers
         if where == "auto":
             from loky import cpu_count
 
             fitting = int(cpu_count()) // self.settings.task.get("threads", 1)
-            where = max(1, min(fitting, self.task.most_auto_workers))
+            where = max(1, min(fitting, most or self.task.most_auto_workers))
         return Workers(where, isolated=self.task.may_crash)
 
     @cached_property

@@ -114,6 +114,10 @@ class Task(ABC):
         """Read, split and clean the data, and write it to `folders.data`."""
         return DataFindings()
 
+    def workers_for_data(self, folders: Folders) -> int:
+        """The most that `workers=auto` starts, given the size of the prepared data."""
+        return self.most_auto_workers
+
     def select(self, folders: Folders, workers: Workers) -> Findings:
         """Choose among the features, and write the choice to `folders.selection`."""
         return Findings()

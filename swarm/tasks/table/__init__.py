@@ -22,6 +22,9 @@ from swarm.validation import validated
 from swarm.workers import Workers
 
 _log = logging.getLogger(__name__)
+# Each worker holds the table, and about six times its size during a fit. This keeps the
+# workers' share to 3 GB, and gives a million rows by 50 columns one process.
+_BYTES_OF_ALL_COPIES = 500_000_000
 _SCREEN = {ROUNDS: 40, "learning_rate": 0.2, "num_leaves": 16, "colsample_bytree": 0.7}
 
 
@@ -40,6 +43,10 @@ class TableBlend(SupervisedTask):
 
     def check_against(self, training: Training) -> None:
         self.settings.check_against(training)
+
+    def workers_for_data(self, folders: Folders) -> int:
+        size = sum(path.stat().st_size for path in folders.data.glob("*.npz"))
+        return min(max(_BYTES_OF_ALL_COPIES // max(size, 1), 1), self.most_auto_workers)
 
     def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
         """Settle the features, and fit the portfolio on them."""
