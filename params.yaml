@@ -85,7 +85,7 @@ boosting:
       min_child_weight:
         type: float
         low: 0.1
-        high: 30.0
+        high: 100.0
         log: true
       subsample:
         type: float
@@ -130,6 +130,7 @@ table:
     latency_ms: null
     calibrate: true
     thresholds: true
+    recall: null
     refit: false
     threads: 1
   data:

@@ -9,7 +9,7 @@ space:
   n_estimators: {type: int, low: 10, high: 500}  # read off each fit, at no cost in budget
   learning_rate: {type: float, low: 0.02, high: 0.5, log: true}
   max_depth: {type: int, low: 2, high: 10}
-  min_child_weight: {type: float, low: 0.1, high: 30.0, log: true}
+  min_child_weight: {type: float, low: 0.1, high: 100.0, log: true}
   subsample: {type: float, low: 0.5, high: 1.0}
   colsample_bytree: {type: float, low: 0.3, high: 1.0}
   reg_lambda: {type: float, low: 0.1, high: 30.0, log: true}

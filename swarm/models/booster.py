@@ -45,7 +45,7 @@ class Booster(StagedLearner):
         ROUNDS: Int(10, 500),
         "learning_rate": Float(0.02, 0.5, log=True),
         "max_depth": Int(2, 10),
-        "min_child_weight": Float(0.1, 30.0, log=True),
+        "min_child_weight": Float(0.1, 100.0, log=True),
         "subsample": Float(0.5, 1.0),
         "colsample_bytree": Float(0.3, 1.0),
         "reg_lambda": Float(0.1, 30.0, log=True),

@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss
+from xgboost import XGBClassifier
 
+import swarm
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings
 from swarm.data.target import Target
 from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.metrics import METRICS
+from swarm.tasks._supervised.details import details
 from swarm.tasks._supervised.evaluation import SearchedModel
 from swarm.tasks._supervised.selection import Screen, all_features, select
 from swarm.tasks.boosting.hand_over import TunedLearner, hand_over
 from swarm.tasks.boosting.settings import BoostingSettings
+from swarm.tasks.boosting.starts import sound_starts
 from swarm.tasks.boosting.stopping import BRIER
 from swarm.workers import Workers
 
@@ -29,6 +33,15 @@ def prepared(folder, features, labels):
     pd.DataFrame(features).add_prefix("x").assign(y=labels).to_csv(folder / "t.csv", index=False)
     data = DataSettings(path=str(folder / "t.csv"), target="y")
     return prepare(data)[0].training, data
+
+
+def handed_over(settings, training, best):
+    selection = all_features(training)
+    search = SimpleNamespace(
+        algorithm="pso", seed=0, case=selection.supported, best_value=0, best_params=best
+    )
+    found = SearchedModel(search, TunedLearner("xgboost", settings.factory, best), 0)
+    return hand_over(settings, training, selection, [found], Workers())
 
 
 def test_the_brier_score_is_scikit_learns():
@@ -55,12 +68,7 @@ def test_the_search_must_show_a_gain_over_the_start(tmp_path, signal, is_start):
     features, noise = np.split(np.random.default_rng(0).normal(size=(300, 3)), [2], axis=1)
     training, _ = prepared(tmp_path, features, signal * features[:, 0] + noise[:, 0])
     settings = BoostingSettings(space=SPACE, fixed={"n_estimators": 10, "max_depth": 2})
-    selection, best = all_features(training), {"learning_rate": 0.3}
-    search = SimpleNamespace(
-        algorithm="pso", seed=0, case=selection.supported, best_value=0, best_params=best
-    )
-    found = SearchedModel(search, TunedLearner("xgboost", settings.factory, best), 0)
-    facts = hand_over(settings, training, selection, [found], Workers()).facts
+    facts = handed_over(settings, training, {"learning_rate": 0.3}).facts
     assert facts["is_start"] == is_start == (facts["best_params"]["learning_rate"] != 0.3)
 
 
@@ -80,3 +88,34 @@ def test_features_are_dropped_only_for_a_clear_gain(tmp_path, coefficients, kept
 def test_the_screen_finds_no_skill_in_noise(tmp_path):
     """A ranking that had seen the validation rows would."""
     assert selected(tmp_path, [0] * 60, rows=60).screen["validation r2"].max() < 0
+
+
+@pytest.mark.parametrize(
+    ("given", "shares"),
+    [({}, True), ({"library": "lightgbm"}, False), ({"fixed": {"reg_alpha": 1}}, False)],
+)
+def test_sound_starts_keep_to_the_space_and_share_trees_only_where_that_works(
+    training, given, shares
+):
+    space = SPACE | {"min_child_weight": {"type": "float", "low": 1, "high": 20}}
+    settings = BoostingSettings(space=space, **given)
+    numbers = training.columns(np.flatnonzero(~np.array(training.encoder.categorical)))
+    starts = sound_starts(settings, numbers)
+    assert [start["min_child_weight"] for start in starts[:2]] == pytest.approx([1, 20])
+    assert len(starts) == 2 + (shares and len(training.target.classes or ()) > 2)
+    assert len(sound_starts(settings, training)) == 2  # It has a category.
+
+
+def test_many_small_classes_get_shared_trees_that_model_params_reproduce(tmp_path):
+    features = np.random.default_rng(0).normal(size=(200, 3))
+    levels = pd.qcut(features[:, 0] - features[:, 1], 8, labels=False)
+    training, _ = prepared(tmp_path, features, levels)
+    final = handed_over(BoostingSettings(space=SPACE), training, {"learning_rate": 0.01})
+    model = final.fit(training)
+    params, rows = model.parts[0].learner.full_params(), training.rows
+    assert final.facts["is_start"] and params["multi_strategy"] == "multi_output_tree"
+    again = XGBClassifier(**params, n_jobs=1).fit(rows.features, rows.labels)
+    model.save(tmp_path / "model")
+    loaded = swarm.load_model(tmp_path / "model").predict_encoded(rows.features)
+    np.testing.assert_allclose(loaded, again.predict_proba(rows.features), atol=1e-6)
+    assert details(model, rows, loaded, [])["contributions"].iloc[:, 1].argmin() == 2

@@ -97,7 +97,7 @@ def _contributions(model: LearnerModel, sample: Floats) -> dict[str, pd.DataFram
     is_one = len(model.parts) == 1
     if is_one and (sizes := model.parts[0].learner.contributions(sample)) is not None:
         measured = {SHAP: sizes}
-    elif not is_one and sample.shape[1] <= _MOST_SHUFFLED_FEATURES:
+    elif sample.shape[1] <= _MOST_SHUFFLED_FEATURES:
         measured = {SHUFFLED: _changes_when_shuffled(replace(model, memory=None), sample)}
     else:
         return {}

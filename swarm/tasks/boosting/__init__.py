@@ -15,8 +15,9 @@ from swarm.tasks import Case, Folders
 from swarm.tasks._supervised import SupervisedTask
 from swarm.tasks._supervised.evaluation import Examiner, evaluate
 from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
-from swarm.tasks.boosting.hand_over import hand_over, searched_model, start_points
+from swarm.tasks.boosting.hand_over import hand_over, searched_model
 from swarm.tasks.boosting.settings import BoostingSettings
+from swarm.tasks.boosting.starts import start_points
 from swarm.validation import validated
 from swarm.workers import Workers
 

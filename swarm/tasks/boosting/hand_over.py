@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Training
@@ -13,18 +13,16 @@ from swarm.models.decisions import DecisionRule, fit_decision_rule
 from swarm.models.families import LearnerFactory
 from swarm.models.metrics import Metric, metric_for
 from swarm.models.model import LearnerModel, ModelPart
-from swarm.models.priors import good_starts
 from swarm.models.uncertainty import gain_in_standard_errors
 from swarm.search.summary import Summary
-from swarm.space import Space
 from swarm.tasks._supervised.evaluation import HandOver, SearchedModel
 from swarm.tasks._supervised.findings import FeatureSelection
 from swarm.tasks.boosting.settings import BoostingSettings
+from swarm.tasks.boosting.starts import sound_starts, start_points
 from swarm.tasks.boosting.stopping import smooth_loss_for
 from swarm.workers import Workers
 
 _LEAST_EVIDENCE = 2.0  # In standard errors.
-_FLEXIBLE_START = 1  # Of `good_starts`, the one with deep trees and small leaves.
 
 
 class ValidatedLearner(NamedTuple):
@@ -47,12 +45,6 @@ class TunedLearner:
         """Fit it on all the cleaned rows."""
         part = ModelPart(self.library, self.factory.fit(training, self.params))
         return LearnerModel([part], training.encoder, training.target)
-
-
-def start_points(settings: BoostingSettings) -> list[Params]:
-    """Return the settings with which every search begins."""
-    has_starts = settings.good_starts and settings.is_booster
-    return good_starts(Space(settings.family.searched)) if has_starts else []
 
 
 def searched_model(settings: BoostingSettings, search: Summary, metric: Metric) -> SearchedModel:
@@ -82,50 +74,69 @@ def hand_over(
         key=lambda model: (model.search.best_value, len(selection.subsets[model.search.case])),
     )
     training = training.columns(selection.subsets[found.search.case])
-    starts = start_points(settings) if settings.hand_over == "sound" else []
-    rule, is_start = DecisionRule(), False
+    metric = metric_for(settings.metric, training.target)
+    sound = sound_starts(settings, training) if settings.hand_over == "sound" else []
+    starts = [*sound, *(own for own in start_points(settings) if sound and own not in sound)]
+    rule = DecisionRule()
+    facts: dict[str, Any] = {}
     if starts or (training.target.classes and (settings.calibrate or settings.thresholds)):
         calls = [(params,) for params in [found.search.best_params, *starts]]
         own, *others = workers.map(partial(_validated, settings, training), calls)
-        chosen = _unless_a_start_is_as_good(settings, training, own, others) if starts else own
+        chosen = own
+        if starts:
+            start = _best_start(metric, training, others[: len(sound)], others)
+            chosen = own if _beats_start(settings, training, own, start) else start
+            is_start = chosen.params in [other.params for other in others]
+            facts = {"is_start": is_start, "start_validation": metric.loss(start.loss)}
         rule = _rule_of(settings, training, chosen)
-        is_start = chosen.params in [start.params for start in others]
         if chosen.params != own.params:
             recipe = TunedLearner(settings.library, settings.factory, chosen.params)
-            score = metric_for(settings.metric, training.target).loss(chosen.loss)
-            found = SearchedModel(found.search, recipe, score)
+            found = SearchedModel(found.search, recipe, metric.loss(chosen.loss))
     assert isinstance(found.recipe, TunedLearner)
-    facts = {"best_params": found.recipe.params, "is_start": is_start}
+    facts["best_params"] = found.recipe.params
     return HandOver(found=found, library=settings.library, facts=facts, rule=rule)
 
 
-def _unless_a_start_is_as_good(
+def _best_start(
+    metric: Metric,
+    training: Training,
+    sound: Sequence[ValidatedLearner],
+    starts: Sequence[ValidatedLearner],
+) -> ValidatedLearner:
+    """Return the best of the `sound` starts, unless another of the `starts` beats it clearly.
+
+    Validation flatters cautious settings, since a fold has fewer rows and groups to learn from
+    than the final fit.
+    """
+    smooth, rows = smooth_loss_for(metric), training.validated
+
+    def loss(start: ValidatedLearner) -> float:
+        return smooth.on_rows(rows, start.predicted, training.target)
+
+    start, rival = min(sound, key=loss), min(starts, key=loss)
+    return rival if _clearly_beats(smooth, training, rival.predicted, start.predicted) else start
+
+
+def _beats_start(
     settings: BoostingSettings,
     training: Training,
     searched: ValidatedLearner,
-    starts: Sequence[ValidatedLearner],
-) -> ValidatedLearner:
-    """Hand over the most flexible start, unless another start or the search beats it clearly.
-
-    The best of many candidates is flattered by luck. Validation also flatters cautious settings,
-    since a fold has fewer rows and groups to learn from than the final fit.
-    """
-    target, rows = training.target, training.validated
-    metric = metric_for(settings.metric, target)
-
-    def beats(by: Metric, new: Floats, old: Floats) -> bool:
-        return gain_in_standard_errors(by, target, rows, new, old) > _LEAST_EVIDENCE
-
-    smooth, start = smooth_loss_for(metric), starts[_FLEXIBLE_START]
-    rival = min(starts, key=lambda own: smooth.on_rows(rows, own.predicted, target))
-    start = rival if beats(smooth, rival.predicted, start.predicted) else start
-    if beats(smooth, searched.predicted, start.predicted):
-        return searched
+    start: ValidatedLearner,
+) -> bool:
+    """Whether the search's best, which luck flatters, wins on the smooth loss or on the metric."""
+    metric = metric_for(settings.metric, training.target)
+    if _clearly_beats(smooth_loss_for(metric), training, searched.predicted, start.predicted):
+        return True
     # Without thresholds, an overconfident model would win by sometimes calling a rare class.
     decided = (
         _rule_of(settings, training, own).preferences(own.predicted) for own in (searched, start)
     )
-    return searched if beats(metric, *decided) else start
+    return _clearly_beats(metric, training, *decided)
+
+
+def _clearly_beats(metric: Metric, training: Training, new: Floats, old: Floats) -> bool:
+    gain = gain_in_standard_errors(metric, training.target, training.validated, new, old)
+    return gain > _LEAST_EVIDENCE
 
 
 def _rule_of(
