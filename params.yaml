@@ -19,6 +19,7 @@ tracking:
   experiment: swarm
   patience: 120
   upload: scores
+  evaluation_runs: 250
 algorithm:
   name: auto
 boosting:

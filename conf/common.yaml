@@ -25,3 +25,4 @@ tracking:         # MLflow
   experiment: swarm
   patience: 120   # seconds to wait at the end for a server that is down
   upload: scores  # what a server is sent: scores, model (adds it) or all (adds tables and report)
+  evaluation_runs: 250  # of each search, how many evaluations get a run, for MLflow's charts

@@ -71,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
 
     ui = command("ui", "ui", "browse the tracked runs, on this machine only")
     ui.add_argument("--port", type=int, default=5000)
+    more = "first give up to N evaluations of each search a run, for MLflow's charts"
+    ui.add_argument("--evaluation-runs", type=int, default=0, metavar="N", help=more)
     for reader in report, ui:
         reader.add_argument("--tracking", metavar="URI", help="default: as for swarm run")
         reader.add_argument("--experiment", default="swarm", help="the MLflow experiment")

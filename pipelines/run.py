@@ -44,7 +44,7 @@ def _carry_out(config: Mapping[str, Any], *, in_sweep: bool) -> Path:
     from .folder import JOURNAL, claimed
     from .study import Study
 
-    study = Study(config)
+    study = Study(config, sweep.tags() if in_sweep else None)
     with claimed(study, in_sweep=in_sweep) as folders:
         stages.run(study, folders, stages.STAGES, folders.root / JOURNAL)
     return folders.root

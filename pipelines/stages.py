@@ -13,8 +13,9 @@ import yaml
 
 from swarm.formats import write_json
 from swarm.reporting.findings import StoredFindings, StudyInfo
-from swarm.serving.pyfunc import write_mlmodel
-from swarm.tasks import Folders, ImageModel, load_model
+from swarm.serving.mlmodel import write_mlmodel
+from swarm.tasks import Folders, load_model
+from swarm.tracking.backlog import awaiting_backlog
 from swarm.workers import Workers
 
 from . import searching
@@ -24,6 +25,7 @@ from .study import Study
 if TYPE_CHECKING:
     from .report.study import StudyReport
 
+_SHARE_WAITED = 0.04  # Of a study's time, for a server to take the runs of its evaluations.
 _log = logging.getLogger(__name__)
 
 
@@ -71,8 +73,8 @@ def evaluate(stage: Stage) -> None:
     for name in findings.exports:
         write_csv(getattr(findings, name), folders.root / f"{name}.csv")
     learner = study.settings.task.get("library")
-    if folders.model.is_dir() and not isinstance(load_model(folders.model, learner), ImageModel):
-        write_mlmodel(folders.model)
+    if folders.model.is_dir():
+        write_mlmodel(folders.model, load_model(folders.model, learner))
     write_json(folders.root / "metrics.json", findings.metrics.values())
 
 
@@ -110,7 +112,7 @@ STAGES: dict[str, Callable[[Stage], None]] = {
 
 
 def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
-    with ExitStack() as stack:
+    with awaiting_backlog(_SHARE_WAITED), ExitStack() as stack:
 
         @cache
         def workers() -> Workers:

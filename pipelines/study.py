@@ -12,7 +12,7 @@ from swarm.plugins import is_reference, plugin_names
 from swarm.search.plan import MAX_BUDGET, Stop, check_pace
 from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
-from swarm.tracking import Tracking, Upload
+from swarm.tracking import TASK, TITLE, Tracking, Upload
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -28,6 +28,7 @@ class TrackingSettings:
     experiment: str = "swarm"
     patience: float = Tracking.patience
     upload: Upload = Tracking.upload
+    evaluation_runs: int = Tracking.evaluation_runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +78,13 @@ class LabelledAlgorithm(NamedTuple):
 
 
 class Study:
-    """A task with the algorithms, budget and seeds that it is to be searched with."""
+    """A task with the algorithms, budget and seeds that it is to be searched with.
 
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    Its MLflow runs get any further `tags`.
+    """
+
+    def __init__(self, config: Mapping[str, Any], tags: Mapping[str, str] | None = None) -> None:
+        self.tags = tags or {}
         self.settings = settings = validated(StudySettings, config)
         options = dict(settings.task)
         self.task_name = options.pop("name")
@@ -136,9 +141,7 @@ class Study:
 
     def tracking(self, **labels: str) -> Tracking:
         where = self.settings.tracking
-        tags = {"swarm.task": self.task_name, "swarm.title": self.title}
+        tags = {TASK: self.task_name, TITLE: self.title, **self.tags}
         # The address may hold a password, and the store has no need of it.
         config = {name: value for name, value in self.config.items() if name != "tracking"}
-        return Tracking(
-            where.uri, where.experiment, config, tags, labels, where.patience, where.upload
-        )
+        return Tracking(**vars(where), config=config, tags=tags, labels=labels)

@@ -1,5 +1,6 @@
 """`swarm run -m`: jobs side by side, through Hydra's joblib launcher."""
 
+import json
 import math
 import os
 import sys
@@ -7,18 +8,23 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cache
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from swarm.errors import SearchError, SwarmError
+from swarm.fingerprint import fingerprint
+from swarm.tracking import SWEEP, without_password
 
 from .cli import log_to_terminal
 
 _MOST_JOBS = 8
 _PARENT, _CORES = "SWARM_SWEEP_PARENT", "SWARM_SWEEP_CORES"
+_TAGS = "SWARM_SWEEP_TAGS"
 
 
 def in_parallel(overrides: Sequence[str]) -> list[str]:
@@ -26,6 +32,9 @@ def in_parallel(overrides: Sequence[str]) -> list[str]:
     from joblib import cpu_count
 
     os.environ |= {_PARENT: str(os.getpid()), _CORES: str(cpu_count())}
+    swept = without_password(" ".join(str(sweep.input_line) for sweep in _sweeps(overrides)))
+    launch = f"{datetime.now(UTC).isoformat()} {swept or 'one job'}"
+    os.environ[_TAGS] = json.dumps({SWEEP + fingerprint(sorted(overrides)): launch})
     given = dict(override.partition("=")[::2] for override in overrides)
     usual = {"hydra/launcher": "joblib"}
     if (usual | given)["hydra/launcher"] == "joblib":
@@ -33,10 +42,19 @@ def in_parallel(overrides: Sequence[str]) -> list[str]:
     return [*(f"{key}={value}" for key, value in usual.items() if key not in given), *overrides]
 
 
+def tags() -> dict[str, str]:
+    """Return the MLflow tags by which `swarm ui` finds the runs of this job's sweep."""
+    return json.loads(os.environ[_TAGS])
+
+
+def _sweeps(overrides: Sequence[str]) -> list[Override]:
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    return [override for override in parsed if override.is_sweep_override()]
+
+
 def _count_jobs(overrides: Sequence[str]) -> int:
     with suppress(HydraException):  # Only Hydra's launch can expand a glob.
-        sweeps = (o for o in OverridesParser.create().parse_overrides(list(overrides)))
-        return math.prod(len(list(o.sweep_iterator())) for o in sweeps if o.is_sweep_override())
+        return math.prod(len(list(sweep.sweep_iterator())) for sweep in _sweeps(overrides))
     return _MOST_JOBS
 
 

@@ -135,7 +135,7 @@ def __dir__() -> list[str]:
 
 
 def _load_pyfunc(path: str) -> Any:
-    """Open a table model for `mlflow.pyfunc`, which calls this in the module that MLmodel names."""
+    """Open a model for `mlflow.pyfunc`, which calls this in the module that MLmodel names."""
     return importlib.import_module("swarm.serving.pyfunc").ServedModel(path)
 
 

@@ -19,6 +19,7 @@ VERSIONS = {
     "dataset": 2,
     "update": 1,
     "searches": 1,
+    "search_run": 2,
     "study": 2,
     "run": 1,
 }

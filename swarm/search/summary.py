@@ -158,11 +158,12 @@ def table_of(results: Sequence[Result], search: str) -> pd.DataFrame:
     for name in table.columns[table.dtypes == np.dtype(object)]:
         cells = table[name].dropna()
         if not all(isinstance(cell, np.ndarray) and cell.dtype != object for cell in cells):
-            table[name] = cells.map(_as_text).astype("str")
+            table[name] = cells.map(as_text).astype("str")
     table.insert(0, "search", search)
     return table
 
 
-def _as_text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
+    """Return text as it is, and anything else as JSON."""
     value = plain(cell)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

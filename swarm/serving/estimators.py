@@ -29,7 +29,7 @@ from swarm.errors import require
 from swarm.models.blend_search import USUAL_BUDGET, BlendSearch
 from swarm.models.blend_settings import BlendSettings
 from swarm.optimize import execute
-from swarm.serving.pyfunc import write_mlmodel
+from swarm.serving.mlmodel import write_mlmodel
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -115,7 +115,7 @@ class BlendEstimator(BaseEstimator):  # type: ignore[misc]
         is_free = (path / "model.json").exists() or not any(path.glob("*"))
         require(is_free, f"{path} is not empty and holds no model; choose another folder")
         self.model_.save(path)
-        write_mlmodel(path)
+        write_mlmodel(path, self.model_)
 
     def _frame(self, features: Any, *, reset: bool) -> pd.DataFrame:
         """The rows as a frame, whose columns have the names that they had in `fit`."""

@@ -1,29 +1,52 @@
-"""A table model's folder as an MLflow model, with no pickle."""
+"""A saved model behind the interface that `mlflow.pyfunc` and `mlflow models serve` call."""
 
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import pandas as pd
-import yaml
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 
-from swarm.formats import write_whole
-from swarm.tasks import load_model
+from swarm.errors import InputError
+from swarm.serving.mlmodel import IMAGE, MASK
+from swarm.tasks import ImageModel, load_model
 
 
-def write_mlmodel(folder: Path) -> None:
-    """Write the `MLmodel` file, by which `mlflow.pyfunc.load_model` opens the model in `folder`."""
-    # The loader is the package itself, whose name stays when its modules move.
-    flavours = {"python_function": {"loader_module": "swarm", "python_version": python_version()}}
-    write_whole(folder / "MLmodel", yaml.safe_dump({"flavors": flavours}))
+class RefusedInputError(MlflowException, InputError):
+    """Input that the model cannot use. MLflow's server hides the cause of any error but its own."""
 
 
 class ServedModel:
-    """The table model in `folder`, behind the interface that `mlflow.pyfunc` calls."""
+    """The model in `folder`, as MLflow calls it."""
 
     def __init__(self, folder: str) -> None:
         self._model: Any = load_model(folder)
 
-    def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """Return the predictions for a table's rows. MLflow's `params` are not used."""
-        return self._model.predict(pd.DataFrame(model_input))
+    def predict(self, model_input: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Return what `swarm predict` does for each row.
+
+        Args:
+            model_input: A table's rows or, in the column `image`, the bytes of image files.
+            params: For a table, `allow_empty`.
+
+        Raises:
+            RefusedInputError: The model cannot use the input.
+        """
+        rows = pd.DataFrame(model_input)
+        try:
+            if isinstance(self._model, ImageModel):
+                return rows[IMAGE].map(self._mask).to_frame(MASK)
+            return self._model.predict(rows, **(params or {}))
+        except InputError as error:
+            raise RefusedInputError(str(error), INVALID_PARAMETER_VALUE) from error
+
+    def _mask(self, image: object) -> bytes:
+        if not isinstance(image, bytes):
+            raise InputError("an image is the bytes of its file; in JSON, as base64")
+        with tempfile.TemporaryDirectory() as folder:
+            # Its format is told from its content, so any image's suffix will do.
+            (path := Path(folder, "image.png")).write_bytes(image)
+            self._model.write_masks(path, masks := Path(folder, "masks"))
+            return (masks / path.name).read_bytes()

@@ -89,6 +89,9 @@ class Task(ABC):
         most_auto_workers: The most that `workers=auto` starts.
         own_baselines: Names of comparisons that are no search, which `evaluate` scores.
         may_crash: Its objective then always runs in another process.
+        model_requirements: The packages, beyond swarmtune's own, without which its model fails.
+        prepare_uses_settings: Whether its prepared data depends on the `task` settings. If not,
+            DVC keeps that data when they change.
     """
 
     usual_budget: int = 50
@@ -97,6 +100,8 @@ class Task(ABC):
     most_auto_workers: int = 8
     own_baselines: ClassVar[Sequence[str]] = ()
     may_crash: ClassVar[bool] = False
+    model_requirements: ClassVar[tuple[str, ...]] = ()
+    prepare_uses_settings: ClassVar[bool] = True
 
     @abstractmethod
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None: ...

@@ -47,6 +47,7 @@ class SplitTableTask(TableTask):
     holds_out = True
     reads_dates = False
     weighs_rows = False
+    prepare_uses_settings = False
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(DataSettings, data, "data")

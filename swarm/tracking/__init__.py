@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from swarm.errors import unknown
+from swarm.errors import require, unknown
 
 DATABASE = "mlflow.db"
+# The tags that a study gives all its runs.
+TASK = "swarm.task"
+TITLE = "swarm.title"
+SWEEP = "swarm.sweep."  # With a digest of the sweep's command.
 Upload = Literal["scores", "model", "all"]
 UPLOADS: tuple[Upload, ...] = get_args(Upload)  # Each includes those before it.
 
@@ -30,9 +34,11 @@ class Tracking:
             nothing from which rows, readings or images can be recovered. `"model"` adds a
             study's model. `"all"` adds its report and tables, the objective's notes and error
             messages, and fitted curves.
+        evaluation_runs: How many of a search's evaluations get a run of their own, for MLflow's
+            charts. A longer search is sampled evenly, and keeps its winner.
 
     Raises:
-        InputError: If `upload` is none of those.
+        InputError: If `upload` is none of those, or `evaluation_runs` is negative.
     """
 
     uri: str | os.PathLike[str] | None = None
@@ -42,10 +48,12 @@ class Tracking:
     labels: Mapping[str, str] = field(default_factory=dict)
     patience: float = 120
     upload: Upload = "scores"
+    evaluation_runs: int = 250
 
     def __post_init__(self) -> None:
         if self.upload not in UPLOADS:
             raise unknown("tracking upload", self.upload, UPLOADS)
+        require(self.evaluation_runs >= 0, "evaluation_runs cannot be negative")
 
     @classmethod
     def of(cls, given: "str | os.PathLike[str] | bool | Tracking") -> "Tracking":
@@ -53,6 +61,11 @@ class Tracking:
         if isinstance(given, Tracking):
             return given
         return cls() if isinstance(given, bool) else cls(given)
+
+    @property
+    def is_of_study(self) -> bool:
+        """Whether the search is one of a study, whose last stage completes the record."""
+        return TASK in self.tags
 
     @property
     def address(self) -> str:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 from weakref import WeakSet
 
 from filelock import FileLock
@@ -12,7 +13,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 
 ARTIFACTS = "mlartifacts"
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
-_BUSY_SECONDS = 60  # How long to wait for another process's write.
+BUSY_SECONDS = 60  # How long to wait for another process's write.
 _engines: WeakSet[Engine] = WeakSet()
 
 
@@ -37,12 +38,12 @@ def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
         if not database.exists():
             for suffix in "-wal", "-shm":
                 Path(f"{database}{suffix}").unlink(missing_ok=True)
-        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
+        with closing(sqlite3.connect(database, timeout=BUSY_SECONDS)) as connection:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 _fill(connection, create)
             connection.execute("PRAGMA journal_mode=WAL")
             _follow_move(connection, database.parent / ARTIFACTS)
-    return f"sqlite:///{database}?timeout={_BUSY_SECONDS}"
+    return f"sqlite:///{database}?timeout={BUSY_SECONDS}"
 
 
 def _drop_connections(database: Path) -> None:
@@ -63,8 +64,18 @@ def _note_engine(connection: Connection) -> None:
 
 def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> None:
     """In one transaction: migrations that a kill cuts short can never be finished."""
+
+    def skip_flushes(opened: Any, _: object) -> None:
+        """The migrations would wait for the disk a thousand times, for a file that is not kept."""
+        if isinstance(opened, sqlite3.Connection):
+            opened.execute("PRAGMA synchronous = OFF")
+
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        create(f"sqlite:///{folder}/draft.db")
+        event.listen(Engine, "connect", skip_flushes)
+        try:
+            create(f"sqlite:///{folder}/draft.db")
+        finally:
+            event.remove(Engine, "connect", skip_flushes)
         with closing(sqlite3.connect(f"{folder}/draft.db")) as draft:
             draft.backup(connection)
 

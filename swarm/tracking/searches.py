@@ -1,4 +1,4 @@
-"""One MLflow run a search: step metrics as it goes, and the whole table as an artifact."""
+"""One MLflow run a search: step metrics as it goes, its winner, and its table as an artifact."""
 
 import logging
 import math
@@ -7,39 +7,54 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarm.errors import TrackingError
-from swarm.formats import read_json, write_json
+from swarm.formats import VERSIONS, read_json, write_json
 from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback
 from swarm.search.history import history_table
-from swarm.search.summary import Summary, summarise, table_of
-from swarm.tracking import Tracking
+from swarm.search.summary import Run, Summary, summarise, table_of
+from swarm.tracking import Tracking, progress
+from swarm.tracking.backlog import BACKLOG
+from swarm.tracking.bulk import MetricPoint
+from swarm.tracking.evaluations import WRITTEN, EvaluationRuns
 from swarm.tracking.failures import OutageError
 from swarm.tracking.privacy import shared_evaluations, shared_summary
-from swarm.tracking.store import Store, patiently, reaching, safe_keys
+from swarm.tracking.store import (
+    DATA_FINGERPRINT,
+    DESCRIPTION,
+    IDENTITY,
+    KIND,
+    UPLOAD,
+    Store,
+    TrackedRun,
+    patiently,
+    reaching,
+)
 
-if TYPE_CHECKING:
-    from mlflow.entities import Run
-
-# A step metric costs ten thousand times what a Parquet cell does.
-DETAILED_STEPS = 2000
-DETAILED_PARAMETERS = 24
+DETAILED_STEPS = 2000  # A step metric costs a thousand times what a Parquet cell does.
+MAX_WINNER_PARAMS = 200  # A longer list would bury the run's other params.
+_FORMAT = "swarm.format"  # The version of a run's params and metrics. Runs of version 1 lack it.
 _FLUSH_SECONDS = 3.0
-_MAX_IMPROVEMENTS_A_FLUSH = 200
 _log = logging.getLogger(__name__)
 
 
 class SearchRun:
-    """A search's MLflow run. It logs nothing if the store already holds the search."""
+    """A search's MLflow run. It logs nothing if the store already holds the search.
+
+    Args:
+        store: Where the run goes.
+        summary: The search, which need not have begun.
+        identity: What the store knows it by.
+    """
 
     def __init__(self, store: Store, summary: Summary, identity: str) -> None:
-        self.store = store
-        summary = summary if store.upload == "all" else shared_summary(summary)
+        self.store, self._whole_summary = store, summary
+        self._summary = summary = summary if store.upload == "all" else shared_summary(summary)
         params = {
             "case": summary.case,
             "algorithm": summary.algorithm,
@@ -47,68 +62,93 @@ class SearchRun:
             "budget": summary.budget,
             "search": summary.settings | {"space": summary.space},
         }
-        self.run_id = store.start(summary.name, "search", identity, params, summary.case_key)
-        columns = [entry["column"] for entry in summary.space.values()][:DETAILED_PARAMETERS]
-        keys = {name: f"param.{key}" for name, key in safe_keys(columns).items()}
-        own = [*summary.value_names, "seconds"]
-        self._keys = safe_keys(own) | keys
-        # The steps of a batch mix its problems, so a sample says as much.
-        self._detailed = DETAILED_STEPS // (10 if summary.settings["problems"] else 1)
+        tags = {KIND: "search", DATA_FINGERPRINT: summary.case_key, _FORMAT: _current_format()}
+        self.run_id = store.start(summary.name, identity, params, tags)
+        self.evaluation_runs = EvaluationRuns(store, self.run_id or "", summary, identity)
         self._logged_rows = self._logged_entries = 0
-        self._best, self._generation, self._sign = math.inf, -1, summary.signs.item(0)
+        self._best_loss = math.inf
+        self._steps_of_best: set[int] = set()
 
     def follow(self, search: BaseSearch) -> None:
-        """Log what is new."""
-        if self.run_id:
-            entries = search.archive.entries[self._logged_entries :]
-            self._logged_entries += len(entries)
-            self._log_steps(history_table(search.plan, search.archive, entries))
+        """Log the evaluations that are new."""
+        entries = search.archive.entries[self._logged_entries :]
+        if not (self.run_id and entries):
+            return
+        rows = history_table(search.plan, search.archive, entries)
+        rows.index += self._logged_rows
+        if self.store.upload != "all":
+            rows = shared_evaluations(self._whole_summary, rows)
+        points, are_gains = self._detailed_points(rows), np.zeros(len(rows), dtype=bool)
+        if progress.is_known_at_once(self._summary):
+            losses = Run(self._summary, rows).values[:, 0]
+            best = np.minimum.accumulate(np.append(self._best_loss, losses))
+            self._best_loss, are_gains = best[-1], best[1:] < best[:-1]
+            is_step = rows.index % progress.step_size(self._summary, self._summary.budget) == 0
+            steps = rows.index.to_numpy()[is_step]
+            points += progress.points_of(steps, self._summary.signs * best[1:][is_step])
+            self._steps_of_best.update(steps.tolist())
+        self.store.log_metrics(self.run_id, points)
+        self._logged_rows += len(rows)
+        self._logged_entries += len(entries)
+        self.evaluation_runs.follow(rows, are_gains)
 
     def finish(self, summary: Summary, table: pd.DataFrame, status: str = "FINISHED") -> None:
+        """Log the rest of the search's `table` and its result, and end the run with `status`."""
         if not self.run_id:
             return
         if self.store.upload != "all":
             summary, table = shared_summary(summary), shared_evaluations(summary, table)
-        self._log_steps(table.iloc[self._logged_rows :])
-        totals: dict[str, float] = {
-            "evaluations": len(table),
-            "failures": (table["status"] == "failed").sum(),
-        }
-        if summary.best_value is not None:
-            totals |= {"best": self._sign * self._best, "best_value": summary.best_value}
-        last = max(len(table) - 1, 0)
-        self.store.log_metrics(self.run_id, [(k, float(v), last) for k, v in totals.items()])
+        run = Run(summary, table)
+        points = self._detailed_points(table.iloc[self._logged_rows :]) + _totals(run)
+        # A study measures its fronts against one another, once it has them all.
+        if len(summary.value_names) == 1 or not self.store.tracking.is_of_study:
+            points += [p for p in progress.best_points(run) if p.step not in self._steps_of_best]
+        self.store.log_metrics(self.run_id, points)
+        self.store.log_params(self.run_id, _winner(summary))
         with self.store.uploading(self.run_id) as folder:
             table.to_parquet(folder / "evaluations.parquet")
             write_json(folder / "searches.json", {"searches": [asdict(summary)]}, "searches")
+        self.evaluation_runs.finish(run)
         self.store.client.set_terminated(self.run_id, status)
 
-    def _log_steps(self, rows: pd.DataFrame) -> None:
-        assert self.run_id
-        first, self._logged_rows = self._logged_rows, self._logged_rows + len(rows)
-        detailed = rows.iloc[: max(self._detailed - first, 0)]
-        metrics = [
-            (key, value, step)
-            for name, key in self._keys.items()
-            if name in detailed and pd.api.types.is_numeric_dtype(detailed[name])
-            for step, value in enumerate(detailed[name].astype(float).tolist(), first)
-            if not math.isnan(value)
+    def _detailed_points(self, rows: pd.DataFrame) -> list[MetricPoint]:
+        # The steps of a batch mix its problems, so a sample says as much.
+        most = DETAILED_STEPS // (10 if self._summary.settings["problems"] else 1)
+        detailed = rows[rows.index < most]
+        return [
+            point
+            for name in detailed.columns.intersection(["value", "seconds"])
+            for point in progress.points_of(
+                detailed.index.to_numpy(), detailed[name].to_numpy(float), name
+            )
         ]
-        # These are logged only at the steps where there is something to say.
-        sparse = detailed[["generation", "status", "violation"]].itertuples(index=False)
-        for step, (generation, status, violation) in enumerate(sparse, first):
-            metrics += [("generation", generation, step)] if generation > self._generation else []
-            metrics += [(status, 1.0, step)] if status != "ok" else []
-            metrics += [("violation", violation, step)] if violation else []
-            self._generation = generation
-        if "value" in rows and len(rows):
-            values = self._sign * rows["value"].where(rows["violation"] == 0).to_numpy(float)
-            best = np.fmin.accumulate(np.append(self._best, values))
-            gains = np.flatnonzero(best[1:] < best[:-1])
-            gains = gains[:: 1 + len(gains) // _MAX_IMPROVEMENTS_A_FLUSH].tolist()
-            metrics += [("best", self._sign * best[gain + 1], first + gain) for gain in gains]
-            self._best = float(best[-1])
-        self.store.log_metrics(self.run_id, metrics)
+
+
+def _totals(run: Run) -> list[MetricPoint]:
+    summary = run.summary
+    totals = {
+        "evaluations": len(run.table),
+        "failures": (run.table["status"] == "failed").sum(),
+        "best_value": summary.best_value,
+        "standard_error": summary.standard_error or None,
+        "front_size": len(summary.front) or None,
+    }
+    return [MetricPoint(key, float(total)) for key, total in totals.items() if total is not None]
+
+
+def _winner(summary: Summary) -> dict[str, Any]:
+    """The params `best.<name>`. A front or a batch has many winners, and so a list for each."""
+    if summary.front:
+        columns = {name: entry["column"] for name, entry in summary.space.items()}
+        winners = [{name: point[own] for name, own in columns.items()} for point in summary.front]
+    else:
+        of_batch = [solution["params"] if solution else {} for solution in summary.solutions]
+        winners = [summary.best_params] if summary.best_params else of_batch
+    names = [name for name in summary.space if any(name in winner for winner in winners)]
+    return {
+        f"best.{name}": [own.get(name) for own in winners] if len(winners) > 1 else winners[0][name]
+        for name in names[:MAX_WINNER_PARAMS]
+    }
 
 
 class Recorder(Callback):
@@ -146,7 +186,10 @@ class Recorder(Callback):
             self._due = time.monotonic() + 10 * max(_FLUSH_SECONDS, time.monotonic() - started)
 
     def on_end(self, search: BaseSearch, error: BaseException | None) -> None:
-        status = "KILLED" if type(error) is KeyboardInterrupt else "FAILED" if error else "FINISHED"
+        """Complete the run. Only a finished one stays when the search is taken up again."""
+        status = "FINISHED" if search.done else "SCHEDULED"
+        if error:
+            status = "KILLED" if type(error) is KeyboardInterrupt else "FAILED"
         results = search.results()
         summary = summarise(results, self._tracking.labels)
 
@@ -154,6 +197,7 @@ class Recorder(Callback):
             if summary.identity and summary.identity != self._identity:
                 # It has ended otherwise than last time. That run stays, and this is another.
                 if self._run and self._run.run_id:
+                    self._run.evaluation_runs.delete()
                     self._run.store.client.delete_run(self._run.run_id)
                 self._run, self._identity = None, summary.identity
             with self._current() as run:
@@ -163,6 +207,9 @@ class Recorder(Callback):
             patiently(replace(self._tracking, patience=0) if error else self._tracking, finish)
         except TrackingError as outage:
             _log.warning("%s is not on record yet: %s", summary.name, outage)
+        finally:
+            if not self._tracking.is_of_study:
+                BACKLOG.finish(0 if error else None)
 
     @contextmanager
     def _current(self) -> Iterator[SearchRun]:
@@ -170,11 +217,44 @@ class Recorder(Callback):
         run, self._run = self._run, None
         if not run or run.store.was_replaced:
             run = SearchRun(Store(self._tracking), self._opening, self._identity)
-        yield run
+        try:
+            yield run
+        except BaseException:
+            run.evaluation_runs.stop()  # Its successor writes those that are lacking.
+            raise
         self._run = run
 
 
-def load_search(store: Store, run: "Run") -> tuple[Summary, pd.DataFrame]:
+def load_search(store: Store, run: TrackedRun) -> tuple[Summary, pd.DataFrame]:
+    """Return the summary and the evaluations that a search's finished `run` holds."""
     with store.downloaded(run) as folder:
         (stored,) = read_json(folder / "searches.json", "searches")["searches"]
         return Summary(**stored), pd.read_parquet(folder / "evaluations.parquet")
+
+
+def is_up_to_date(tracked: TrackedRun, wanted: int = 0) -> bool:
+    """Whether a search's finished run is complete, with runs for the `wanted` evaluations too."""
+    written = int(tracked.data.tags.get(WRITTEN, -1))
+    return written >= min(wanted, int(tracked.data.metrics["evaluations"]))
+
+
+def bring_up_to_date(store: Store, tracked: TrackedRun) -> None:
+    """Give a search's finished run the evaluations' runs that it lacks.
+
+    One of version 1 also gains its winner, and `best` at every step. No evaluation is changed.
+    """
+    run, run_id, tags = Run(*load_search(store, tracked)), tracked.info.run_id, tracked.data.tags
+    if _FORMAT not in tags:
+        store.log_params(run_id, _winner(run.summary))
+        # A server can only add steps, so there the earlier ones must lie on the same curve.
+        can_be_replaced = store.tracking.database or progress.is_known_at_once(run.summary)
+        if can_be_replaced and len(run.summary.value_names) == 1:
+            store.replace_metric(tracked, progress.BEST, progress.best_points(run))
+        store.client.set_tag(run_id, _FORMAT, _current_format())
+    identity, description = tags[IDENTITY] or run_id, tags.get(DESCRIPTION, "")
+    upload = tags.get(UPLOAD, "all")
+    EvaluationRuns(store, run_id, run.summary, identity, description, upload).finish(run)
+
+
+def _current_format() -> str:
+    return str(VERSIONS["search_run"])

@@ -10,11 +10,11 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -25,6 +25,7 @@ from swarm.errors import InputError, TrackingError, require
 from swarm.fingerprint import fingerprint, plain, source_digest
 from swarm.formats import mark_as_output
 from swarm.tracking import UPLOADS, Tracking, Upload, keep_mlflow_offline
+from swarm.tracking.bulk import EndedRun, MetricPoint, delete_metric, insert_metrics, insert_runs
 from swarm.tracking.database import ARTIFACTS, check_connection, prepare_sqlite
 from swarm.tracking.failures import OutageError, explained
 
@@ -34,9 +35,12 @@ from mlflow import MlflowClient  # noqa: E402
 from mlflow.entities import Experiment, Metric, Param, Run  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
 
+TrackedRun: TypeAlias = Run  # An MLflow run, as against a search with its evaluations.
 KIND = "swarm.kind"
 IDENTITY = "swarm.identity"
-_UPLOAD = "swarm.upload"
+DATA_FINGERPRINT = "swarm.data_fingerprint"
+UPLOAD = "swarm.upload"
+DESCRIPTION = "mlflow.note.content"
 _MAX_PARAM_LENGTH = 6000  # MLflow's limit.
 _MAX_KEY_LENGTH = 200  # MLflow's is 250, and a key may gain a prefix and a number.
 _MAX_KEYS_FLATTENED = 50  # A larger mapping is one param, since it would swamp the others.
@@ -96,6 +100,7 @@ class Store:
 
     Attributes:
         client: MLflow's own client.
+        experiment_tags: As they were when it was opened.
         upload: What this store is given: everything if it is local, else as `tracking` says.
 
     Raises:
@@ -119,6 +124,7 @@ class Store:
             self._file = database.stat() if database else None
             experiment = self._experiment(create)
         self.experiment_id = str(experiment.experiment_id)
+        self.experiment_tags: dict[str, str] = dict(experiment.tags)
         # An experiment in a local database may still keep its artifacts in a bucket.
         is_local = bool(database) or tracking.address.startswith("file:")
         is_local &= not re.match(r"(?!file:)[\w+.-]{2,}:", experiment.artifact_location)
@@ -162,10 +168,10 @@ class Store:
             )
         return experiment
 
-    def runs(self, **tags: str) -> list[Run]:
+    def runs(self, **tags: str) -> list[TrackedRun]:
         """The runs with these `swarm.` tags, oldest first."""
         wanted = " and ".join(f"tags.`swarm.{name}` = '{value}'" for name, value in tags.items())
-        found: list[Run] = []
+        found: list[TrackedRun] = []
         token = None
         while True:
             page = self.client.search_runs(
@@ -175,11 +181,11 @@ class Store:
             if not (token := page.token):
                 return found
 
-    def finished(self, kind: str) -> list[Run]:
+    def finished(self, kind: str) -> list[TrackedRun]:
         """Return the finished runs of this `kind` whose artifacts are still there."""
         return list(filter(self._is_whole, self.runs(kind=kind)))
 
-    def _is_whole(self, run: Run) -> bool:
+    def _is_whole(self, run: TrackedRun) -> bool:
         """A local store's artifacts can be deleted apart from its database."""
         is_finished = run.info.status == "FINISHED"
         return is_finished and not (
@@ -188,39 +194,82 @@ class Store:
             and not Path(url2pathname(urlparse(run.info.artifact_uri).path)).is_dir()
         )
 
+    def holding(self, identity: str) -> TrackedRun | None:
+        """Return the whole run of this `identity`, unless it was sent less than is now asked."""
+        return self._sufficient(self.runs(identity=identity))
+
+    def _sufficient(self, runs: Iterable[TrackedRun]) -> TrackedRun | None:
+        enough = UPLOADS[UPLOADS.index(self.upload) :]
+        whole = filter(self._is_whole, runs)
+        return next((run for run in whole if run.data.tags.get(UPLOAD, "all") in enough), None)
+
     def start(
-        self, name: str, kind: str, identity: str, params: Mapping[str, Any], data_key: str
+        self,
+        name: str,
+        identity: str,
+        params: Mapping[str, Any],
+        tags: Mapping[str, str],
     ) -> str | None:
         """Create a run, and return its id, or None if the store already holds this run whole.
 
         A run of the same `identity` that is unfinished, or was sent less than is now asked for, is
-        replaced, so each evaluation is held once. `kind` is "search" or "study", and `data_key` is
-        a digest of the data.
+        replaced, so each evaluation is held once. The tracking's config and tags are added to the
+        `params` and `tags`.
         """
         earlier = self.runs(identity=identity)
-        enough = UPLOADS[UPLOADS.index(self.upload) :]
-        if any(self._is_whole(r) and r.data.tags.get(_UPLOAD, "all") in enough for r in earlier):
+        if self._sufficient(earlier):
             return None
         for run in earlier:
             self.client.delete_run(run.info.run_id)
-        tags = {KIND: kind, IDENTITY: identity, "swarm.data_fingerprint": data_key}
-        tags[_UPLOAD] = self.upload
+        tags = {**tags, IDENTITY: identity, UPLOAD: self.upload}
         run = self.client.create_run(
             self.experiment_id,
             tags=tags | _code_version() | dict(self.tracking.tags),
             run_name=name,
         )
         config = dict(self.tracking.config) or dict(params)
-        flat = dict(flattened(plain(config))) | dict(flattened(plain(params)))
-        logged = [Param(key, flat[name]) for name, key in safe_keys(flat).items()]
-        self.client.log_batch(run.info.run_id, params=logged)
+        self.log_params(run.info.run_id, config, params)
         self.client.log_dict(run.info.run_id, plain(config), "config.yaml")
         return str(run.info.run_id)
 
-    def log_metrics(self, run_id: str, rows: Iterable[tuple[str, float, int]]) -> None:
-        """Log `rows` of a key, a value and a step."""
-        now = int(time.time() * 1000)
-        self.client.log_batch(run_id, [Metric(key, value, now, step) for key, value, step in rows])
+    def log_params(self, run_id: str, *settings: Mapping[str, Any]) -> None:
+        """Log nested `settings` under dotted names. Where a name recurs, the last value counts."""
+        flat = {name: text for own in settings for name, text in flattened(plain(own))}
+        params = [Param(key, flat[name]) for name, key in safe_keys(flat).items()]
+        self.client.log_batch(run_id, params=params)
+
+    def log_metrics(self, run_id: str, points: Sequence[MetricPoint]) -> None:
+        """Add `points` to the run's metrics."""
+        now = _timestamp()
+        if database := self.tracking.database:
+            insert_metrics(database, run_id, points, now)
+        else:
+            self.client.log_batch(run_id, [Metric(p.key, p.value, now, p.step) for p in points])
+
+    def replace_metric(self, run: TrackedRun, key: str, points: Sequence[MetricPoint]) -> None:
+        """Log `points` in place of the metric `key`. A server keeps the steps that it has."""
+        run_id, kept = run.info.run_id, set()
+        if database := self.tracking.database:
+            delete_metric(database, run_id, key)
+        elif key in run.data.metrics:
+            kept = {metric.step for metric in self.client.get_metric_history(run_id, key)}
+        self.log_metrics(run_id, [point for point in points if point.step not in kept])
+
+    def add_runs(self, runs: Sequence[EndedRun]) -> None:
+        """Create these runs whole. A server is sent three requests for each."""
+        now = _timestamp()
+        if database := self.tracking.database:
+            insert_runs(database, self.experiment_id, runs, now)
+            return
+        for run in runs:
+            started = now - round(1000 * run.seconds)
+            created = self.client.create_run(self.experiment_id, started, dict(run.tags), run.name)
+            self.client.log_batch(
+                created.info.run_id,
+                [Metric(key, value, now, 0) for key, value in run.metrics.items()],
+                [Param(key, text) for key, text in run.params.items()],
+            )
+            self.client.set_terminated(created.info.run_id, run.status, now)
 
     @contextmanager
     def uploading(self, run_id: str) -> Iterator[Path]:
@@ -230,10 +279,14 @@ class Store:
             self.client.log_artifacts(run_id, folder)
 
     @contextmanager
-    def downloaded(self, run: Run, path: str = "") -> Iterator[Path]:
+    def downloaded(self, run: TrackedRun, path: str = "") -> Iterator[Path]:
         """A temporary copy of the run's artifacts, or of those under `path`."""
         with tempfile.TemporaryDirectory() as folder:
             yield Path(self.client.download_artifacts(run.info.run_id, path, folder))
+
+
+def _timestamp() -> int:
+    return int(time.time() * 1000)
 
 
 def safe_keys(names: Iterable[str]) -> dict[str, str]:

@@ -28,6 +28,7 @@ SPACE = {"x": swarm.Float(-1, 1), "kind": swarm.Choice(["a", "b"])}
 
 @pytest.fixture
 def server(project, monkeypatch):
+    """It is sent what a server is, but written to as quickly as a local store."""
     opened = Store.__init__
 
     def as_a_server(store, tracking, **options):

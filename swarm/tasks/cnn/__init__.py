@@ -28,6 +28,7 @@ MAX_WEIGHTS = 50_000_000
 class Cnn(SplitTableTask):
     """`task=cnn`: a search over a small network's training, and then the winner's full training."""
 
+    model_requirements = ("torch",)
     usual_budget = 40
     usual_baselines = ("manual", "grid", "random", "tpe", "mlp", "linear", "trees")
     own_baselines = ("manual", "he", "mlp", "linear", "trees")

@@ -36,6 +36,7 @@ class Unet(Segmentation):
 
     name = "unet"
     claims = ((3, 8), (1, 3), (1, 3))
+    model_requirements = ("torch",)
     usual_budget = 12
     usual_baselines = (PLAIN, STANDARD_PSO, "cascade", "grid")
     settings: UnetSettings

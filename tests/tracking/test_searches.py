@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 
@@ -34,10 +35,14 @@ def test_every_evaluation_is_on_record(project, monkeypatch, flush_seconds):
     assert run.data.tags["swarm.data_fingerprint"]
     for column in "value", "seconds":
         assert steps(store, run, column) == history[column].dropna().to_dict()
-    assert steps(store, run, "generation") == history["generation"].drop_duplicates().to_dict()
-    assert steps(store, run, "param.x __C_") == history["x (°C)"].to_dict()
-    assert list(steps(store, run, "failed")) == list(history.index[history["status"] == "failed"])
-    assert min(steps(store, run, "best").values()) == result.best_value
+    assert steps(store, run, "best") == history["value"].cummin().ffill().dropna().to_dict()
+    assert set(run.data.metrics) == {
+        *("best", "best_value", "value", "seconds", "evaluations", "failures")
+    }
+    winner = {key: text for key, text in run.data.params.items() if key.startswith("best")}
+    assert float(winner.pop("best.x __C_")) == result.best_params["x (°C)"]
+    assert winner.pop("best.kind") == {1: "1", "b": "b", None: "null"}[result.best_params["kind"]]
+    assert winner == {"best.mask": json.dumps(result.best_params["mask"].tolist())}
     summary, table = load_search(store, run)
     assert summary.best_value == result.best_value
     columns = ["generation", "particle", "x (°C)", "value", "status", "reason", "seconds"]
