@@ -94,16 +94,24 @@ def test_the_screen_finds_no_skill_in_noise(tmp_path):
     ("given", "shares"),
     [({}, True), ({"library": "lightgbm"}, False), ({"fixed": {"reg_alpha": 1}}, False)],
 )
-def test_sound_starts_keep_to_the_space_and_share_trees_only_where_that_works(
-    training, given, shares
-):
-    space = SPACE | {"min_child_weight": {"type": "float", "low": 1, "high": 20}}
-    settings = BoostingSettings(space=space, **given)
+def test_sound_starts_share_trees_only_where_that_works(training, given, shares):
+    settings = BoostingSettings(space=SPACE, **given)
     numbers = training.columns(np.flatnonzero(~np.array(training.encoder.categorical)))
     starts = sound_starts(settings, numbers)
-    assert [start["min_child_weight"] for start in starts[:2]] == pytest.approx([1, 20])
     assert len(starts) == 2 + (shares and len(training.target.classes or ()) > 2)
     assert len(sound_starts(settings, training)) == 2  # It has a category.
+
+
+@pytest.mark.parametrize(("rare_rows", "weight"), [(50, 1), (300, 3), (1000, 5)])
+def test_a_large_leaf_is_small_beside_the_rarest_class_and_within_the_space(
+    tmp_path, rare_rows, weight
+):
+    features = np.random.default_rng(0).normal(size=(2000, 2))
+    _, data = prepared(tmp_path, features, np.arange(2000) % (2000 // rare_rows) == 0)
+    space = SPACE | {"min_child_weight": {"type": "float", "low": 0.1, "high": 5}}
+    training = prepare(data, hold_out=False)[0].training
+    large = sound_starts(BoostingSettings(space=space), training)[1]
+    assert large["min_child_weight"] == pytest.approx(weight, rel=0.15)
 
 
 def test_many_small_classes_get_shared_trees_that_model_params_reproduce(tmp_path):

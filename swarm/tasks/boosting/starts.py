@@ -1,5 +1,7 @@
 """The settings that task=boosting begins with, and those that it falls back on."""
 
+import numpy as np
+
 from swarm.arrays import Params
 from swarm.data.dataset import Training
 from swarm.models.booster import Booster
@@ -8,11 +10,13 @@ from swarm.space import Space
 from swarm.tasks.boosting.settings import BoostingSettings
 
 _DEEP_START = 1  # Of `good_starts`, the one with deep trees and small leaves.
-# These two were chosen on sensor logs, under other splits than those of benchmarks/tables_logs.py.
+# These were chosen on sensor logs, under other splits than those of benchmarks/tables_logs.py.
 # A log's rows are near copies of their neighbours, so a small leaf can describe a single moment.
-_LARGE_LEAVES = {"min_child_weight": 100, "colsample_bytree": 0.8}
+# A large leaf is a share of the rarest class, which it would otherwise swallow unnoticed.
+_LARGE_LEAF_SHARE = 0.01
+_COLUMN_SHARE = 0.8
 # A rare class learns from the others' rows if all classes share each tree.
-_FOR_SHARED_TREES = {"learning_rate": 0.15, "max_depth": 6, "colsample_bytree": 0.8}
+_FOR_SHARED_TREES = {"learning_rate": 0.15, "max_depth": 6}
 
 
 def start_points(settings: BoostingSettings) -> list[Params]:
@@ -31,13 +35,23 @@ def sound_starts(settings: BoostingSettings, training: Training) -> list[Params]
         return []
 
     def deep_with(changes: Params) -> Params:
+        changes = changes | {"colsample_bytree": _COLUMN_SHARE}
         allowed = {name: value for name, value in changes.items() if name in space.parameters}
         return space.nearest(starts[_DEEP_START] | allowed)
 
-    sound = [starts[_DEEP_START], deep_with(_LARGE_LEAVES)]
+    large_leaf = max(_LARGE_LEAF_SHARE * _weight_of_rarest_class(training), 1)
+    sound = [starts[_DEEP_START], deep_with({"min_child_weight": large_leaf})]
     if _can_share_trees(settings, training):
         sound.append(deep_with(_FOR_SHARED_TREES) | {"multi_strategy": "multi_output_tree"})
     return sound
+
+
+def _weight_of_rarest_class(training: Training) -> float:
+    """Where the target is a number, all the rows are one class."""
+    rows = training.rows
+    if not training.target.classes:
+        return float(rows.weight.sum())
+    return float(np.bincount(rows.labels.astype(int), rows.weight).min())
 
 
 def _can_share_trees(settings: BoostingSettings, training: Training) -> bool:
