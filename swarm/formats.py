@@ -22,6 +22,7 @@ VERSIONS = {
     "search_run": 2,
     "study": 2,
     "run": 1,
+    "sweep": 1,
 }
 # A folder that holds this file is swarmtune's output, and is never read as a user's data.
 OUTPUT_MARKER = ".swarm"
