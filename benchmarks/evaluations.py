@@ -103,7 +103,8 @@ def optuna_sampler(sampler: str, case: tuple, seed: int, goal: float | None) -> 
             name, kind.low, kind.high
         )
 
-    study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(seed=seed))
+    home = swarm if sampler == "SwarmSampler" else optuna.samplers
+    study = optuna.create_study(sampler=getattr(home, sampler)(seed=seed))
     study.optimize(
         lambda trial: objective(
             {name: suggested(trial, name, kind) for name, kind in space.items()}
@@ -118,6 +119,7 @@ TOOLS = {
     "Optuna TPE": partial(optuna_sampler, "TPESampler"),
     "Optuna CMA-ES": partial(optuna_sampler, "CmaEsSampler"),
     "Optuna GP": partial(optuna_sampler, "GPSampler"),
+    "SwarmSampler": partial(optuna_sampler, "SwarmSampler"),
     "guided": partial(ours, "guided"),
     "guided without its surrogate": lambda *run: ours(swarm.Guided(moves=1), *run),
     "pso": partial(ours, "pso"),

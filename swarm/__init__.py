@@ -25,6 +25,7 @@ _HOMES = {
     "data.frost": ["simulate_frost"],
     "data.table": ["read_table"],
     "errors": ["InputError", "SearchError", "SwarmError"],
+    "integrations.optuna_sampler": ["SwarmSampler"],
     "models.learner": ["Learner", "StagedLearner"],
     "parameters": ["Bits", "Choice", "Float", "Int"],
     "search.advice": ["advise"],
@@ -85,6 +86,7 @@ if TYPE_CHECKING:
     from swarm.errors import SwarmError as SwarmError
     from swarm.images.clustering import Clusters as Clusters
     from swarm.images.clustering import fuzzy_cmeans as fuzzy_cmeans
+    from swarm.integrations.optuna_sampler import SwarmSampler as SwarmSampler
     from swarm.models.learner import Learner as Learner
     from swarm.models.learner import StagedLearner as StagedLearner
     from swarm.optimize import execute as execute

@@ -49,8 +49,8 @@ class Algorithm(ABC):
         size: dict[str, Any] = {self.size_setting: count // self.subswarms(count)}
         return replace(self, **size)
 
-    def one_at_a_time(self) -> "Algorithm":
-        """The same algorithm, in the form that suits trials that are asked for singly."""
+    def one_at_a_time(self, batch: int) -> "Algorithm":
+        """The form that suits trials asked for singly. A model proposes `batch` at each fit."""
         return self
 
     @abstractmethod

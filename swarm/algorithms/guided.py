@@ -78,8 +78,8 @@ class Guided(Algorithm):
         )
         return replace(self, batch=self.batch or _USUAL_BATCH)
 
-    def one_at_a_time(self) -> "Guided":
-        return replace(self, batch=1)
+    def one_at_a_time(self, batch: int) -> "Guided":
+        return replace(self, batch=batch)
 
     def _swarms(self, context: SearchContext) -> list["_GuidedSwarm"]:
         return [_GuidedSwarm(self, context, problem) for problem in range(context.problems)]

@@ -16,7 +16,6 @@ from swarm.candidates.outcome import Outcome, Outcomes
 from swarm.errors import require
 from swarm.search.base import BaseSearch, Screened
 from swarm.search.plan import Plan
-from swarm.search.result import Origin
 from swarm.search.stopping import Stopping
 
 FIRST_HORIZON = 200  # Without a budget, a search plans for this many trials, and then for twice.
@@ -38,10 +37,10 @@ class TrialSearch(BaseSearch):
 
     Args:
         plan: The search's settings.
-        origin: Its name.
         open_ended: The plan's budget is no limit. It doubles whenever it is reached.
         trials_before: How many trials there were when it was set up. With the plan's seed, this
             decides its random numbers, so that a search that is set up anew repeats none.
+        batch: How many trials a model proposes at each fit, unless the plan's algorithm says.
 
     Attributes:
         spent: The trials that count against the budget: pending ones, but no abandoned ones.
@@ -49,13 +48,13 @@ class TrialSearch(BaseSearch):
     """
 
     def __init__(
-        self, plan: Plan, origin: Origin | None = None, *, open_ended: bool, trials_before: int = 0
+        self, plan: Plan, *, open_ended: bool, trials_before: int = 0, batch: int = 1
     ) -> None:
         require(
             not (plan.problems or plan.noise or plan.in_flight or plan.timeout),
             "problems, noisy, in_flight and timeout do not apply to trials that you run yourself",
         )
-        super().__init__(plan, origin, np.random.default_rng([plan.seed, trials_before]))
+        super().__init__(plan, None, np.random.default_rng([plan.seed, trials_before]))
         self.spent, self.evaluations, self._open_ended = 0, 0, open_ended
         self._stopping = Stopping(plan, self.archive, plan.budget)
         self._ended_by = ""
@@ -63,12 +62,21 @@ class TrialSearch(BaseSearch):
         self._handed_out: dict[int, Batch] = {}
         self._replicates: dict[int, list[Floats]] = {}
         self._subswarms: list[_Subswarm] = []
-        self._choose_algorithm(plan.budget)
+        self._batch = batch
+        self._choose_algorithm()
 
-    def _choose_algorithm(self, evaluations: int) -> None:
+    def propose_in_batches_of(self, batch: int) -> None:
+        """Change how many trials a model proposes at each fit."""
+        if batch != self._batch:
+            self._batch = batch
+            self._choose_algorithm()
+
+    def _choose_algorithm(self) -> None:
+        # Without a budget, only the trials so far show that evaluations are cheap.
+        evaluations = max(self.spent, FIRST_HORIZON) if self._open_ended else self.plan.budget
         algorithm = self.plan.suited_algorithm(evaluations)
         if isinstance(self.plan.algorithm, str):
-            algorithm = algorithm.one_at_a_time()
+            algorithm = algorithm.one_at_a_time(self._batch)
         if not self._subswarms or algorithm != self.algorithm:
             self._use(algorithm, self.plan.budget)
             self._subswarms = []
@@ -92,7 +100,7 @@ class TrialSearch(BaseSearch):
         """The id of a candidate that has never been asked for, or None if there is none."""
         while self._open_ended and self.spent >= self.plan.budget:
             self.plan = replace(self.plan, budget=2 * self.plan.budget)
-            self._choose_algorithm(self.plan.budget // 2)
+            self._choose_algorithm()
         repeats = fruitless = 0
         while not (self._queued or self.stopped_by):
             if repeats >= _MOST_REPEATS and not self._start_points:

@@ -1,0 +1,1 @@
+"""The interfaces of other tools, with our search behind them."""
