@@ -4,6 +4,9 @@ seed: 0
 baselines: null
 start: []
 warm_start: null
+earlier: null
+earlier_value: null
+earlier_assume: {}
 stop:
   patience: null
   min_gain: 0.0

@@ -9,6 +9,9 @@ seed: 0           # of the searches; data.seed is that of the split
 baselines: null   # algorithms and the task's own baselines to compare with; null is the usual set
 start: []         # points for every search to evaluate first
 warm_start: null  # an earlier run's folder, to start from its best points
+earlier: null     # a run's folder, a journal or a table, whose evaluations guide each search for free
+earlier_value: null  # ... its column of values, if that is not clear; a list for several objectives
+earlier_assume: {}   # ... the values that parameters had before they were searched
 stop:             # end a search before its budget
   patience: null  # ... after this many generations without a gain
   min_gain: 0.0   # ... larger than this

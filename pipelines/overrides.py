@@ -17,7 +17,7 @@ from swarm.errors import require
 
 # Settings that hold one name or path, whatever it looks like.
 _TEXT = re.compile(
-    r"out|scheduler|warm_start|tracking\.(uri|experiment)|(algorithm|baselines)\.label"
+    r"out|scheduler|warm_start|earlier|tracking\.(uri|experiment)|(algorithm|baselines)\.label"
     r"|data\.(\w*path|name|target|positive|weight|group|decimal|encoding|timezone|channels\..+)"
     r"|data\.samples\.(?!quantity$).+"
     r"|task\.(calibrator|internal_standard|problem|objective|constraints|repair|estimator)"
@@ -25,11 +25,13 @@ _TEXT = re.compile(
 )
 # Settings that hold one such text, or a list of them.
 _TEXTS = re.compile(
-    r"data\.(drop|keep|categorical|order|time|missing|skip|samples|dedup\.(key|passes))"
+    r"earlier_value|data\.(drop|keep|categorical|order|time|missing|skip|samples|dedup\.(key|passes))"
     r"|task\.(references|inputs|families|command|score|templates)"
 )
 # Settings that map the user's names to plain values, so that a dot belongs to the name: Cy5.5.
-_NAME_MAPS = re.compile(r"(data\.dedup\.tolerance|data\.channels|task\.threshold)\.(.+)")
+_NAME_MAPS = re.compile(
+    r"(earlier_assume|data\.dedup\.tolerance|data\.channels|task\.threshold)\.(.+)"
+)
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*|0|[1-9][0-9]*")
 _ENCODED_NAME = re.compile(r"_hex_((?:[0-9a-f]{2})+)")
 _QUOTED = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*\""""

@@ -45,6 +45,7 @@ def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
     for case in (case for case in cases if case.serves in (None, *study.own_baselines)):
         warm = start_points(settings.warm_start or (), case.plan.space)
         shared["start"] = [*settings.start, *warm, *case.plan.start]
+        shared["earlier"] = study.earlier(case.name)
         shared["timeout"] = settings.timeout or case.plan.timeout
         own, *baselines = study.algorithms
         baselines = baselines if case.has_baselines else []

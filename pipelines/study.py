@@ -9,6 +9,7 @@ from swarm.algorithms import Algorithm, algorithm_from
 from swarm.errors import require, unknown
 from swarm.fingerprint import fingerprint
 from swarm.plugins import is_reference, plugin_names
+from swarm.search.earlier import Earlier
 from swarm.search.plan import MAX_BUDGET, Stop, check_pace
 from swarm.search.warm import best_of_run
 from swarm.tasks import Task, task_named
@@ -48,6 +49,9 @@ class StudySettings:
     workers: int | Literal["auto"]
     tracking: TrackingSettings
     progress: bool | None
+    earlier: str | None = None
+    earlier_value: str | list[str] | None = None
+    earlier_assume: dict[str, Any] = field(default_factory=dict)
     in_flight: int | None = None
     timeout: float | None = None
     scheduler: str | None = None
@@ -126,13 +130,31 @@ class Study:
 
     @cached_property
     def source_key(self) -> str:
-        earlier = self.settings.warm_start
-        return fingerprint([self.task.source_key(), best_of_run(earlier) if earlier else None])
+        settings = self.settings
+        warm = best_of_run(settings.warm_start) if settings.warm_start else None
+        sources = [self.task.source_key(), warm]
+        if settings.earlier:
+            from swarm.search.evaluation_sources import digest_of
+
+            sources += [
+                digest_of(settings.earlier),
+                settings.earlier_value,
+                settings.earlier_assume,
+            ]
+        return fingerprint(sources)
+
+    def earlier(self, case: str) -> Earlier | None:
+        """The earlier evaluations that guide the searches of a case, if there are any."""
+        own = self.settings
+        if not own.earlier:
+            return None
+        return Earlier(own.earlier, value=own.earlier_value, assume=own.earlier_assume, case=case)
 
     def key(self, *ignored: str) -> str:
         """A digest of the data and of the settings that matter, apart from `ignored`."""
         settings = vars(self.settings) | {"budget": self.budget, "repeats": self.repeats}
-        left_out = (*INCIDENTAL, *ignored)
+        # Earlier evaluations are part of the source key, by their content.
+        left_out = (*INCIDENTAL, *ignored, "earlier", "earlier_value", "earlier_assume")
         kept = {k: v for k, v in settings.items() if k not in left_out}
         # Data is known by its content, wherever it lies.
         data = self.settings.data.items()

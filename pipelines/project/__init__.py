@@ -87,7 +87,11 @@ def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
         return {key: _seen_from(folder, own, f"{name}.{key}") for key, own in setting.items()}
     if isinstance(setting, list):
         return [_seen_from(folder, entry, name) for entry in setting]
-    is_path = name.endswith("path") or name.startswith(_OTHER_PATHS) or ".py:" in str(setting)
+    is_path = (
+        name.endswith(("path", ".earlier"))
+        or name.startswith(_OTHER_PATHS)
+        or ".py:" in str(setting)
+    )
     if not (is_path and isinstance(setting, str)) or Path(setting).is_absolute():
         return setting
     path, colon, function = setting.partition(":")

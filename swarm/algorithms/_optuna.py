@@ -9,6 +9,8 @@ import numpy as np
 from swarm.algorithms import Algorithm
 from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.arrays import Floats
+from swarm.candidates.archive import State
+from swarm.candidates.ranking import Ranking
 from swarm.errors import require
 from swarm.space import Space
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     import optuna
 
 _MOST_AXES = 20_000  # Optuna handles each axis on its own, in Python.
+_MOST_EARLIER = 1000  # The best so many earlier evaluations; each slows every later trial.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,18 +60,36 @@ class OptunaAlgorithm(Algorithm):
             trials = [[study.ask() for _ in range(self.batch or 1)] for study in studies]
             codes = np.array([[_suggested(trial, space) for trial in own] for own in trials])
             scored = yield Proposal(space.locate(codes), self.name)
-            ranking, ids = context.ranking, scored.ids
-            values = ranking.values(ids) if self.takes_raw_values else ranking.merit(ids)[..., None]
             for at in np.ndindex(scored.ids.shape):
                 study, trial = studies[at[0]], trials[at[0]][at[1]]
                 if scored.replaced is not None and scored.replaced[at]:
                     study.tell(trial, state=optuna.trial.TrialState.FAIL)
-                    study.enqueue_trial(_as_params(space.snap(scored.points[at][None])[0], space))
-                    trial = study.ask()
-                    _suggested(trial, space)
-                if self.takes_raw_values:
-                    trial.set_constraint("violation", float(ranking.violation(ids)[at]))
-                study.tell(trial, values[at].tolist())
+                    trial = _trial_at(study, space.snap(scored.points[at][None])[0], space)
+                self._tell(study, trial, context.ranking, scored.ids[at])
+            context.shared(self._tell_earlier)
+
+    def _tell(
+        self, study: "optuna.Study", trial: "optuna.Trial", ranking: Ranking, candidate: int
+    ) -> None:
+        ids = np.array([candidate])
+        if self.takes_raw_values:
+            trial.set_constraint("violation", ranking.violation(ids).item())
+        values = ranking.values(ids)[0] if self.takes_raw_values else ranking.merit(ids)
+        study.tell(trial, values.tolist())
+
+    def _tell_earlier(self, context: SearchContext) -> None:
+        """Pass on earlier evaluations, once the first generation has put them to the test."""
+        study, archive = context.shared(self._studies)[0], context.ranking.archive
+        for candidate in archive.in_state(State.EARLIER, State.DOUBTED)[:_MOST_EARLIER]:
+            trial = _trial_at(study, archive.codes[candidate], context.space)
+            self._tell(study, trial, context.ranking, candidate)
+
+
+def _trial_at(study: "optuna.Study", codes: Floats, space: Space) -> "optuna.Trial":
+    study.enqueue_trial(_as_params(codes, space))
+    trial = study.ask()
+    _suggested(trial, space)
+    return trial
 
 
 def _suggested(trial: "optuna.Trial", space: Space) -> Floats:

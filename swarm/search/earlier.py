@@ -49,7 +49,7 @@ class Earlier:
             one named as in the history, or else the only column of numbers that is no parameter.
         assume: The values that parameters had before they were searched. Without one, a parameter
             is taken to have been in the middle of its range.
-        case: Which problem to read, of a run that searched several.
+        case: Which problem to read, of a run's folder that searched several.
     """
 
     source: Any = field(repr=False)

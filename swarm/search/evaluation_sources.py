@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from swarm.data.table import read_table
 from swarm.errors import InputError, require, unknown
-from swarm.fingerprint import plain
+from swarm.fingerprint import fingerprint, plain
 from swarm.formats import OUTPUT_MARKER, read_json
+from swarm.parameters import Choice
+from swarm.search.evaluation_tables import column_of
 from swarm.search.journal import Record, is_journal, read_journal, unpacked
 from swarm.space import Space
 
@@ -22,7 +25,7 @@ def frame_of(source: Any, space: Space, case: str | None) -> pd.DataFrame:
         InputError: It is none of those, or cannot be read.
     """
     if isinstance(source, str | os.PathLike):
-        return _frame_at(Path(source).expanduser(), space, case)
+        return _frame_at(_existing(source), space, case)
     if isinstance(source, pd.DataFrame):
         is_index_named = any(name in space.parameters for name in source.index.names)
         return source.reset_index() if is_index_named else source
@@ -32,21 +35,43 @@ def frame_of(source: Any, space: Space, case: str | None) -> pd.DataFrame:
         return pd.DataFrame(source.trials_dataframe())
     require(
         hasattr(source, "history"),
-        f"earlier evaluations come from a result, a table or a path, not a {type(source).__name__}",
+        f"earlier evaluations come from a result, a table or a path, not {source!r:.60}",
     )
     return pd.DataFrame(source.history)
 
 
 def _frame_at(path: Path, space: Space, case: str | None) -> pd.DataFrame:
-    require(path.exists(), f"there are no earlier evaluations at {path}: it does not exist")
-    if (path / "searches.json").exists() or (path / OUTPUT_MARKER).exists():
+    if _is_run(path):
         return _frame_of_run(path, case)
     if is_journal(path):
-        return _frame_of_journal(path, space, case)
-    from swarm.data.table import read_table
+        return _frame_of_journal(path, space)
+    frame = read_table(path).frame
+    # An option such as "none", "007" or "(8,)" must not be read as missing, or as a number.
+    labels = [
+        column
+        for name, parameter in space.parameters.items()
+        if isinstance(parameter, Choice) and not set(map(type, parameter.options)) <= {int, float}
+        if (column := column_of(name, frame))
+    ]
+    as_typed = read_table(path, verbatim=labels).verbatim if labels else None
+    return frame if as_typed is None else frame.assign(**{name: as_typed[name] for name in labels})
 
-    labels = [name for name, axes in space.axes.items() if space.unordered[axes[0]]]
-    return read_table(path, na_labels=labels).frame
+
+def digest_of(path: str | os.PathLike[str]) -> str:
+    """A digest that changes when the evaluations at this path do."""
+    path = _existing(path)
+    inside = [path / "evaluations.parquet"] if _is_run(path) else sorted(path.rglob("*"))
+    return fingerprint([file.read_bytes() for file in (path, *inside) if file.is_file()])
+
+
+def _existing(location: str | os.PathLike[str]) -> Path:
+    path = Path(location).expanduser()
+    require(path.exists(), f"there are no earlier evaluations at {path}: it does not exist")
+    return path
+
+
+def _is_run(path: Path) -> bool:
+    return (path / "searches.json").exists() or (path / OUTPUT_MARKER).exists()
 
 
 def _frame_of_run(folder: Path, case: str | None) -> pd.DataFrame:
@@ -62,7 +87,7 @@ def _frame_of_run(folder: Path, case: str | None) -> pd.DataFrame:
     return own.dropna(axis="columns", how="all")
 
 
-def _frame_of_journal(path: Path, space: Space, case: str | None) -> pd.DataFrame:
+def _frame_of_journal(path: Path, space: Space) -> pd.DataFrame:
     """The evaluations of the latest objective that has any. Those of two are never mixed."""
     openings: dict[str, Record] = {}
     by_objective: dict[str, dict[Any, Record]] = {}
@@ -76,7 +101,7 @@ def _frame_of_journal(path: Path, space: Space, case: str | None) -> pd.DataFram
         elif kind in ("evaluation", "trial"):
             opening = openings[record.get("search") or record["campaign"]]
             names = [name for name, _ in opening["settings"]["space"]]
-            if case in (None, opening["name"]) and any(name in space.parameters for name in names):
+            if any(name in space.parameters for name in names):
                 objective = opening.get("objective") or opening[opening["record"]]
                 # Taking it out and putting it back keeps the latest objective last.
                 records = by_objective[objective] = by_objective.pop(objective, {})

@@ -57,7 +57,7 @@ class EvaluationTable(NamedTuple):
         require(len(frame), "the table of earlier evaluations is empty")
         frame = frame.rename(columns=str).reset_index(drop=True)
         require(frame.columns.is_unique, "two columns of the earlier evaluations share a name")
-        columns = {name: own for name in space.parameters if (own := _column_of(name, frame))}
+        columns = {name: own for name in space.parameters if (own := column_of(name, frame))}
         require(
             columns,
             f"no column of the earlier evaluations is named after a parameter"
@@ -102,7 +102,7 @@ class EvaluationTable(NamedTuple):
         return codes
 
 
-def _column_of(name: str, frame: pd.DataFrame) -> str | None:
+def column_of(name: str, frame: pd.DataFrame) -> str | None:
     """The column for `name`, whatever its case and spacing, or a unit in brackets after it."""
     for exact in (*(prefix + name for prefix in _PREFIXES), name):
         if exact in frame:
@@ -119,10 +119,10 @@ def _value_columns(
     if given is not None:
         names = [given] if isinstance(given, str) else list(given)
         require(len(names) == count, f"value names {len(names)} columns for {count} objectives")
-        return [_column_of(name, others) or Names(others).find(name) for name in names]
+        return [column_of(name, others) or Names(others).find(name) for name in names]
     numbered = [[f"{word}_{index}" for index in range(count)] for word in ("value", "values")]
     for usual in (value_names, *numbered):
-        found = [column for name in usual if (column := _column_of(name, others))]
+        found = [column for name in usual if (column := column_of(name, others))]
         if len(found) == count and f"{usual[0].removesuffix('0')}{count}" not in others:
             return found
     numeric = [
@@ -134,7 +134,7 @@ def _value_columns(
     if count > 1 or len(numeric) != 1:
         raise InputError(
             f"say which column of the earlier evaluations holds {some(value_names)}, as in"
-            f" Earlier(..., value=NAME) or earlier.value=NAME; those with numbers: "
+            f" Earlier(..., value=NAME) or earlier_value=NAME; those with numbers: "
             + (some(numeric) or "none")
         )
     return numeric
@@ -180,6 +180,7 @@ def _option_indexes(column: "pd.Series[Any]", options: Sequence[Any]) -> Floats:
             spellings.setdefault(_label(alike), index)
     spellings.setdefault("null", np.nan)
     cells = [None if cell is pd.NA else plain(cell) for cell in column]
+    cells = [None if isinstance(cell, str) and not cell.strip() else cell for cell in cells]
     return np.array(
         [spellings.get(json.dumps(c), spellings.get(_label(c), _NOT_AN_OPTION)) for c in cells],
         dtype=float,

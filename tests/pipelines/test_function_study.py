@@ -43,6 +43,9 @@ def test_a_users_own_problem(study, can, project):
     assert open_top["r"] == pytest.approx(open_top["h"], rel=0.1)
     warm = study(*MINE, "warm_start=out", "budget=3", out="d")
     assert warm["best_value"] <= metrics["best_value"]
+    wider = study(*MINE, "earlier=out", "+task.space.h.high=9", "budget=3", out="e")
+    assert wider["best_value"] <= metrics["best_value"]
+    assert len(pd.read_parquet("e/evaluations.parquet")) == 3
 
 
 @pytest.mark.parametrize("file", ["can.py", "shapes.py"])

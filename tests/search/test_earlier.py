@@ -158,7 +158,7 @@ def test_a_sheet_as_it_is_typed_at_the_bench(tmp_path, caplog):
         (pd.DataFrame({"x": [1], "value_0": [1], "value_1": [2]}), "say which column"),
         (pd.DataFrame(), "is empty"),
         ("nowhere.csv", "does not exist"),
-        (3, "not a int"),
+        (3, "a table or a path, not 3"),
     ],
 )
 def test_a_source_that_cannot_be_used_is_refused(source, message):

@@ -155,7 +155,7 @@ def test_enqueued_trials_are_run_and_learnt_from():
 
 def test_threads_repeat_no_point():
     study = studied(bowl, 40, n_jobs=4)
-    assert len({trial.params["x"] for trial in study.trials}) == 40 and study.best_value < 0.3
+    assert len({str(trial.params) for trial in study.trials}) == 40 and study.best_value < 0.3
 
 
 def test_a_stored_study_goes_on_under_new_samplers_with_the_same_seed(tmp_path):
