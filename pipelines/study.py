@@ -132,7 +132,7 @@ class Study:
     def source_key(self) -> str:
         settings = self.settings
         warm = best_of_run(settings.warm_start) if settings.warm_start else None
-        sources = [self.task.source_key(), warm]
+        sources: list[Any] = [self.task.source_key(), warm]
         if settings.earlier:
             from swarm.search.evaluation_sources import digest_of
 

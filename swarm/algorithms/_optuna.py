@@ -65,7 +65,7 @@ class OptunaAlgorithm(Algorithm):
                 if scored.replaced is not None and scored.replaced[at]:
                     study.tell(trial, state=optuna.trial.TrialState.FAIL)
                     trial = _trial_at(study, space.snap(scored.points[at][None])[0], space)
-                self._tell(study, trial, context.ranking, scored.ids[at])
+                self._tell(study, trial, context.ranking, scored.ids.item(at))
             context.shared(self._tell_earlier)
 
     def _tell(

@@ -224,12 +224,13 @@ class Campaign:
     def trials(self) -> list[Trial]:
         """Every trial, by number."""
         with self._held():
-            return [stored.trial for stored in self._state.trials.values()]
+            return [stored.copy_of_trial() for stored in self._state.trials.values()]
 
     @property
     def pending(self) -> list[Trial]:
         """The trials that await their results, also from before a restart."""
-        return [trial for trial in self.trials if trial.state == "pending"]
+        with self._held():
+            return [stored.copy_of_trial() for stored in self._state.waiting()]
 
     @property
     def done(self) -> bool:
@@ -321,7 +322,7 @@ class Campaign:
     def _commit(self, record: Record) -> Trial:
         self._store(record)
         self._catch_up()
-        return self._state.trials[record["number"]].trial
+        return self._state.trials[record["number"]].copy_of_trial()
 
     def _catch_up(self) -> None:
         while self._applied < len(self._records):

@@ -86,7 +86,7 @@ class Earlier:
 def _placed(table: "EvaluationTable", space: Space) -> EarlierEvaluations:
     is_unknown = np.isnan(table.codes)
     middle = space.blank_absent(np.where(is_unknown, space.middle, table.codes))
-    unknown_axes = (is_unknown & ~np.isnan(middle)).any(axis=0) & is_unknown.all(axis=0)
+    unknown_axes = np.asarray(is_unknown.all(axis=0))
     # A value between two steps is as good a guide at the nearer one. Adding 0 turns -0 into 0.
     codes = np.where(space.whole, np.round(middle), middle) + 0.0
     is_usable = ~np.isinf(codes).any(axis=1)

@@ -70,13 +70,13 @@ class EvaluationTable(NamedTuple):
         for column in others.columns.intersection(["status", "state"]):
             is_sound &= ~frame[column].map(str).str.fullmatch(_UNFINISHED, case=False).to_numpy()
         require(is_sound.any(), f"no earlier evaluation has a number in {some(scored)}")
-        frame = frame[is_sound]
+        frame = frame.iloc[np.flatnonzero(is_sound)]
         codes = np.full((len(frame), space.dimensions), np.nan)
         for name, column in columns.items():
             codes[:, space.axes[name]] = codes_of(frame[column], space.parameters[name])
         for name, assumed in assume.items():
-            code, own = space.code(name, assumed), codes[:, space.axes[name]]
-            codes[:, space.axes[name]] = np.where(np.isnan(own), code, own)
+            code, given = space.code(name, assumed), codes[:, space.axes[name]]
+            codes[:, space.axes[name]] = np.where(np.isnan(given), code, given)
         violation = _numbers(frame["violation"]) if "violation" in others else np.zeros(len(frame))
         return cls(codes, values[is_sound], np.nan_to_num(violation))
 
@@ -107,7 +107,11 @@ def column_of(name: str, frame: pd.DataFrame) -> str | None:
     for exact in (*(prefix + name for prefix in _PREFIXES), name):
         if exact in frame:
             return exact
-    alike = [column for column in frame if name_words(_UNIT.sub("", column)) == name_words(name)]
+    alike = [
+        column
+        for column in map(str, frame)
+        if name_words(_UNIT.sub("", column)) == name_words(name)
+    ]
     require(len(alike) < 2, f"{name} could be any of the columns {some(alike)}")
     return alike[0] if alike else None
 
@@ -127,7 +131,7 @@ def _value_columns(
             return found
     numeric = [
         column
-        for column in others
+        for column in map(str, others)
         if not _BOOKKEEPING.fullmatch(name_words(column))
         and np.isfinite(_numbers(others[column])).any()
     ]

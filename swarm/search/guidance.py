@@ -16,6 +16,7 @@ from swarm.search.plan import Plan
 
 _ROUNDING = 1e-3  # Of the spread of the values. A table typed by hand has few digits.
 _MOST_DOUBTED = 40  # So many new evaluations are enough to replace them all.
+_EVALUATIONS_TO_WAIT = 8  # For the best point's result, which a repair or the user may withhold.
 _FEWEST_FOR_SCALE = 3  # Pairs of a new value and an earlier one that it takes to compare units.
 _PROBES_AN_AXIS = 2  # Along a parameter that is new, from the best point.
 _MOST_PROBES = 8
@@ -25,7 +26,7 @@ class Guidance:
     """Puts earlier evaluations in a search's archive, and revises them as its own come in."""
 
     def __init__(self, earlier: EarlierEvaluations, plan: Plan, ranking: Ranking) -> None:
-        self._plan, self._space, self._archive = plan, plan.domain, ranking.archive
+        self._space, self._archive = plan.domain, ranking.archive
         archive, losses = self._archive, earlier.values * plan.signs
         order = np.lexsort((losses[:, 0], earlier.violation))
         self._overall_best, self._unknown_axes = earlier.codes[order[0]], earlier.unknown_axes
@@ -37,7 +38,8 @@ class Guidance:
         archive.state[self._ids] = State.EARLIER
         self._forget(self._ids[:1])
         ranking.observe(self._ids)
-        self._is_checked = False
+        self._patience = len(plan.start) + _EVALUATIONS_TO_WAIT
+        self._has_doubted = False
         self._pairs: list[tuple[Floats, Floats]] = []
 
     def first_points(self, rng: np.random.Generator) -> list[Floats]:
@@ -56,7 +58,7 @@ class Guidance:
     def rows_to_measure(self, ids: Ints) -> Ints:
         """Of proposed candidates, the earlier ones whose values cannot stand in for a new one."""
         archive = self._archive
-        if archive.count >= self._space.size and not len(archive.in_state(State.FORGOTTEN)):
+        if archive.count >= self._space.size:
             # Nothing new is left, so the budget may as well go to what one check cannot vouch for.
             self._forget(archive.in_state(State.EARLIER))
         rows = np.unique(ids, return_index=True)[1]
@@ -66,34 +68,40 @@ class Guidance:
 
     def compare(self, ids: Ints) -> None:
         """Revise the earlier evaluations in the light of these new ones."""
+        if self._patience > 0 and len(self._ids):
+            self._check(ids)
+        for new in ids.tolist():
+            if not self._has_doubted:
+                break
+            self._supersede(new)
+
+    def _check(self, ids: Ints) -> None:
+        """Doubt them all if the best scores otherwise, or if its result does not come."""
         archive = self._archive
-        for new in ids.tolist() if len(self._ids) else ():
-            if not self._is_checked and self._is_best_point(new):
-                self._check(new)
-            if len(archive.in_state(State.DOUBTED)):
-                self._supersede(new)
-
-    def _is_best_point(self, new: int) -> bool:
-        codes = self._archive.codes
-        return np.array_equal(codes[new], codes[self._ids[0]], equal_nan=True)
-
-    def _check(self, new: int) -> None:
-        archive, self._is_checked = self._archive, True
+        codes, best = archive.codes[ids], archive.codes[self._ids[0]]
+        again = ids[((codes == best) | (np.isnan(codes) & np.isnan(best))).all(axis=1)]
+        self._patience = 0 if len(again) else self._patience - len(ids)
         rounding = _ROUNDING * (np.median(self._losses, axis=0) - self._losses.min(axis=0))
-        if np.isclose(archive.values[new], self._losses[0], rtol=1e-9, atol=rounding).all():
+        agrees = np.isclose(archive.values[again], self._losses[0], rtol=1e-9, atol=rounding)
+        if self._patience > 0 or (len(again) and agrees.all()):
             return
+        if len(again) and np.isfinite(archive.values[again[0], 0]):
+            self._pairs.append((archive.values[again[0]].copy(), self._losses[0]))
         kept = self._ids[spread_out(self._points, _MOST_DOUBTED)]
         kept = kept[archive.state[kept] == State.EARLIER]
         self._forget(np.setdiff1d(archive.in_state(State.EARLIER), kept))
-        archive.state[kept] = State.DOUBTED
+        archive.state[kept], self._has_doubted = State.DOUBTED, True
 
     def _supersede(self, new: int) -> None:
         """Drop the doubted point nearest to a new one, and put the rest on the new scale."""
         archive = self._archive
+        doubted = np.flatnonzero(archive.state[self._ids] == State.DOUBTED)
+        self._has_doubted = len(doubted) > 0
+        if not self._has_doubted:
+            return
         distance = np.sum((self._points - self._space.locate(archive.codes[new])) ** 2, axis=1)
         if np.isfinite(archive.values[new, 0]):
             self._pairs.append((archive.values[new].copy(), self._losses[distance.argmin()]))
-        doubted = np.flatnonzero(archive.state[self._ids] == State.DOUBTED)
         if self._pairs:
             now, then = np.swapaxes(self._pairs, 0, 1)
             scale = np.ones(now.shape[1])

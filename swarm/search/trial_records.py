@@ -1,7 +1,7 @@
 """A campaign's trials, and their records in the journal."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from swarm.arrays import Floats, Params
@@ -46,6 +46,10 @@ class StoredTrial(NamedTuple):
     trial: Trial
     codes: Floats | None
     outcome: Outcome | None
+
+    def copy_of_trial(self) -> Trial:
+        """One for the user, who may take its `params` apart."""
+        return replace(self.trial, params=dict(self.trial.params))
 
 
 class TrialCodec:

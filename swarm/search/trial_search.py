@@ -140,7 +140,7 @@ class TrialSearch(BaseSearch):
 
     def _start_at_a_new_point(self) -> None:
         archive = self.archive
-        taken = np.setdiff1d(np.arange(archive.count), archive.in_state(State.FORGOTTEN))
+        taken = archive.in_state(*State.OWN, State.PENDING, State.BLANK, State.EARLIER)
         known = {codes.tobytes() for codes in archive.codes[taken]}
         for _ in range(_DRAWS_A_CANDIDATE):
             points = self._rng.random((archive.count + _MOST_FRUITLESS, self._space.dimensions))

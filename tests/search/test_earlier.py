@@ -140,7 +140,8 @@ def test_every_saved_form_gives_the_same_evaluations(form, tmp_path):
 def test_a_sheet_as_it_is_typed_at_the_bench(tmp_path, caplog):
     (path := tmp_path / "bench.csv").write_text(
         "Run;Heat (°C);Salt kind;Yield;Notes\n"
-        "1;40,5;nacl ;0,31;fine\n2;60;NaCl;;spilt\n3;70;KCl;0,9;\n4;95;NA;0,5;\n5;40,5;NaCl;0,33;again\n",
+        "1;40,5;nacl ;0,31;fine\n2;60;NaCl;;spilt\n3;70;KCl;0,9;\n"
+        "4;95;NA;0,5;\n5;40,5;NaCl;0,33;again\n",
         encoding="cp1252",
     )
     space = {name: MIXED[name] for name in ("heat", "salt_kind", "stirred")}
