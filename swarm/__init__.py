@@ -51,6 +51,7 @@ _HOMES = {
     "subsets.selector": ["SwarmSelector"],
     "tasks": ["Case", "Task", "load_model"],
     "reporting.findings": ["StudyMetrics", "StudyResult"],
+    "reporting.plots": ["Plots"],
     "tracking": ["Tracking"],
     "workers": ["Workers"],
 }
@@ -99,6 +100,7 @@ if TYPE_CHECKING:
     from swarm.parameters import Int as Int
     from swarm.reporting.findings import StudyMetrics as StudyMetrics
     from swarm.reporting.findings import StudyResult as StudyResult
+    from swarm.reporting.plots import Plots as Plots
     from swarm.search.advice import advise as advise
     from swarm.search.callbacks import Callback as Callback
     from swarm.search.callbacks import Evaluations as Evaluations

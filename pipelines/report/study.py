@@ -13,7 +13,7 @@ from swarm.reporting.comparison import StudySearches
 from swarm.reporting.drawing import house_style
 from swarm.reporting.findings import DataFindings, StoredFindings, StudyInfo, WithheldError
 from swarm.reporting.search_verdict import search_doubts, search_verdict
-from swarm.reporting.searches import search_sections
+from swarm.reporting.searches import explanations, search_sections
 from swarm.reporting.solutions import solution_blocks
 from swarm.reporting.verdict import Verdict
 from swarm.tasks import Task, task_named
@@ -21,7 +21,7 @@ from swarm.tasks import Task, task_named
 from .writing import NOT_SENT, write_report
 
 _RESULT = "Result"
-_LABEL_WIDTH = 12  # Of the console's column of labels.
+_LABEL_WIDTH = 13  # Of the console's column of labels.
 _UNWRAPPED = (10_000, 0)  # The size of a log file, in which a sentence should stay one line.
 
 
@@ -58,7 +58,12 @@ class StudyReport:
             verdict = self._task.verdict(self.findings, self.searches)
         verdict = verdict or search_verdict(self.searches)
         warnings = self.findings.read(DataFindings).warnings
-        return replace(verdict, doubts=[*warnings, *verdict.doubts, *search_doubts(self.searches)])
+        own = [run for run in self.searches.runs if run.summary.algorithm == self.searches.method]
+        return replace(
+            verdict,
+            algorithm=next(explanations(own), "") if verdict.gain else "",
+            doubts=[*warnings, *verdict.doubts, *search_doubts(self.searches)],
+        )
 
     def write(self, folder: Path, page: Path, title: str | None = None) -> None:
         """Write the HTML file `page`, and the tables and figures into `folder`."""

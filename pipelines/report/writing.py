@@ -178,12 +178,8 @@ def _html_cells(column: PrintedColumn, links: Mapping[str, str]) -> list[str]:
 
 def _write_figure(folder: Path, block: FigureBlock) -> RenderedBlock:
     figure, png = block.figure, folder / f"{block.name}.png"
-    # With a layout engine, each save would first draw the figure once more.
-    if engine := figure.get_layout_engine():
-        figure.set_dpi(_DPI)
-        engine.execute(figure)
-        figure.set_layout_engine(None)
     figure.savefig(png, dpi=_DPI)
+    figure.set_layout_engine(None)  # Any engine, even "none", makes each save draw twice.
     figure.savefig(png.with_suffix(".svg"), dpi=_DPI, metadata={"Date": None})
     figure.savefig(png.with_suffix(".pdf"), dpi=_DPI, metadata={"CreationDate": None})
     caption = markdown_text(block.caption)

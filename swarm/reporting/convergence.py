@@ -12,7 +12,6 @@ from swarm.reporting.comparison import SearchComparison
 
 _CHECKPOINTS = (0.1, 0.25, 0.5, 0.75, 1.0)  # Shares of the budget.
 _EARLY_SHARE = 0.05  # Of the evaluations. Their values are often so poor as to flatten the rest.
-_LOG_RATIO = 30  # Values that span more than this ratio get a logarithmic axis.
 _NOISE = (
     "Under noise the best draw is partly luck, so this is the median of the latest draws, over a"
     " tenth of the budget."
@@ -37,7 +36,8 @@ def convergence_figure(comparisons: Sequence[SearchComparison]) -> FigureBlock:
         drawn = [_draw(axes, comparison, name, colours[name]) for name in comparison.by_algorithm]
         _limit_y_axis(axes, pd.concat(drawn), comparison.higher_is_better)
         each = " of each problem" * comparison.is_batch
-        axes.set(xlabel=f"evaluations{each}", ylabel=drawing.wrapped(comparison.measure))
+        measure = comparison.measure + ": median of the latest draws" * comparison.is_noisy
+        axes.set(xlabel=f"evaluations{each}", ylabel=drawing.wrapped(measure))
     drawing.shared_legend(figure, grid)
     caption = "The best feasible value so far. A dot marks where a search ended."
     if any(comparison.is_noisy for comparison in comparisons):
@@ -67,7 +67,7 @@ def _draw(axes: Axes, comparison: SearchComparison, algorithm: str, colour: str)
 def _limit_y_axis(axes: Axes, drawn: pd.DataFrame, higher_is_better: bool) -> None:
     values = drawn.loc[drawn.index >= _EARLY_SHARE * drawn.index.max(), "value"]
     low, high = values.min(), values.max()
-    if low > 0 and high / low > _LOG_RATIO:
+    if drawing.spans_decades(values):
         drawing.log_scale(axes)
     elif high > low:
         below, above = (0.3, 0.05) if higher_is_better else (0.05, 0.3)

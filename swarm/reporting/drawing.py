@@ -1,5 +1,6 @@
 """The look of figures. They are made without pyplot, so no global state is touched."""
 
+import io
 import math
 import textwrap
 import warnings
@@ -10,6 +11,7 @@ from typing import Any
 
 import matplotlib as mpl
 import noto_cjk_sans_otc
+import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,6 +23,16 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#5
 COLOURS += ["#F0E442", "#BBBBBB", "#5E3C99", "#A6D854"]
 GREY = "#888888"
 _WIDTH = 9.0  # Inches, for a figure of several panels.
+_LOG_RATIO = 30  # Values that span more than this ratio get a logarithmic axis.
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even though pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        with io.BytesIO() as png:
+            self.savefig(png, format="png")
+            return png.getvalue()
 
 
 @contextmanager
@@ -57,7 +69,7 @@ def colour(index: int) -> str:
 
 def single(width: float = 6.0, height: float = 3.4) -> tuple[Figure, Axes]:
     """Return a new figure of this size in inches, and its one pair of axes."""
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = NotebookFigure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots()
 
 
@@ -70,7 +82,9 @@ def panels(
     """
     columns = min(across, len(titles))
     rows = math.ceil(len(titles) / columns)
-    figure = Figure(figsize=(_WIDTH if columns > 1 else 6.0, height * rows), layout="constrained")
+    figure = NotebookFigure(
+        figsize=(_WIDTH if columns > 1 else 6.0, height * rows), layout="constrained"
+    )
     grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for axes in grid[len(titles) :]:
         axes.remove()
@@ -89,12 +103,17 @@ def wrapped(label: str) -> str:
     return textwrap.fill(label, 34)
 
 
+def spans_decades(values: pd.Series) -> bool:
+    """Whether these values call for a logarithmic axis."""
+    return bool(0 < _LOG_RATIO * values.min() < values.max())
+
+
 def log_scale(axes: Axes, axis: str = "y") -> None:
     """Make an axis logarithmic, with labels that need no maths parser."""
     axes.set(**{f"{axis}scale": "log"})
     ticks = axes.yaxis if axis == "y" else axes.xaxis
     low, high = ticks.get_view_interval()
-    ticks.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,)))
+    ticks.set_major_locator(LogLocator(subs=(1, 2, 5) if high < _LOG_RATIO * low else (1,)))
     ticks.set_major_formatter("{x:g}")
     ticks.set_minor_formatter("")
 

@@ -19,13 +19,16 @@ _SHORTFALL = "That is the share by which its front covers less than all the fron
 _SUCCESS = "A seed succeeds if it finds a feasible point."
 
 
-def search_gain(searches: StudySearches, case: str) -> SearchGain | None:
-    """Return what the study's own search of `case` added, unless the store has lost it."""
+def search_gain(searches: StudySearches, case: str, problem: str = "problem") -> SearchGain | None:
+    """Return what the study's own search of `case` added, unless the store has lost it.
+
+    `problem` is what each problem of a batch is called, such as "curve".
+    """
     run = searches.own(case)
-    return _gain(searches.cases[case], run) if run else None
+    return _gain(searches.cases[case], run, problem) if run else None
 
 
-def _gain(comparison: SearchComparison, run: Run) -> SearchGain | None:
+def _gain(comparison: SearchComparison, run: Run, noun: str = "problem") -> SearchGain | None:
     """A search starts from the points that it was given, or else from its first generation."""
     table, about = run.table, run.summary
     if not math.isfinite(end := comparison.final_loss(run)):
@@ -50,7 +53,7 @@ def _gain(comparison: SearchComparison, run: Run) -> SearchGain | None:
         start, origin = bests.mean(), f"the best of {origin}" if len(rows) > 1 else origin
     effort = counted(len(table), "evaluation")
     if comparison.is_batch:
-        effort += f" over {counted(problem.nunique(), 'problem')}"
+        effort += f" over {counted(problem.nunique(), noun)}"
     elif about.stopped_by not in ("budget", ""):
         effort += f" of {about.budget:,} (stopped by {about.stopped_by})"
     return SearchGain(
@@ -82,6 +85,7 @@ def search_verdict(searches: StudySearches) -> Verdict:
     if not (own := own_runs(searches)):
         return Verdict(score="no search by the study's own algorithm is on record")
     run, comparison = reported_run(own), searches.cases[own[0].summary.case]
+    run = min(own, key=comparison.final_loss) if comparison.has_front else run
     about, solved = run.summary, [other for other in own if other.summary.feasible]
     subject = f"Found by {about.algorithm} with seed {about.seed}"
     if len(own) > 1:
@@ -95,7 +99,8 @@ def search_verdict(searches: StudySearches) -> Verdict:
         score = f"a front of {counted(len(front), 'point')}"
         reach = (ValueRange(front[n].min(), front[n].max()) for n in about.value_names)
         spans = "; ".join(f"{n} from {r}" for n, r in zip(about.value_names, reach, strict=True))
-        subject = f"It joins {counted(len(solved), 'search', 'searches')}, and spans {spans}."
+        source = counted(len(solved), "search", "searches")
+        subject = f"The points that no other beats, from {source}. They span {spans}."
     else:
         score = _score(comparison, run, solved)
         subject += ", and measured by draws made after it was chosen" * comparison.is_noisy + "."
@@ -146,6 +151,7 @@ def _best_baseline(
     return BestBaseline(
         name=name,
         count=len(rivals),
+        own_name=method,
         measure="success rate" if by_share else measure,
         own=(solved if by_share else means)[0],
         value=(solved if by_share else means)[1],

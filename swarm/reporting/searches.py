@@ -16,6 +16,7 @@ from swarm.reporting.comparison import SearchComparison, StudySearches
 from swarm.reporting.convergence import convergence_figure, convergence_table
 from swarm.reporting.diagnostics import constraint_blocks, front_blocks, move_blocks
 from swarm.reporting.importance import importance_blocks
+from swarm.reporting.landscape import Landscape
 from swarm.reporting.ranks import mean_losses, rank_blocks
 from swarm.search.advice import NOTHING_TO_ADVISE, advice_on
 from swarm.search.summary import Run
@@ -30,7 +31,7 @@ def search_sections(
     return [
         Section("Advice", _advice(searches, settings), place=20),
         Section("Search", _compared(searches), place=40),
-        Section("Inside the search", _details(searches), place=45),
+        Section("Inside the search", _details(searches, settings), place=45),
     ]
 
 
@@ -52,7 +53,7 @@ def _compared(searches: StudySearches) -> Blocks:
     finals = pd.concat((comparison.finals for comparison in comparisons), ignore_index=True)
     measures = {comparison.measure for comparison in comparisons}
     measure = measures.pop() if len(measures) == 1 else "value of each case"
-    yield ListBlock(list(_explanations(searches.runs)))
+    yield ListBlock(list(explanations(searches.runs)))
     if any(comparison.has_front for comparison in comparisons):
         yield (
             "A search's hypervolume shortfall is the share by which its front covers less than all"
@@ -63,10 +64,11 @@ def _compared(searches: StudySearches) -> Blocks:
     yield _ranking(finals, comparisons, measure)
     yield from statistics.comparison(finals, searches.method, measure, "algorithm_tests")
     losses = {case: mean_losses(comparison) for case, comparison in searches.cases.items()}
-    yield from rank_blocks(pd.DataFrame(losses).T, "cases")
+    if finals["method"].nunique() > 2:  # Of two, the table of tests has said all.
+        yield from rank_blocks(pd.DataFrame(losses).T, "cases")
 
 
-def _explanations(runs: Sequence[Run]) -> Iterator[str]:
+def explanations(runs: Sequence[Run]) -> Iterator[str]:
     """Say what each built-in algorithm is, by the opening of its docstring."""
     # A summary knows an algorithm by its class's name in lower case.
     names = {name.replace("_", ""): name for name in built_in_names("algorithm")}
@@ -75,7 +77,7 @@ def _explanations(runs: Sequence[Run]) -> Iterator[str]:
         labels[run.summary.settings["algorithm"]["type"]][run.summary.algorithm] = None
     for kind, own in labels.items():
         if kind in names:
-            opening = inspect.getdoc(algorithm_named(names[kind])) or ""
+            opening = inspect.getdoc(algorithm_named(names[kind])) or kind
             yield f"{'; '.join(own)} — {opening.splitlines()[0]}"
 
 
@@ -113,9 +115,12 @@ def _ranking(
     return TableBlock("algorithms", caption, table, higher_is_better=directions)
 
 
-def _details(searches: StudySearches) -> Blocks:
+def _details(searches: StudySearches, settings: Mapping[str, Sequence[Params]]) -> Blocks:
     comparisons = list(searches.cases.values())
     yield from front_blocks(comparisons)
     yield from constraint_blocks(searches.runs)
     yield from importance_blocks(comparisons)
+    own = searches.own(next(iter(settings), ""))
+    if own and not own.summary.settings["problems"] and (landscape := Landscape([own])).parameters:
+        yield landscape.parallel_coordinates()
     yield from move_blocks(comparisons)

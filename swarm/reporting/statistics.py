@@ -131,11 +131,11 @@ def comparison(
     )
     proven = int((tests["verdict"] != "not shown to differ").sum())
     pairs = int(tests[["wins", "ties", "losses"]].sum(axis=1).max())
-    text = f"Over {counted(pairs, unit)}, {method} loses to {lost or 'no other method'}"
-    text += f" on the {measure}. "
+    text = f"By the {measure} over {counted(pairs, unit)}, {method} loses to"
+    text += f" {lost or 'no other method'}. "
     if pairs < FEWEST_SEEDS:
         text += f"With so few, no difference can reach p < {LEVEL}"
-        text += ": use repeats=10." if unit == "seed" else "."
+        text += ": use ten seeds (repeats=10)." if unit == "seed" else "."
     else:
         text += (
             f"After correction, p < {LEVEL} for {proven} of {counted(len(tests), 'difference')}."

@@ -54,6 +54,7 @@ class BestBaseline:
 
     Attributes:
         measure: What both values are.
+        own_name: Whose `own` is.
         tolerance: A difference up to this is none.
         evidence: Sentences on whether the difference could be chance.
     """
@@ -64,6 +65,7 @@ class BestBaseline:
     value: float
     own: float
     higher_is_better: bool
+    own_name: str = "this study"
     tolerance: float = 0.0
     evidence: str = ""
 
@@ -75,9 +77,9 @@ class BestBaseline:
     def __str__(self) -> str:
         which = "the only baseline" if self.count == 1 else f"the best of {self.count} baselines"
         own, other = told_apart(self.own, self.value)
-        values = f"has {self.measure} {other}, against this study's {own}"
+        values = f"has {self.measure} {other}, against {own} for {self.own_name}"
         if self.standing == "level with":
-            values = f"has {self.measure} {shown(self.value)}, as good as equal to this study's"
+            values = f"has {self.measure} {shown(self.value)}, as has {self.own_name}"
         sentence = f"{self.standing.capitalize()} {which}: {self.name} {values}."
         return f"{sentence} {self.evidence}".strip()
 
@@ -129,6 +131,7 @@ class Verdict:
         subject: A sentence or two on what was scored, and where it came from.
         baseline: How it compares with the best baseline.
         gain: What the search added to its start.
+        algorithm: What the study's own algorithm is. The report fills this in.
         doubts: A sentence for each thing that makes the score doubtful. The report adds the data's
             warnings, failed evaluations, and searches that the store has lost.
         picture: The name of the figure, from any section, that is moved up to stand with it.
@@ -140,6 +143,7 @@ class Verdict:
     subject: str = ""
     baseline: BestBaseline | None = None
     gain: SearchGain | None = None
+    algorithm: str = ""
     doubts: Sequence[str] = ()
     picture: str = "convergence"
     settings: Mapping[str, Sequence[Params]] = field(default_factory=dict)
@@ -147,6 +151,7 @@ class Verdict:
     def statements(self) -> list[tuple[str, str]]:
         """Return all that follows the score: a label and its sentences for each part."""
         parts = [("Result", self.subject), ("Baseline", self.baseline), ("Search", self.gain)]
+        parts += [("Algorithm", self.algorithm)]
         parts += [("Doubt", doubt.rstrip(".") + ".") for doubt in self.doubts]
         return [(label, str(part)) for label, part in parts if part]
 

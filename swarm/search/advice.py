@@ -173,6 +173,7 @@ def _progress(runs: Sequence[Run]) -> Iterator[str]:
     has_front = len(about.value_names) > 1
     values = -finals if has_front else np.array([run.summary.best_value for run in runs])
     what = "hypervolumes" if has_front else "best values"
+    what += f" of the {about.measure}" * (about.measure != "value" and not has_front)
     noise = 4 * max(run.summary.standard_error or 0 for run in runs)
     disagree = len(values) > 1 and np.ptp(values) > max(2 * matters, noise)
     if disagree:

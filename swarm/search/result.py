@@ -22,6 +22,8 @@ from swarm.search.plan import Plan
 if TYPE_CHECKING:
     import pandas as pd
 
+    from swarm.reporting.plots import Plots
+
 
 class Origin(NamedTuple):
     """Where a search comes from. Only a search in a journal has an `identity`.
@@ -197,6 +199,13 @@ class Result:
         ids = shortlist(self._solutions)
         ids = ids[distinct_optima(self.plan.domain.locate(self._archive.codes[ids]), count, radius)]
         return list(zip(self._params(ids), self._values(ids)[:, 0].tolist(), strict=True))
+
+    @property
+    def plot(self) -> "Plots":
+        """Its figures, such as `result.plot.convergence()`. See `swarm.Plots` for the others."""
+        from swarm.reporting.plots import Plots  # Matplotlib loads only when it is asked for.
+
+        return Plots(self)
 
     def _params(self, ids: Any) -> list[Params]:
         return self.plan.domain.rows(self._archive.codes[ids])

@@ -31,7 +31,7 @@ from swarm.reporting.scores import (
 )
 from swarm.reporting.search_verdict import search_gain
 from swarm.reporting.verdict import ReportedScore, Verdict
-from swarm.tasks.features.evaluation import SAVED
+from swarm.tasks.features.evaluation import BASELINES, SAVED
 from swarm.tasks.features.findings import SubsetResult
 from swarm.tasks.features.nesting import FINAL
 
@@ -54,11 +54,15 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     folds = _by_fold(result)
     rivals = folds.groupby("method", sort=False)[result.metric].mean()
     rivals = rivals.drop([method, SAVED], errors="ignore")
+    gain = search_gain(searches, FINAL)
+    if gain and (start := BASELINES["start"]) in rivals:
+        remark = f"The ranking that it starts from has {score.measure} {shown(rivals[start])}."
+        gain = replace(gain, remark=remark)
     return Verdict(
         score=score,
         subject=subject,
         baseline=best_paired_baseline(score, rivals, folds.dropna(subset="loss"), method, "fold"),
-        gain=search_gain(searches, FINAL),
+        gain=gain,
         doubts=[*score_doubts(result, score), *_doubts(result)],
         picture="baselines",
     )

@@ -1,6 +1,7 @@
 """The rolling study's verdict and sections."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,11 @@ from swarm.tasks.rolling.replay import WARM
 _SHOWN_STEPS = 400
 _STRETCHES = 20  # Neighbouring errors are alike, so the interval rests on the means of stretches.
 _HIGHER_IS_BETTER = {"rmse": False, "mae": False, "r2": True, "skill": True}
+_FIRST_SETTINGS = "refitted"
 _METHODS = {
     WARM: "each re-tuning starts from the last one's best settings; this is the study's own",
     "cold starts": "each re-tuning starts afresh",
-    "refitted": "the first settings are kept, and only the model is fitted again",
+    _FIRST_SETTINGS: "the first settings are kept, and only the model is fitted again",
     "tuned once": "the first model is kept",
     "persistence": "the forecast is the latest reading",
 }
@@ -48,6 +50,10 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     baseline = best_baseline(score, rivals)
     with suppress(WithheldError):
         baseline = best_paired_baseline(score, rivals, _by_interval(result), WARM, "interval")
+    gain = search_gain(searches, WARM, "re-tuning")
+    if gain and _FIRST_SETTINGS in rivals:
+        kept = shown(rivals[_FIRST_SETTINGS])
+        gain = replace(gain, remark=f"With its first settings kept, the {score.measure} is {kept}.")
     doubts, skill, own = [], metrics.test["skill"], searches.own(WARM)
     if skill is not None and skill <= 0:
         doubts.append("By RMSE, the forecasts are no better than repeating the latest reading.")
@@ -59,7 +65,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
             f" {metrics.changes} of the later winners replaced it."
         ),
         baseline=baseline,
-        gain=search_gain(searches, WARM),
+        gain=gain,
         doubts=doubts,
         picture="forecasts",
         settings={WARM: [found["params"] for found in own.summary.solutions if found]}
