@@ -29,14 +29,14 @@ class PrintedColumn(NamedTuple):
 
 
 def printed_columns(table: TableBlock) -> list[PrintedColumn]:
-    """Return the columns that a reader sees. One that names a study's only case is left out."""
+    """Return the columns that a reader sees. Empty ones, and a lone case's, are left out."""
     frame = (table.data if table.shown is None else table.shown).reset_index(drop=True)
     cases = frame["case"] if "case" in frame else pd.Series("", frame.index)
     columns = []
     for name, values in frame.items():
-        if name == "case" and cases.nunique() == 1:
-            continue
         cells = _as_text(values.tolist())
+        if (name == "case" and cases.nunique() == 1) or (columns and cells and not any(cells)):
+            continue
         winners: frozenset[int] = frozenset()
         if name in table.higher_is_better:
             winners = _winners(cells, cases, table.higher_is_better[str(name)])

@@ -11,11 +11,13 @@ from .cells import PrintedColumn
 
 T = TypeVar("T")
 
-# What fits the text block of the class `article`, in \small type.
-_PAGE_CHARACTERS = 74
+# How many digits, in each size of type, and how many lines fit a page of the class `article`.
+_PAGE_WIDTHS = {r"\small": 73, r"\footnotesize": 78, r"\scriptsize": 84}
 _PAGE_LINES = 40
 _COLUMN_GAP = 2  # In characters.
+_BOLD_WIDTH = 1.15
 _WIDEST_CELL = 30  # Longer text is wrapped.
+_MOST_KEY_COLUMNS = 3  # Those that name a row are repeated in each part of a split table.
 _RULE_LINES = 2  # The height of a tabular's rules and the space around it.
 _FLOATS_BETWEEN_FLUSHES = 12  # LaTeX holds back at most 52 floats, and 18 in older releases.
 _MOST_ROWS = 1600  # A 1,536-well plate fits. No paper prints more.
@@ -60,7 +62,7 @@ class TypesetColumn(NamedTuple):
 
     cells: list[str]
     heights: list[int]
-    width: int
+    width: float
     alignment: str
 
 
@@ -86,18 +88,22 @@ def _character(character: str) -> str:
     letter, *marks = unicodedata.normalize("NFD", character)
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
-    # XeLaTeX and LuaLaTeX take any script. pdfLaTeX would stop, so it prints the code point.
-    return rf"\ifdefined\Umathchar {character}\else{{\tiny U+{ord(character):04X}}}\fi{{}}"
+    # XeLaTeX and LuaLaTeX take any script. pdfLaTeX would stop, so it gets a stand-in.
+    stand_in = letter if letter.isascii() and letter.isalpha() else rf"\tiny U+{ord(character):04X}"
+    return rf"\ifdefined\Umathchar {character}\else{{{stand_in}}}\fi{{}}"
 
 
 def latex_table(columns: Sequence[PrintedColumn], caption: str, label: str) -> str:
     """Return a booktabs table with this caption, whose label is `tab:` and then `label`.
 
-    What is too wide or too long for a page is continued below, with the first column repeated.
+    What is too wide or too long for a page is continued below, with the rows' names repeated.
     """
     if (rows := len(columns[0].cells)) > _MOST_ROWS:
         caption += f" The first {_MOST_ROWS:,} of {rows:,} rows."
-    tabulars = _tabulars([_typeset(column) for column in columns])
+    typeset = [_typeset(column) for column in columns]
+    width = sum(column.width for column in typeset)
+    size = next((size for size, room in _PAGE_WIDTHS.items() if width <= room), r"\scriptsize")
+    tabulars = _tabulars(typeset, _PAGE_WIDTHS[size])
     label = re.sub(r"[^a-zA-Z0-9:_-]", lambda found: f"{ord(found[0]):x}", label)
     lines = [r"% Needs \usepackage{booktabs}."]
     for number, pieces in enumerate(_packed(tabulars, lambda piece: piece[1], _PAGE_LINES)):
@@ -107,16 +113,15 @@ def latex_table(columns: Sequence[PrintedColumn], caption: str, label: str) -> s
             lines.append(rf"Table~\ref{{tab:{label}}}, continued\par")
         else:
             lines += [rf"\caption{{{latex_text(caption)}}}", rf"\label{{tab:{label}}}"]
-        lines += [r"\smallskip\small\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\medskip{size}\setlength{{\tabcolsep}}{{4pt}}"]
         lines += ["\n\\par\\medskip\n".join(source for source, _ in pieces), r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 
 def _typeset(column: PrintedColumn) -> TypesetColumn:
-    wrapped = [
-        textwrap.wrap(cell, _WIDEST_CELL) if len(cell) > _WIDEST_CELL else [cell]
-        for cell in column.cells[:_MOST_ROWS]
-    ]
+    wrapped = list(map(_wrapped, column.cells[:_MOST_ROWS]))
+    # A mean with no deviation keeps the room for one, so that the means stand in line.
+    spread = next((cell[cell.index(" ± ") :] for cell in column.cells if " ± " in cell), "")
     longest = max(map(len, [*column.header.split(), *(line for c in wrapped for line in c), " "]))
     wrapped.insert(0, textwrap.wrap(column.header, min(longest, _WIDEST_CELL)))
     alignment = "r" if column.is_numeric else "l"
@@ -126,25 +131,50 @@ def _typeset(column: PrintedColumn) -> TypesetColumn:
         if len(lines) > 1:
             shape = f"[{'b' if row < 0 else 't'}]{{@{{}}{alignment}@{{}}}}"
             cell = rf"\begin{{tabular}}{shape}{cell}\end{{tabular}}"
-        cells.append(rf"\textbf{{\boldmath {cell}}}" if row in column.winners else cell)
+        cell = rf"\textbf{{\boldmath {cell}}}" if row in column.winners else cell
+        if spread and column.is_numeric and row >= 0 and " ± " not in column.cells[row]:
+            cell += rf"\phantom{{ {latex_text(spread)}}}"
+        cells.append(cell)
     width = max((_width(line) for lines in wrapped for line in lines), default=0)
+    width *= _BOLD_WIDTH if column.winners else 1
     return TypesetColumn(cells, [len(own) or 1 for own in wrapped], width + _COLUMN_GAP, alignment)
 
 
-def _width(line: str) -> int:
-    """In the widths of a digit. Capitals, exponents and foreign scripts take more."""
-    foreign = sum(r"\tiny" in _character(character) for character in line)
-    return len(line) + sum(map(str.isupper, line)) // 2 + 5 * foreign + 2 * ("e-" in line)
+def _wrapped(cell: str) -> list[str]:
+    if (width := _width(cell)) <= _WIDEST_CELL:
+        return [cell]
+    return textwrap.wrap(cell, max(int(_WIDEST_CELL * len(cell) / width), 1))
 
 
-def _tabulars(columns: Sequence[TypesetColumn]) -> Iterator[tuple[str, int]]:
+def _width(line: str) -> float:
+    """In the widths of a digit. An exponent takes two more than its characters."""
+    return sum(map(_character_width, line)) + 2 * bool(_EXPONENT.search(line))
+
+
+@cache
+def _character_width(character: str) -> float:
+    if r"\tiny" in _character(character):
+        return 6
+    is_wide = character.isupper() or character in "mw±%&<>=+#"
+    return 1.6 if is_wide else 0.7 if character in " .,:;ijlft" else 1
+
+
+def _tabulars(columns: Sequence[TypesetColumn], room: float) -> Iterator[tuple[str, int]]:
     """Yield each piece of a table that fits a page, with its height in lines."""
-    first, *others = columns
-    for group in _packed(others, lambda own: own.width, _PAGE_CHARACTERS - first.width):
-        side_by_side = [first, *group]
+    keys = list(columns[:1])
+    for column in columns[1:_MOST_KEY_COLUMNS]:
+        names = set(zip(*(key.cells for key in keys), strict=True))
+        if len(names) == len(column.cells) or sum(own.width for own in [*keys, column]) > room / 2:
+            break
+        keys.append(column)
+    room -= sum(key.width for key in keys)
+    for group in _packed(columns[len(keys) :], lambda own: own.width, room):
+        side_by_side = [*keys, *group]
+        cells = zip(*(own.cells for own in side_by_side), strict=True)
+        heights = zip(*(own.heights for own in side_by_side), strict=True)
         header, *body = (
-            (" & ".join(own.cells[row] for own in side_by_side) + r" \\", height)
-            for row, height in enumerate(map(max, zip(*(own.heights for own in side_by_side))))  # noqa: B905
+            (" & ".join(row) + r" \\", max(height))
+            for row, height in zip(cells, heights, strict=True)
         )
         spare = header[1] + _RULE_LINES
         for rows in _packed(body, lambda row: row[1], _PAGE_LINES - spare):
@@ -154,10 +184,10 @@ def _tabulars(columns: Sequence[TypesetColumn]) -> Iterator[tuple[str, int]]:
             yield "\n".join(lines), spare + sum(height for _, height in rows)
 
 
-def _packed(items: Iterable[T], size: Callable[[T], int], room: int) -> list[list[T]]:
+def _packed(items: Iterable[T], size: Callable[[T], float], room: float) -> list[list[T]]:
     """Deal `items` in order into as few groups as fit the `room`, and at least one."""
     groups: list[list[T]] = [[]]
-    used = 0
+    used = 0.0
     for item in items:
         if groups[-1] and used + size(item) > room:
             groups, used = [*groups, []], 0

@@ -194,13 +194,13 @@ class ModelMetrics(StudyMetrics):
 class StudyResult(Findings):
     """What the evaluation of any study gives.
 
-    The `headline` ends the console's output. `exports` names the tables that also go into the
-    run's folder as CSV files. A subclass's table `scores`, with a row for each method, case and
-    seed, is pooled when several studies are reported together.
+    The `headline` heads the verdict of a task that does not make its own. `exports` names the
+    tables that also go into the run's folder as CSV files. A subclass's table `scores`, with a row
+    for each method, case and seed, is pooled when several studies are reported together.
     """
 
     metrics: StudyMetrics
-    headline: str
+    headline: str = ""
     exports: Shared[list[str]] = field(default_factory=list)
 
 

@@ -139,6 +139,8 @@ class Landscape:
 
 def _coordinates(name: str, entry: dict[str, Any], rows: pd.DataFrame) -> Iterator[Coordinate]:
     column = rows[entry["column"]]
+    if entry["type"] == "choice" and not entry.get("when"):  # The table has a gap for None.
+        column = column.astype(object).fillna("None")
     if (present := column.dropna()).empty:
         return
     if entry["type"] == "choice":

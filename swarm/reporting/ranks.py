@@ -13,6 +13,8 @@ from swarm.reporting.blocks import Blocks, FigureBlock, TableBlock
 from swarm.reporting.comparison import SearchComparison
 from swarm.reporting.statistics import LEVEL, levelled
 
+_OVERHANG = 0.005  # Of a bar beyond its methods, as a share of the axis, so that a tie has one.
+
 
 def mean_losses(comparison: SearchComparison) -> pd.Series:
     """Return each method's mean loss over seeds, with one number for those that are level."""
@@ -71,12 +73,15 @@ def _diagram(means: pd.Series, difference: float) -> FigureBlock:
     count, ranks = len(means), means.to_numpy()
     # Each group runs from a method to the last one within reach, unless a wider group holds it.
     reach = np.searchsorted(ranks, ranks + difference, side="right") - 1
-    groups = [(ranks[list(reach).index(last)], ranks[last]) for last in np.unique(reach)]
-    groups = [(low, high) for low, high in groups if high > low]
+    lasts, firsts = np.unique(reach, return_index=True)
+    groups = [
+        ranks[[first, last]] for first, last in zip(firsts, lasts, strict=True) if first < last
+    ]
     top, on_left = 0.6 + 0.35 * len(groups), (count + 1) // 2
     figure, axes = drawing.single(7.0, 1.2 + 0.25 * (top + on_left))
-    for place, (low, high) in enumerate(groups):
-        axes.plot([low, high], [0.45 + 0.35 * place] * 2, color=drawing.colour(1), lw=3.5, zorder=3)
+    for place, ends in enumerate(groups):
+        bar = ends + np.array([-1, 1]) * _OVERHANG * count
+        axes.plot(bar, [0.45 + 0.35 * place] * 2, color=drawing.colour(1), lw=3.5, zorder=3)
     for place, (name, rank) in enumerate(means.items()):
         is_left = place < on_left
         depth, edge = (top + place, 0.9) if is_left else (top + count - 1 - place, count + 0.1)

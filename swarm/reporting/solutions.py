@@ -12,16 +12,19 @@ from swarm.reporting.blocks import Blocks, TableBlock
 from swarm.reporting.comparison import SearchComparison, StudySearches
 from swarm.search.summary import Run, Summary
 
+_VARIANT = " with "  # As in the label "cascade with repair".
+
 
 def own_runs(searches: StudySearches) -> list[Run]:
     """Return the searches of the first case by the study's own algorithm, in all its variants."""
-    first = next(
-        (run.summary for run in searches.runs if run.summary.algorithm == searches.method), None
+    case = next(
+        (r.summary.case for r in searches.runs if r.summary.algorithm == searches.method), None
     )
+    stem = searches.method.partition(_VARIANT)[0]
     return [
         run
-        for run in (searches.cases[first.case].runs if first else ())
-        if first and run.summary.settings["algorithm"] == first.settings["algorithm"]
+        for run in searches.runs
+        if (run.summary.case, run.summary.algorithm.partition(_VARIANT)[0]) == (case, stem)
     ]
 
 

@@ -164,9 +164,8 @@ class Task(ABC):
         if own := cls._of_report_module("verdict"):
             return own(findings, searches)
         verdict = search_verdict(searches)
-        if "headline" not in findings.values:  # A search that was tracked outside any study.
-            return verdict
-        return replace(verdict, score=findings.read(StudyResult).headline)
+        headline = findings.values.get("headline") and findings.read(StudyResult).headline
+        return replace(verdict, score=headline or verdict.score)
 
     @classmethod
     def sections(cls, findings: StoredFindings) -> list["Section"]:
@@ -190,10 +189,6 @@ class Task(ABC):
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
         """Open the model that `evaluate` saved. `stored` is the content of its model.json."""
         raise InputError(f"the task {stored['task']} makes no model")
-
-
-def headline_of(scores: Mapping[str, float]) -> str:
-    return "test " + ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
 
 
 def task_named(name: str) -> type[Task]:

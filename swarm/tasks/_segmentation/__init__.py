@@ -15,7 +15,7 @@ from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space
-from swarm.tasks import Case, Folders, Task, headline_of
+from swarm.tasks import Case, Folders, Task
 from swarm.tasks._segmentation.findings import (
     ImageFindings,
     SegmentationMetrics,
@@ -135,9 +135,6 @@ class Segmentation(Task):
                 validation=None if loss is None else {"dice": 1 - loss},
                 images=None if test else len(scores),
             ),
-            headline=headline_of({name: test[name] for name in ("dice", "jaccard")})
-            if test
-            else f"{len(scores)} images segmented; see masks/",
             exports=["image_scores"] if test else [],
             own=own,
             members=dict(zip(members, weights, strict=True)),

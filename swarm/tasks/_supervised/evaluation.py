@@ -16,7 +16,6 @@ from swarm.models.model import LearnerModel, Recipe
 from swarm.models.uncertainty import score_interval
 from swarm.reporting.findings import FinalModel
 from swarm.search.summary import Summary
-from swarm.tasks import headline_of
 from swarm.tasks._supervised.baselines import BASELINES, fit_baseline
 from swarm.tasks._supervised.details import details
 from swarm.tasks._supervised.findings import SupervisedMetrics, SupervisedResult
@@ -169,7 +168,6 @@ def evaluate(
             temperature=model.temperature if model.temperature != 1 else None,
             class_weights=model.target.class_weights,
         ),
-        headline=headline_of(own.scores),
         metric=metric.name,
         library=final.library,
         final=FinalModel(method=search.algorithm, seed=search.seed, features=model.encoder.names),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from swarm.reporting.blocks import (
     shown,
     spread_by,
 )
+from swarm.reporting.comparison import StudySearches
 from swarm.reporting.data import table_section
 from swarm.reporting.findings import StoredFindings, WithheldError
 from swarm.reporting.scores import (
@@ -28,8 +30,9 @@ from swarm.reporting.scores import (
     predicted_against_true,
     score_doubts,
     score_on_test_rows,
+    validation_gain,
 )
-from swarm.reporting.verdict import ReportedScore, Verdict, standing
+from swarm.reporting.verdict import ReportedScore, SearchGain, Verdict, standing
 from swarm.tasks._supervised.class_report import class_curves, decision_rule
 from swarm.tasks._supervised.details import SHAP, SHUFFLED
 from swarm.tasks._supervised.evaluation import LATENCY
@@ -44,8 +47,8 @@ _CONTRIBUTIONS = {
 }
 
 
-def shared_verdict(result: SupervisedResult, subject: str) -> Verdict:
-    """Return the verdict without the search's part. `subject` says what the final model is."""
+def shared_verdict(result: SupervisedResult, subject: str, gain: SearchGain | None) -> Verdict:
+    """Return the verdict on a final model, which the `subject` describes."""
     score = _score(result)
     if result.refitted:
         subject += " After it was scored, it was fitted anew on the test rows too."
@@ -53,8 +56,26 @@ def shared_verdict(result: SupervisedResult, subject: str) -> Verdict:
         score=score,
         subject=subject,
         baseline=best_model_baseline(result, score),
+        gain=gain,
         doubts=[*score_doubts(result, score), *_class_doubts(result)],
         picture="baselines",
+    )
+
+
+def final_gain(result: SupervisedResult, searches: StudySearches, start: str) -> SearchGain | None:
+    """Return what the search added to the final model. `start` names what it had to beat."""
+    metrics, metric = result.metrics, METRICS[result.metric]
+    gain = validation_gain(searches, final_case(result), metric)
+    if not gain or metrics.start_validation is None or not metrics.validation:
+        return gain
+    return replace(
+        gain,
+        measure=f"validation {metric.name}",
+        start_name=start,
+        start=metrics.start_validation,
+        end=metrics.validation[metric.name],
+        higher_is_better=metric.higher_is_better,
+        remark="No candidate was better beyond chance, so the start was kept." * metrics.is_start,
     )
 
 
@@ -106,6 +127,12 @@ def _result(result: SupervisedResult, model: Blocks) -> Blocks:
     )
     if result.weighted:
         yield "Every fit and every score weighs the rows by data.weight."
+    if metrics.recalled_rows:
+        yield (
+            f"The model stores the targets of {counted(metrics.recalled_rows, 'training row')} by"
+            " their hashes, and recalls one when it meets that row again. task.recall=false turns"
+            " that off."
+        )
     if result.finalists is not None:
         yield from _finalists(result.finalists, _score(result), metric.name)
     yield from final_scores(result)

@@ -3,30 +3,26 @@
 from dataclasses import replace
 
 from swarm.models.learner import ROUNDS
-from swarm.models.metrics import METRICS
 from swarm.reporting.blocks import Blocks, Section, counted
 from swarm.reporting.comparison import StudySearches
 from swarm.reporting.findings import StoredFindings
-from swarm.reporting.scores import final_settings, validation_gain
+from swarm.reporting.scores import final_settings
 from swarm.reporting.verdict import Verdict
 from swarm.tasks._supervised.findings import SupervisedResult
-from swarm.tasks._supervised.report import final_case, shared_sections, shared_verdict
+from swarm.tasks._supervised.report import final_case, final_gain, shared_sections, shared_verdict
 
 
 def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     """Return what the study came to."""
     result = findings.read(SupervisedResult)
     metrics, final, case = result.metrics, result.final, final_case(result)
-    gain = validation_gain(searches, case, METRICS[result.metric])
+    gain = final_gain(result, searches, "its starting settings")
     settings = f"the best settings that {final.method} tried with seed {final.seed}"
-    if gain and gain.is_nil and "start point" in gain.start_name:
+    if metrics.is_start or (gain and gain.is_nil and "start point" in gain.start_name):
         settings = "the settings of a start point"
-    elif metrics.is_start:
-        settings = "the settings of a start point"
-        gain = gain and replace(gain, remark="That could be chance, so a start point was kept.")
     subject = f"{result.library} on {counted(metrics.features, 'feature')}, with {settings}"
-    shared = shared_verdict(result, f"The final model is {subject}.")
-    return replace(shared, gain=gain, settings={case: [metrics.best_params]})
+    shared = shared_verdict(result, f"The final model is {subject}.", gain)
+    return replace(shared, settings={case: [metrics.best_params]})
 
 
 def sections(findings: StoredFindings) -> list[Section]:

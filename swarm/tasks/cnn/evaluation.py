@@ -12,7 +12,6 @@ from swarm.data.dataset import Dataset, Predictor, Training
 from swarm.models.uncertainty import score_interval
 from swarm.reporting.findings import FinalModel, ModelMetrics
 from swarm.search.summary import Summary
-from swarm.tasks import headline_of
 from swarm.tasks.cnn.final import TrainedModel, require_trained, train_finals
 from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.inputs import NetworkInputs
@@ -80,7 +79,6 @@ class CnnEvaluator:
                 validation={self.settings.metric: self._validation(curves)},
                 test_on_unseen_groups=self._on_unseen_groups(choices[0]) if random_split else None,
             ),
-            headline=headline_of(test),
             interval=self._interval(model.predict_encoded),
             metric=self.settings.metric,
             group_unit=self.dataset.group_unit,

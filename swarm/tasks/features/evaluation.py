@@ -59,17 +59,10 @@ def evaluate(
         test_file=nesting.scores(whole, subset, test) if len(test) else None,
     )
     metric = settings.reported_metric(whole.target)
-    headline = f"{len(subset)} features; outer {metric} {scores[metric]:.4g}"
-    if undefined := int(of_first_seed[metric].isna().sum()):
-        headline += f", without {undefined} folds that lack a class"
-    if settings.estimator:
-        saved = table.loc[table["method"] == SAVED, metric].mean()
-        headline += f"; the saved model is linear, and scores {saved:.4g}"
     chosen = _how_often(whole.encoder.names, own["subset"].tolist(), subset)
     table, is_front = table.drop(columns="subset"), table["method"] == _FRONT
     return model, SubsetResult(
         metrics=metrics,
-        headline=headline,
         metric=metric,
         exports=["chosen"],
         final=FinalModel(method=first.algorithm, seed=first.seed),

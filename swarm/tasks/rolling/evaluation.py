@@ -31,13 +31,11 @@ def evaluate(
     scores = pd.DataFrame(labels | scorer.overall(made) for labels, made in methods)
     errors = (scorer.by_turn(made).assign(method=labels["method"]) for labels, made in methods)
     test, metric = scorer.overall(forecasts), history.frame.metric
-    headline = f"{metric} {test[metric]:.4g}, with a skill of {test['skill']:.1%} over persistence"
     changes = int(turns["changed"][1:].sum())
     return walk_forward, RollingResult(
         metrics=RollingMetrics(
             best_params=walk_forward.params or {}, test=test, retunings=len(turns), changes=changes
         ),
-        headline=headline,
         metric=metric,
         space=searches[0].space,
         exports=["forecasts", "retunings"],

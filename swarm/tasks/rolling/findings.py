@@ -36,7 +36,6 @@ class RollingResult(StudyResult):
     """Each method's `scores` overall and `errors` by interval, and what the study's own did."""
 
     metrics: RollingMetrics
-    headline: Shared[str]
     metric: Shared[str]
     space: Shared[dict[str, dict[str, Any]]]
     scores: Shared[pd.DataFrame]

@@ -1,16 +1,13 @@
 """The table study's verdict and sections."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from swarm.reporting.blocks import Blocks, Section, TableBlock, counted, shown
 from swarm.reporting.comparison import StudySearches
 from swarm.reporting.findings import StoredFindings
-from swarm.reporting.search_verdict import search_gain
 from swarm.reporting.verdict import Verdict
 from swarm.tasks._supervised.findings import SupervisedResult
-from swarm.tasks._supervised.report import final_case, shared_sections, shared_verdict
+from swarm.tasks._supervised.report import final_gain, shared_sections, shared_verdict
 
 
 def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
@@ -25,10 +22,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
         f"The final model is a blend of {counted(len(members), 'model')} ({families}) on"
         f" {counted(metrics.features, 'feature')}, {origin}."
     )
-    gain = search_gain(searches, final_case(result))
-    if gain and metrics.is_start and not gain.is_nil:
-        gain = replace(gain, remark="That could be chance, so none of its candidates was kept.")
-    return replace(shared_verdict(result, subject), gain=gain)
+    return shared_verdict(result, subject, final_gain(result, searches, "the portfolio's blend"))
 
 
 def sections(findings: StoredFindings) -> list[Section]:
