@@ -37,7 +37,7 @@ def opened(browser, tmp_path):
     def open_page(path, screen="laptop"):
         width, height = SCREENS[screen]
         page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         address = shutil.copy(path, tmp_path / "mailed.html").as_uri()
         page.on("request", lambda asked: asked.url == address or troubles.append(asked.url))
         page.on("console", lambda message: troubles.append(message.text))
@@ -95,7 +95,7 @@ def test_a_lab_user_reaches_each_of_384_wells(screen, plate, opened):
     wells = page.locator("#wells")
     assert first_cells(wells) == WELLS
     for _ in range(2):
-        wells.get_by_role("button", name="cq", exact=True).click()
+        wells.locator("th").get_by_text("cq", exact=True).click()
     latest_first = first_cells(wells)
     assert (
         latest_first[-1] == BLANK
