@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 from swarm.candidates.outcome import Outcome
 from swarm.errors import InputError, SearchError
-from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback, Evaluations
 
 if TYPE_CHECKING:
-    pass
+    from swarm.search.base import BaseSearch
 
 # If half of the space fails, so many points in a row do so in one search of a thousand.
 MAX_INITIAL_FAILURES = 10
@@ -34,7 +33,7 @@ class FalseStartGuard(Callback):
         self._reasons: list[str] = []
         self.has_success = False
 
-    def on_evaluations(self, search: BaseSearch, evaluations: Evaluations) -> None:
+    def on_evaluations(self, search: "BaseSearch", evaluations: Evaluations) -> None:
         self.check(evaluations.outcomes(), replayed=evaluations.replayed)
 
     def check(self, outcomes: Sequence[Outcome], *, replayed: bool = False) -> None:
