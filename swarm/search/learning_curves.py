@@ -4,8 +4,8 @@ A worker or a training script imports this module, so it stays light.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +15,7 @@ import numpy as np
 from swarm.arrays import Floats
 from swarm.candidates.outcome import Detail, Outcome, Score, failure, read_one
 from swarm.errors import InputError
+from swarm.search.failures import failure_from
 from swarm.search.pruning import MOST_RIVALS, Pruner, Rivals, finished_ids, rivals_from_folds
 
 if TYPE_CHECKING:
@@ -23,18 +24,20 @@ if TYPE_CHECKING:
 # Which epoch's loss is a candidate's value.
 CountedEpoch = Literal["last", "best"]
 
-_listener: ContextVar["LearningCurve | None"] = ContextVar("learning_curve", default=None)
+# What `report` gives a loss to. It answers whether to stop.
+_Listener = Callable[[float | Score], bool]
+_listener: ContextVar[_Listener | None] = ContextVar("listener", default=None)
 
 
 class Pruned(Exception):  # noqa: N818
-    """Raised by `swarm.report` to end a training that is not worth finishing. Let it pass."""
+    """Ends a training that is not worth finishing. `swarm.report` raises it, and so may you."""
 
 
 def report(loss: float | Score) -> None:
     """Give the search the loss of the epoch that has just ended.
 
-    Call it from the objective's own thread. It does nothing outside a search that has `curve`
-    set, so a training script runs unchanged on its own.
+    Call it from the objective's own thread. The search needs `curve` set. Outside a search it
+    does nothing, so a training script runs unchanged on its own.
 
     Args:
         loss: The validation loss, or the score if the search maximises. A `swarm.Score` brings
@@ -42,10 +45,26 @@ def report(loss: float | Score) -> None:
 
     Raises:
         Pruned: The candidate is given up, or its loss is NaN or infinite.
+        InputError: The loss is not one number, or the search has `race` set without `curve`.
     """
-    curve = _listener.get()
-    if curve and curve.report(loss):
-        raise Pruned(f"stopped after epoch {len(curve.losses)}")
+    listener = _listener.get()
+    if listener and listener(loss):
+        raise Pruned("the search has given this candidate up")
+
+
+@contextmanager
+def reports_to(listener: _Listener) -> Iterator[None]:
+    """Within this block, `report` passes each loss to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def refuse_report(loss: float | Score) -> bool:
+    """The listener of a search that races folds, where a report would silently do nothing."""
+    raise InputError('to prune by swarm.report, set curve="last" or curve="best"')
 
 
 class LearningCurve:
@@ -76,20 +95,25 @@ class LearningCurve:
     ) -> None:
         self._counts, self._pruner, self._rivals = counts, pruner, rivals or Rivals()
         self._sign = sign
-        self.losses = [float(loss) for loss in losses]
-        self._standings = _standings(sign * np.array(self.losses), counts).tolist()
+        self.losses: list[float] = []
+        self._standing = math.inf  # The candidate's value as a loss, had it ended now.
+        self._for_pruner = np.full(self._rivals.losses.shape[1], np.nan)
         self._counted_score = Score(None)
         self._is_stopped = False
+        for loss in losses:
+            self._add(Score(loss))
 
     @contextmanager
     def listening(self) -> Iterator[None]:
         """Within this block `swarm.report` adds to this curve, and `Pruned` ends the block."""
-        token = _listener.set(self)
         try:
-            with suppress(Pruned):
+            with reports_to(self.report):
                 yield
-        finally:
-            _listener.reset(token)
+        except Pruned:
+            self._is_stopped = True
+        except Exception:
+            if not self._is_stopped:  # Else a framework has wrapped `Pruned` in its own error.
+                raise
 
     def report(self, loss: float | Score) -> bool:
         """Add the next epoch's loss, and return whether to stop the training.
@@ -99,45 +123,49 @@ class LearningCurve:
         Raises:
             InputError: The loss is not one number.
         """
-        if self._is_stopped:
-            return True
-        score = loss if isinstance(loss, Score) else Score(loss)
+        if not self._is_stopped:
+            self._add(loss if isinstance(loss, Score) else Score(loss))
+            self._is_stopped = self.should_stop
+        return self._is_stopped
+
+    def _add(self, score: Score) -> None:
         try:
             self.losses.append(float(score.value))
         except (TypeError, ValueError):
             raise InputError(f"an epoch's loss must be one number, not {score.value!r}") from None
-        standing = self._sign * self.losses[-1] if math.isfinite(self.losses[-1]) else math.inf
-        if self._counts == "best" and self._standings and self._standings[-1] <= standing:
-            standing = self._standings[-1]
-        else:
-            self._counted_score = score
-        self._standings.append(standing)
-        self._is_stopped = self.should_stop
-        return self._is_stopped
+        loss = math.inf if self._has_diverged else self._sign * self.losses[-1]
+        if self._counts == "last" or loss < self._standing:
+            self._standing, self._counted_score = loss, score
+        if self._is_unfinished:
+            self._for_pruner[len(self.losses) - 1] = self._standing
 
     @property
     def should_stop(self) -> bool:
         """Whether the training has diverged, or the pruner gives it up."""
         if self._has_diverged:
             return True
-        return bool(self._pruner and self._is_unfinished and self._pruner.prune(*self._compared()))
+        if not self._pruner or not self._is_unfinished:
+            return False
+        return self._pruner.prune(self._for_pruner.copy(), self._rivals)
 
     def outcome(self, returned: Any = None, *, pruned: bool = False) -> Outcome:
         """The evaluation's result. That of a pruned candidate has its estimated final value.
 
         Args:
-            returned: What the objective returned. If anything, it is the value.
+            returned: What the objective returned, which is then the value, or what it raised.
             pruned: The training was stopped early by something other than `report`.
         """
         pruned = pruned or (self._is_stopped and not self._has_diverged)
-        if returned is not None and not pruned:
+        if isinstance(returned, Exception | SystemExit):
+            outcome = failure_from(returned, 1)
+        elif returned is not None and not pruned:
             outcome = read_one(returned, 1)
         elif not self.losses:
             outcome = failure("the objective gave no loss", 1)
-        elif math.isinf(self._standings[-1]):
+        elif math.isinf(self._standing):
             outcome = failure(f"the loss was {self.losses[-1]} at epoch {len(self.losses)}", 1)
         else:
-            value = self._estimate() if pruned else self._standings[-1]
+            value = self._estimate() if pruned else self._standing
             outcome = read_one(replace(self._counted_score, value=self._sign * value), 1)
         parts = [loss if math.isfinite(loss) else math.nan for loss in self.losses]
         detail = (outcome.detail or Detail())._replace(parts=parts)
@@ -156,16 +184,11 @@ class LearningCurve:
 
     def _estimate(self) -> float:
         if self._pruner and self._is_unfinished:
-            return self._pruner.estimate(*self._compared())
-        return float(self._standings[-1])
-
-    def _compared(self) -> tuple[Floats, Rivals]:
-        losses = np.full(self._rivals.losses.shape[1], np.nan)
-        losses[: len(self._standings)] = self._standings
-        return losses, self._rivals
+            return self._pruner.estimate(self._for_pruner.copy(), self._rivals)
+        return self._standing
 
 
-def _standings(losses: Sequence[float] | Floats, counts: CountedEpoch) -> Floats:
+def _standings(losses: Sequence[float], counts: CountedEpoch) -> Floats:
     """For each epoch, the candidate's value had its training ended there."""
     curve = np.where(np.isfinite(losses), losses, np.inf)
     return np.minimum.accumulate(curve) if counts == "best" else curve

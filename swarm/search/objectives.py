@@ -27,7 +27,13 @@ from swarm.candidates.outcome import (
     read_one,
 )
 from swarm.search.failures import failure_from
-from swarm.search.learning_curves import CountedEpoch, LearningCurve, report
+from swarm.search.learning_curves import (
+    CountedEpoch,
+    LearningCurve,
+    refuse_report,
+    report,
+    reports_to,
+)
 from swarm.search.pruning import Pruner, Rivals
 
 if TYPE_CHECKING:
@@ -73,7 +79,7 @@ class PointCall:
             if self.curve:
                 curve = LearningCurve(self.curve, self.pruner, rivals, sign=self.sign)
                 outcome = self._by_epoch(arguments, curve)
-            elif type(returned := self.objective(*arguments)) is GeneratorType:
+            elif type(returned := self._called(arguments)) is GeneratorType:
                 with closing(returned):
                     outcome = self._by_fold(returned, rivals)
             else:
@@ -82,17 +88,25 @@ class PointCall:
         except (Exception, SystemExit) as error:
             return failure_from(error, self.objectives, perf_counter() - started)
 
+    def _called(self, arguments: tuple[Any, ...]) -> Any:
+        if not self.pruner:  # The plain case is kept as quick as it can be.
+            return self.objective(*arguments)
+        with reports_to(refuse_report):
+            return self.objective(*arguments)
+
     def _by_epoch(self, arguments: tuple[Any, ...], curve: LearningCurve) -> Outcome:
         """The objective yields each epoch's loss, or passes it to `swarm.report`."""
-        returned = None
-        with curve.listening():
-            returned = self.objective(*arguments)
-            if type(returned) is GeneratorType:
-                losses, returned = returned, None
-                with closing(losses):
-                    for loss in losses:
+        try:
+            with curve.listening():
+                returned = self.objective(*arguments)
+                if type(returned) is not GeneratorType:
+                    return curve.outcome(returned)
+                with closing(returned):
+                    for loss in returned:
                         report(loss)
-        return curve.outcome(returned)
+        except (Exception, SystemExit) as error:
+            return curve.outcome(error)
+        return curve.outcome()
 
     def _by_fold(self, steps: Generator[Any, None, None], rivals: Rivals | None) -> Outcome:
         """Each step is a `Score`, or just the next fold's loss."""

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -17,6 +18,13 @@ if TYPE_CHECKING:  # A worker imports this module, and should not wait for numba
 MOST_RIVALS = 100  # They go to a worker with every candidate.
 _FEWEST_RIVALS = 3  # A standard deviation of fewer says too little.
 _MOST_COMPARED = 6  # Poorer candidates say little about how folds rank the good ones.
+# For learning curves. These were chosen on the design jobs of benchmarks/pruning.py.
+_SHORTEST_WARMUP = 3  # It takes three losses to see a curve bend.
+_WARMUP_SHARE = 0.1  # Of the longest curve.
+_MOST_LEADERS = 3  # They set the pace. The best curve alone is often a lucky one.
+_PACE_MARGIN = 0.5  # A candidate may trail them by this share of their own way to the best loss.
+_SERIES_MARGIN = 1.5  # Real curves flatten more slowly than a geometric series.
+_DOUBLING_SHARE = 0.25  # Of the latest gain, expected again at each doubling of the epochs.
 
 
 class Rivals(NamedTuple):
@@ -91,7 +99,9 @@ def _lag(losses: Floats, rivals: Rivals) -> float:
 
 @dataclass(frozen=True)
 class CurvePruner(Pruner):
-    """Prune a candidate whose learning curve, extrapolated, does not reach the best loss.
+    """Prune networks that train side by side, by their positive losses at a few chosen epochs.
+
+    One is given up when its curve, extrapolated, does not reach the best loss.
 
     Args:
         epochs: The epoch at which each step's loss is taken.
@@ -128,25 +138,73 @@ def _latest_step(losses: Floats) -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class EpochPruner(Pruner):
-    """Prune a candidate whose learning curve is not heading for the best value.
+    """Prune a candidate whose learning curve trails the best ones, and is not catching up.
+
+    It goes on while it keeps pace with the best few finished curves. If it does not, it still
+    goes on while its own curve, extrapolated generously, reaches the best final loss. That spares
+    slow starters. Only differences of losses are used, so their unit and sign do not matter.
 
     Args:
-        warmup: No candidate is pruned before it has had this many epochs. By default, a sixth of
-            the longest finished curve.
+        warmup: No candidate is pruned before it has had this many epochs. By default it is a
+            tenth of the longest finished curve, and at least 3.
+
+    Raises:
+        InputError: `warmup` is not a whole number from 1 up.
     """
 
     warmup: int | None = None
 
+    def __post_init__(self) -> None:
+        require(
+            self.warmup is None or (isinstance(self.warmup, Integral) and self.warmup >= 1),
+            f"warmup is a whole number of epochs from 1 up, not {self.warmup!r}",
+        )
+
     def prune(self, losses: Floats, rivals: Rivals) -> bool:
-        step = _latest_step(losses)
-        if step + 1 < (self.warmup or max(len(losses) // 6, 3)):
+        epoch = _latest_step(losses) + 1
+        if epoch < (self.warmup or max(_WARMUP_SHARE * len(losses), _SHORTEST_WARMUP)):
             return False
-        hope = losses[step] - (losses[step // 2] - losses[step]) * np.log2(len(losses) / (step + 1))
-        return bool(hope > rivals.values[0] and losses[step] > rivals.losses[:3, step].max())
+        level, goal = _level(losses, epoch), rivals.losses[0, -1]
+        pace = _level(rivals.losses[_leaders(rivals)], epoch)
+        if level <= pace + _PACE_MARGIN * max(pace - goal, 0):
+            return False
+        return bool(level - _hoped_for_gain(losses, epoch) > goal)
 
     def estimate(self, losses: Floats, rivals: Rivals) -> float:
-        step = _latest_step(losses)
-        return float(rivals.values[0] + abs(losses[step] - rivals.losses[0, step]))
+        """The leaders' mean value, plus the part of the candidate's lag that is likely to last."""
+        epoch, leaders = _latest_step(losses) + 1, _leaders(rivals)
+        lag = _level(losses, epoch) - _level(rivals.losses[leaders], epoch)
+        lasting_share = max(epoch / len(losses), _WARMUP_SHARE)
+        return float(rivals.values[leaders].mean() + lasting_share * max(lag, 0))
+
+
+def _leaders(rivals: Rivals) -> slice:
+    """The best few rivals, but none of the poorer half: the first to finish may be very poor."""
+    return slice(min(max(len(rivals.values) // 2, 1), _MOST_LEADERS))
+
+
+def _level(curves: Floats, epoch: int) -> float:
+    """The lowest loss in the later half of the epochs so far, so that a spike does no harm.
+
+    For several curves it is the mean of theirs.
+    """
+    epoch = max(epoch, 1)
+    return float(curves[..., epoch // 2 : epoch].min(axis=-1).mean())
+
+
+def _hoped_for_gain(losses: Floats, epoch: int) -> float:
+    """How far a curve may yet fall, by the more hopeful of two extrapolations."""
+    now, span = _level(losses, epoch), max(epoch // 3, 1)
+    # The gains of the last two thirds go on as a geometric series, or at best a straight line.
+    before = _level(losses, epoch - span)
+    gain, earlier_gain = max(before - now, 0), _level(losses, epoch - 2 * span) - before
+    spans_left = (len(losses) - epoch) / span
+    if gain < earlier_gain:
+        ratio = gain / earlier_gain
+        spans_left = ratio * (1 - ratio**spans_left) / (1 - ratio)
+    # A part of the gain since half as many epochs comes again each time that they double.
+    doubling_gain, doublings_left = _level(losses, epoch // 2) - now, math.log2(len(losses) / epoch)
+    return max(_SERIES_MARGIN * gain * spans_left, _DOUBLING_SHARE * doubling_gain * doublings_left)
 
 
 def finished_ids(archive: "Archive", problem: int) -> list[int]:
