@@ -1,7 +1,7 @@
 # Settings come from conf/, through the generated params.yaml. Outputs go to runs/dvc/<study>/.
 vars:
-  - boosting_out: runs/dvc/boosting
-  - stamp: runs/dvc/stamps/boosting
+  - stamps: runs/dvc/stamps
+  - work: runs/dvc/stages
 
 stages:
   configure:
@@ -9,70 +9,80 @@ stages:
     cmd: python -m pipelines stage configure
     always_changed: true
     outs:
-      - runs/dvc/stamps:
+      - ${stamps}:
           cache: false
 
-  boosting-prepare:
-    desc: Read, split and clean.
-    cmd: python -m pipelines stage prepare boosting
-    deps:
-      - ${stamp}/data
-      - ${stamp}/task
-    params: [boosting.data]
-    outs:
-      - ${boosting_out}/data
+  prepare:
+    foreach: &table-studies [boosting, table, cnn, features, rolling]
+    do:
+      desc: Read, split and clean.
+      cmd: python -m pipelines stage prepare ${item}
+      deps:
+        - ${stamps}/${item}/data
+        - ${stamps}/${item}/task
+      params: ["${item}.data"]
+      outs:
+        - ${work}/${item}/data
 
-  boosting-select:
-    desc: Rank the features and settle the subsets.
-    cmd: python -m pipelines stage select boosting
-    deps:
-      - ${boosting_out}/data
-      - ${stamp}/task
-    params: [boosting.task, boosting.data.selection, boosting.data.feature_counts, boosting.data.seed]
-    outs:
-      - ${boosting_out}/selection
+  select:
+    foreach: *table-studies
+    do:
+      desc: Rank the features and settle the subsets.
+      cmd: python -m pipelines stage select ${item}
+      deps:
+        - ${work}/${item}/data
+        - ${stamps}/${item}/task
+      params: ["${item}.task", "${item}.data"]
+      outs:
+        - ${work}/${item}/selection
 
-  boosting-search:
-    desc: Tune at each feature count, with the algorithm and its baselines.
-    cmd: python -m pipelines stage search boosting
-    deps:
-      - ${boosting_out}/data
-      - ${boosting_out}/selection
-      - ${stamp}/search
-    params: &search-settings
-      [algorithm, baselines, budget, in_flight, repeats, seed, start, stop, timeout, boosting]
-    outs:
-      - ${boosting_out}/evaluations.parquet
-      - ${boosting_out}/searches.json
+  search:
+    foreach: *table-studies
+    do:
+      desc: Tune with the algorithm and its baselines. After a kill, it resumes.
+      cmd: python -m pipelines stage search ${item}
+      deps:
+        - ${work}/${item}/data
+        - ${work}/${item}/selection
+        - ${stamps}/${item}/data
+        - ${stamps}/${item}/search
+      params: &search-settings
+        [algorithm, baselines, budget, earlier, earlier_assume, earlier_value, in_flight, repeats,
+         seed, start, stop, timeout, "${item}"]
+      outs:
+        - ${work}/${item}/evaluations.parquet
+        - ${work}/${item}/searches.json
 
-  boosting-evaluate:
-    desc: Fit the winners and the untuned baselines, and score them on the test rows.
-    cmd: python -m pipelines stage evaluate boosting
-    deps:
-      - ${boosting_out}/data
-      - ${boosting_out}/selection
-      - ${boosting_out}/searches.json
-      - ${stamp}/search
-    params: *search-settings
-    outs:
-      - ${boosting_out}/model
-      - ${boosting_out}/results
-    metrics:
-      - ${boosting_out}/metrics.json
+  evaluate:
+    foreach: *table-studies
+    do:
+      desc: Fit the winners and the untuned baselines, and score them on the test rows.
+      cmd: python -m pipelines stage evaluate ${item}
+      deps:
+        - ${work}/${item}/data
+        - ${work}/${item}/selection
+        - ${work}/${item}/evaluations.parquet
+        - ${work}/${item}/searches.json
+        - ${stamps}/${item}/search
+      params: *search-settings
+      outs:
+        - ${work}/${item}/evaluation
 
-  boosting-report:
-    cmd: python -m pipelines stage report boosting
-    deps:
-      - ${boosting_out}/data
-      - ${boosting_out}/selection
-      - ${boosting_out}/evaluations.parquet
-      - ${boosting_out}/results
-      - ${stamp}/report
-    params: *search-settings
-    outs:
-      - ${boosting_out}/config.yaml
-      - ${boosting_out}/report
-      - ${boosting_out}/report.html
+  report:
+    foreach: *table-studies
+    do:
+      desc: Assemble the study's folder, with its report.
+      cmd: python -m pipelines stage report ${item}
+      deps:
+        - ${work}/${item}/data
+        - ${work}/${item}/selection
+        - ${work}/${item}/evaluations.parquet
+        - ${work}/${item}/searches.json
+        - ${work}/${item}/evaluation
+        - ${stamps}/${item}/report
+      params: *search-settings
+      outs:
+        - runs/dvc/${item}
 
   function:
     foreach: [drains, wind_farm, spray_cooling, antenna]
@@ -80,13 +90,13 @@ stages:
       desc: Take a study through every stage.
       cmd: python -m pipelines stage all ${item}
       deps:
-        - runs/dvc/stamps/${item}
-      params: [algorithm, baselines, budget, in_flight, repeats, seed, start, stop, timeout, "${item}"]
+        - ${stamps}/${item}
+      params: *search-settings
       outs:
         - runs/dvc/${item}
 
   study:
-    foreach: [table, qpcr, cnn, fcm, unet, features, rolling]
+    foreach: [qpcr, fcm, unet]
     do: *whole-study
 
   publish:
@@ -94,43 +104,47 @@ stages:
     cmd: python -m pipelines stage publish
     always_changed: true
     deps:
-      - ${boosting_out}/report.html
+      - runs/dvc/boosting
       - runs/dvc/table
+      - runs/dvc/cnn
+      - runs/dvc/features
+      - runs/dvc/rolling
       - runs/dvc/drains
       - runs/dvc/wind_farm
       - runs/dvc/spray_cooling
       - runs/dvc/antenna
       - runs/dvc/qpcr
-      - runs/dvc/cnn
       - runs/dvc/fcm
       - runs/dvc/unet
-      - runs/dvc/features
-      - runs/dvc/rolling
 
 metrics:
-  - runs/dvc/table/metrics.json
-  - runs/dvc/drains/metrics.json
-  - runs/dvc/wind_farm/metrics.json
-  - runs/dvc/spray_cooling/metrics.json
-  - runs/dvc/antenna/metrics.json
-  - runs/dvc/qpcr/metrics.json
-  - runs/dvc/cnn/metrics.json
-  - runs/dvc/fcm/metrics.json
-  - runs/dvc/unet/metrics.json
-  - runs/dvc/features/metrics.json
-  - runs/dvc/rolling/metrics.json
+  - runs/dvc/boosting/scores.json
+  - runs/dvc/table/scores.json
+  - runs/dvc/cnn/scores.json
+  - runs/dvc/features/scores.json
+  - runs/dvc/rolling/scores.json
+  - runs/dvc/drains/scores.json
+  - runs/dvc/wind_farm/scores.json
+  - runs/dvc/spray_cooling/scores.json
+  - runs/dvc/antenna/scores.json
+  - runs/dvc/qpcr/scores.json
+  - runs/dvc/fcm/scores.json
+  - runs/dvc/unet/scores.json
 
 plots:
-  - ${boosting_out}/report/convergence.csv:
-      title: "Boosting on simulated frost logs: best validation loss"
-      template: scatter
-      x: evaluations
-      y: best
-  - ${boosting_out}/report/convergence.png
-  - ${boosting_out}/report/baselines.png
-  - ${boosting_out}/report/confusion.png
+  - runs/dvc/boosting/convergence.csv: &convergence {x: evaluations, y: best}
+  - runs/dvc/table/convergence.csv: *convergence
+  - runs/dvc/cnn/convergence.csv: *convergence
+  - runs/dvc/features/convergence.csv: *convergence
+  - runs/dvc/rolling/convergence.csv: *convergence
+  - runs/dvc/drains/convergence.csv: *convergence
+  - runs/dvc/wind_farm/convergence.csv: *convergence
+  - runs/dvc/spray_cooling/convergence.csv: *convergence
+  - runs/dvc/antenna/convergence.csv: *convergence
+  - runs/dvc/qpcr/convergence.csv: *convergence
+  - runs/dvc/fcm/convergence.csv: *convergence
+  - runs/dvc/unet/convergence.csv: *convergence
+  - runs/dvc/boosting/report/baselines.png
+  - runs/dvc/boosting/report/confusion.png
   - runs/dvc/drains/report/fronts.png
-  - runs/dvc/wind_farm/report/convergence.png
-  - runs/dvc/spray_cooling/report/convergence.png
-  - runs/dvc/antenna/report/convergence.png
   - runs/dvc/qpcr/report/standard_curves.png

@@ -1,6 +1,8 @@
 """The `swarm` command. Each subcommand imports what it needs, so that help is instant."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import sys
@@ -122,6 +124,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.overrides = getattr(arguments, "overrides", []) + rest
+    # On exit Python would search the objects of every library for garbage, for half a second.
+    atexit.register(gc.freeze)
     log_to_terminal()
     with one_line_errors():
         importlib.import_module(f".{arguments.module}", __package__).main(arguments)

@@ -36,6 +36,7 @@ def digests(study: Study) -> dict[str, str]:
     report = search | (reports & _graph().modules) | {"swarm.reporting.searches"}
     stages = [_APPLICATION / f"{name}.py" for name in ("study", "stages", "searching")]
     writers = sorted(path for path in (_APPLICATION / "report").iterdir() if path.is_file())
+    writers.append(_APPLICATION / "dvc_outputs.py")
     return {
         "task": _digest(_reached(task, with_drawing=False), own_task),
         "search": _digest(_reached(search, with_drawing=False), own_search + stages),

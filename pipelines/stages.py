@@ -45,6 +45,7 @@ class Stage:
 
 
 def prepare(stage: Stage) -> None:
+    """Read, split and clean the data."""
     findings = stage.study.task.prepare(stage.folders)
     findings.save(stage.folders.data)
     _log.info(stage.study.title)
@@ -53,10 +54,12 @@ def prepare(stage: Stage) -> None:
 
 
 def select(stage: Stage) -> None:
+    """Choose among the features."""
     stage.study.task.select(stage.folders, stage.workers).save(stage.folders.selection)
 
 
 def search(stage: Stage) -> None:
+    """Carry out every search, or resume it."""
     from swarm.tracking.store import require_writable  # Slow to load; bad input is refused first.
 
     require_writable(stage.study.tracking())
@@ -65,6 +68,7 @@ def search(stage: Stage) -> None:
 
 
 def evaluate(stage: Stage) -> None:
+    """Fit and score the final model and the baselines, and save the model."""
     _log.info("Evaluating")
     study, folders = stage.study, stage.folders
     searches = searching.load_summaries(folders)
@@ -79,27 +83,30 @@ def evaluate(stage: Stage) -> None:
 
 
 def report(stage: Stage) -> None:
+    """Write the resolved settings and the report."""
     _log.info("Reporting")
     study, root = stage.study, stage.folders.root
     config = yaml.safe_dump(dict(study.tracking().config), sort_keys=False, allow_unicode=True)
     (root / "config.yaml").write_text(config, encoding="utf-8")
     shutil.rmtree(root / "report", ignore_errors=True)
-    _report_on(stage).write(root / "report", root / "report.html")
+    report_on(stage.study, stage.folders).write(root / "report", root / "report.html")
 
 
-def _report_on(stage: Stage) -> "StudyReport":
+def report_on(study: Study, folders: Folders) -> "StudyReport":
+    """Return the report on an evaluated study, of which nothing is drawn yet."""
     from swarm.reporting.comparison import StudySearches
 
     from .report.study import StudyReport  # Matplotlib loads slowly.
 
-    searches = StudySearches.led_by_first(searching.load_runs(stage.folders))
-    return StudyReport(all_findings(stage.study, stage.folders), searches, type(stage.study.task))
+    searches = StudySearches.led_by_first(searching.load_runs(folders))
+    return StudyReport(all_findings(study, folders), searches, type(study.task))
 
 
 def publish(stage: Stage) -> None:
+    """Put the study on record in MLflow, and print its verdict."""
     from .publishing import put_on_record  # MLflow loads slowly, so bad input is refused first.
 
-    report = _report_on(stage)
+    report = report_on(stage.study, stage.folders)
     try:
         put_on_record(stage.study, stage.folders, report.findings)
     finally:  # The verdict ends the output, and stands even if the store is down.
@@ -112,6 +119,7 @@ STAGES: dict[str, Callable[[Stage], None]] = {
 
 
 def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> None:
+    """Take `study` through the stages with these `names`, which share their workers."""
     with awaiting_backlog(_SHARE_WAITED), ExitStack() as stack:
 
         @cache
@@ -123,6 +131,7 @@ def run(study: Study, folders: Folders, names: Iterable[str], journal: Path) -> 
 
 
 def all_findings(study: Study, folders: Folders) -> StoredFindings:
+    """Return what the stages of an evaluated study found."""
     findings = StudyInfo(task=study.task_name, title=study.title).stored()
     for folder in folders.data, folders.selection, folders.results:
         findings |= StoredFindings.load(folder)

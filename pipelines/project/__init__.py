@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import shlex
 import shutil
 import subprocess
@@ -18,13 +17,10 @@ from ..choices import CONF
 from ..composing import PROJECT, Request, as_config_text
 from ..dvc_stages import PARAMS, write_params
 from ..overrides import for_hydra, with_own_data
-from ..study import Study
+from ..paths import seen_from
+from ..study import INCIDENTAL, Study
 
 _IGNORED = ["/runs/", "/mlflow.db*", "/mlartifacts/", "/swarm-report/", "/dvc_plots/"]
-_OTHER_PATHS = (
-    *(".data.samples", ".data.channels", ".warm_start", ".task.problem"),
-    *(".task.objective", ".task.constraints", ".task.repair", ".task.inputs", ".task.folder"),
-)
 _DVC_CONFIG = {
     "[core]": ["analytics = false", "check_update = false"],
     "[hydra]": ["enabled = true", f"config_name = {PROJECT.stem}"],
@@ -47,10 +43,10 @@ def main(arguments: argparse.Namespace) -> None:
     study = Study(settings)
     assert study.source_key  # Missing data is refused before anything is written.
     changed = _changed(settings, request.groups_alone.settings())
-    own = _seen_from(folder, changed)
+    own = seen_from(folder, changed)
     if "command" in (task := changed.get("task", {})) and "problem" not in task:
         # A command's paths cannot be told from its other words, so all start from here.
-        own["task"] = task | {"folder": _seen_from(folder, task.get("folder", "."), ".task.folder")}
+        own["task"] = task | {"folder": seen_from(folder, task.get("folder", "."), ".task.folder")}
     own_text = as_config_text(own) if own else ""
     (folder / PROJECT).parent.mkdir(parents=True, exist_ok=True)
     templates = jinja2.Environment(
@@ -58,7 +54,10 @@ def main(arguments: argparse.Namespace) -> None:
     )
     for path in PROJECT, Path("dvc.yaml"):
         text = templates.get_template(f"{path.name}.jinja").render(
-            groups=_seen_from(folder, groups), own=own_text, has_data="data" in settings
+            groups=seen_from(folder, groups),
+            own=own_text,
+            has_data="data" in settings,
+            search_settings=[name for name in settings if name not in (*INCIDENTAL, "data")],
         )
         (folder / path).write_text(text, encoding="utf-8")
     with contextlib.chdir(folder):  # A user's own class is found from there.
@@ -79,23 +78,6 @@ def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str,
         for name, value in settings.items()
         if name not in usual or value != usual[name]
     }
-
-
-def _seen_from(folder: Path, setting: Any, name: str = "") -> Any:
-    """Rebase relative paths, which were typed from here, on the folder where the study runs."""
-    if isinstance(setting, Mapping):
-        return {key: _seen_from(folder, own, f"{name}.{key}") for key, own in setting.items()}
-    if isinstance(setting, list):
-        return [_seen_from(folder, entry, name) for entry in setting]
-    is_path = (
-        name.endswith(("path", ".earlier"))
-        or name.startswith(_OTHER_PATHS)
-        or ".py:" in str(setting)
-    )
-    if not (is_path and isinstance(setting, str)) or Path(setting).is_absolute():
-        return setting
-    path, colon, function = setting.partition(":")
-    return os.path.relpath(path, folder) + colon + function if Path(path).exists() else setting
 
 
 def _set_up_git_and_dvc(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The database of an MLflow store. A local one is kept usable across kills, deletion and moves."""
 
+import atexit
 import sqlite3
 import tempfile
 from collections.abc import Callable
@@ -53,8 +54,16 @@ def _drop_connections(database: Path) -> None:
     """
     if not event.contains(Engine, "engine_connect", _note_engine):
         event.listen(Engine, "engine_connect", _note_engine)
+        atexit.register(_close_stores)
     for engine in list(_engines):
         if engine.url.database == str(database):
+            engine.dispose()
+
+
+def _close_stores() -> None:
+    """SQLite folds its write-ahead log into the one file when the last connection closes."""
+    for engine in list(_engines):
+        if engine.name == "sqlite":
             engine.dispose()
 
 

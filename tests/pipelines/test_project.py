@@ -2,6 +2,8 @@
 
 import json
 import os
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,7 +11,8 @@ from samples import QUICK, class_log
 
 from pipelines import code
 from pipelines.composing import Request
-from pipelines.study import Study
+from pipelines.paths import borrowing_from
+from pipelines.study import INCIDENTAL, Study, StudySettings
 
 LOG = ["data.path=log.csv", "data.target=state", *QUICK]
 
@@ -36,6 +39,32 @@ def test_a_project_has_the_settings_that_it_was_given(swarm_command, words):
     settings = Request.typed(words).settings()
     assert swarm_command("init", ".", *words)[0] == 0
     assert json.dumps(Request.typed([]).settings()) == json.dumps(settings)
+
+
+def test_a_copy_of_a_project_borrows_what_it_lacks(tmp_path, monkeypatch):
+    project, copy = tmp_path / "project", tmp_path / "project/.dvc/tmp/copy"
+    tracked = ["logs/README.md", "test.csv", "model.py"]
+    for path in [*tracked, "logs/a.csv", "mine.py", "../plate.csv"]:
+        (project / path).parent.mkdir(parents=True, exist_ok=True)
+        (project / path).touch()
+    for path in tracked:
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        (copy / path).touch()
+    monkeypatch.chdir(copy)
+    data = {"path": "logs", "test_path": "test.csv", "samples": "../plate.csv", "target": "logs"}
+    task = {"objective": "model.py:f", "library": "mine.py:L", "folder": "..", "problem": "drains"}
+    assert borrowing_from(project, {"data": data, "task": task}) == {
+        "data": data | {"path": str(project / "logs"), "samples": str(tmp_path / "plate.csv")},
+        "task": task | {"library": f"{project / 'mine.py'}:L", "folder": str(tmp_path)},
+    }
+
+
+def test_dvc_watches_every_setting_that_decides_a_search():
+    stages = yaml.safe_load((Path(__file__).parents[2] / "dvc.yaml").read_text())["stages"]
+    # The last is watched by its content, like the data.
+    elsewhere = {*INCIDENTAL, "task", "data", "warm_start"}
+    deciding = {field.name for field in fields(StudySettings)} - elsewhere
+    assert set(stages["search"]["do"]["params"]) == {*deciding, "${item}"}
 
 
 def test_init_overwrites_nothing_and_leaves_nothing_after_bad_input(swarm_command, project):

@@ -5,11 +5,15 @@ from pathlib import Path
 
 import pytest
 import yaml
+from samples import class_log
 
 from swarm.tracking import Tracking
 from swarm.tracking.store import Store
 
 pytestmark = pytest.mark.slow
+STAGES = ["prepare", "select", "search", "evaluate", "report"]
+AUTHOR = {"GIT_AUTHOR_NAME": "test", "GIT_AUTHOR_EMAIL": "t@example.org"}
+AUTHOR |= {name.replace("AUTHOR", "COMMITTER"): value for name, value in AUTHOR.items()}
 
 
 def edit(path, change):
@@ -18,9 +22,11 @@ def edit(path, change):
     path.write_text(yaml.safe_dump(content, sort_keys=False))
 
 
-def freeze_whole_studies(pipeline):
+def leave_boosting_alone_to_run(pipeline):
     for name in "function", "study":
         pipeline["stages"][name]["do"]["frozen"] = True
+    for name in STAGES:
+        pipeline["stages"][name]["foreach"] = ["boosting"]
 
 
 def test_the_pipeline_reruns_only_what_changed(shell, checkout):
@@ -28,8 +34,7 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
         return shell("dvc", *words, cwd=checkout)
 
     def ran(*words):
-        stages = re.findall(r"Running stage '([\w-]+)'", dvc(*words))
-        return [stage.removeprefix("boosting-") for stage in stages if stage.startswith("boosting")]
+        return re.findall(r"Running stage '(\w+)@boosting'", dvc(*words))
 
     def shrink(studies):
         for name, study in studies.items():
@@ -45,9 +50,9 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
         )
 
     edit(checkout / "conf/studies.yaml", shrink)
-    assert ran("repro") == ["prepare", "select", "search", "evaluate", "report"]
+    assert ran("repro") == STAGES
     assert ran("repro") == []
-    assert "test.macro_f1" in dvc("metrics", "show")
+    assert dvc("metrics", "show").split()[:3] == ["Path", "measure", "score"]
     dvc("plots", "show")
     assert "convergence" in (checkout / "dvc_plots/index.html").read_text()
 
@@ -55,10 +60,12 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
     with (checkout / "swarm/curves/models.py").open("a") as source:
         source.write("# An edit.\n")
     assert re.findall(r"Running stage '(\w+@\w+)'", dvc("repro")) == ["study@qpcr"]
-    for name in [*stages["function"]["foreach"], *stages["study"]["foreach"]]:
+    for name in (
+        name for kind in ("report", "function", "study") for name in stages[kind]["foreach"]
+    ):
         assert (checkout / f"runs/dvc/{name}/report.html").exists()
     # The other studies would only repeat what follows, at length.
-    edit(checkout / "dvc.yaml", freeze_whole_studies)
+    edit(checkout / "dvc.yaml", leave_boosting_alone_to_run)
 
     edit(
         checkout / "conf/common.yaml", lambda common: common["defaults"][1].update(algorithm="grid")
@@ -100,7 +107,7 @@ def test_a_project_follows_what_its_function_reads_and_takes_an_outside_algorith
     def best_after(*words):
         printed = shell("dvc", *words)
         metrics = json.loads((tmp_path / "runs/dvc/study/metrics.json").read_text())
-        return round(metrics["best_params"]["x"]), "Running stage 'study'" in printed
+        return round(metrics["best_params"]["x"]), "Running stage 'search'" in printed
 
     for centre, best in ("-3", -3), ("4", 2):
         (tmp_path / "centre").write_text(centre)
@@ -109,8 +116,41 @@ def test_a_project_follows_what_its_function_reads_and_takes_an_outside_algorith
     assert [best_after("repro") for _ in range(2)] == [(4, True), (4, False)]
 
     shell("git", "add", "-A")
-    author = {"GIT_AUTHOR_NAME": "test", "GIT_AUTHOR_EMAIL": "t@example.org"}
-    author |= {name.replace("AUTHOR", "COMMITTER"): value for name, value in author.items()}
-    shell("git", "commit", "-m", "Baseline", **author)
+    shell("git", "commit", "-m", "Baseline", **AUTHOR)
     mine = ["-S", "algorithm=my_pso.py:BareBones", "-S", "algorithm.particles=5"]
-    assert "barebones, seed 0" in shell("dvc", "exp", "run", *mine, **author)
+    assert "barebones, seed 0" in shell("dvc", "exp", "run", *mine, **AUTHOR)
+
+
+def test_experiments_in_a_copy_read_outside_data_with_a_learner_of_ones_own(shell, tmp_path):
+    def dvc(*words):
+        return shell("dvc", *words, cwd=project, **AUTHOR)
+
+    def ran(*words):
+        return re.findall(rf"Running stage '({'|'.join(STAGES)})'", dvc(*words))
+
+    (project := tmp_path / "mine").mkdir()
+    class_log().to_csv(tmp_path / "log.csv", index=False)
+    manual = (Path(__file__).parents[2] / "docs/learners.md").read_text(encoding="utf-8")
+    (project / "my_learner.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    settings = ["task.library=mine/my_learner.py:KernelSmoother", "data.feature_counts=[all]"]
+    settings += ["data.path=log.csv", "data.target=state", "baselines=[]", "repeats=1", "workers=1"]
+    shell("swarm", "init", "mine", "budget=5", *settings)
+    assert ran("repro") == STAGES
+    assert dvc("metrics", "show").split()[:4] == ["Path", "measure", "score", "test.accuracy"]
+    assert {"model", "metrics.json", "report.html"} < {
+        path.name for path in (project / "runs/dvc/study").iterdir()
+    }
+    shell("git", "add", "-A", cwd=project)
+    shell("git", "commit", "-m", "Baseline", cwd=project, **AUTHOR)
+
+    assert ran("exp", "run", "--temp", "-n", "longer", "-S", "budget=7") == STAGES[2:]
+    dvc("exp", "run", "--queue", "-n", "longest", "-S", "budget=9")
+    dvc("exp", "run", "--run-all")
+    plots = json.loads(dvc("plots", "diff", "HEAD", "longer", "longest", "--json"))
+    ((plot,),) = plots["data"].values()
+    points = plot["content"]["data"]["values"]
+    ends = {point["rev"]: int(point["evaluations"]) for point in points}
+    assert ends == {"HEAD": 5, "longer": 7, "longest": 9}
+    assert "test.accuracy" in dvc("exp", "show", "--csv")
+    tracked = Store(Tracking(project)).finished("study")
+    assert [run.data.params["budget"] for run in tracked] == ["5", "7", "9"]
