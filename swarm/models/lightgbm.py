@@ -62,6 +62,8 @@ class LightGBM(Booster):
         if self.positive == 0:
             settings = {_OF_OTHER_CLASS.get(name, name): v for name, v in settings.items()}
         binning = lightgbm.Dataset(None, params=settings).get_params()
+        if settings["feature_pre_filter"]:  # It drops the features that such leaves cannot split.
+            binning["min_data_in_leaf"] = settings.get("min_data_in_leaf")
         options = binning | {"num_threads": self.threads, "verbosity": -1}
 
         def binned() -> tuple[Any, Any]:

@@ -24,6 +24,7 @@ from swarm.models.cross_validation import RoundRange
 from swarm.optimize import execute
 from swarm.search.plan import Plan, Stop
 from swarm.search.result import Result
+from swarm.search_cv.boosters import quickest_form
 from swarm.search_cv.folds import EstimatorValidation, FitAborted
 from swarm.search_cv.spaces import GivenSpace, estimator_params, parameters_of
 from swarm.search_cv.starts import booster_starts, branch_starts
@@ -140,6 +141,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             rounds=trees,
         )
         self.n_splits_ = len(splits)
+        folds = quickest_form(folds, plan.space)
         self.cv_results_ = results = self._results(self._search(folds, plan))
         self.scorer_ = self._scorers_by_name() or scorer
         self.multimetric_ = "mean_test_score" not in results or isinstance(self.scorer_, dict)

@@ -4,9 +4,9 @@ import math
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from swarm.arrays import Array, Params
 from swarm.candidates.outcome import Score
 from swarm.fingerprint import plain
-from swarm.models.cross_validation import CrossValidation
+from swarm.models.cross_validation import CrossValidation, FoldFit
 from swarm.models.estimator import CallerSettings
 from swarm.search_cv import trees
 from swarm.search_cv.spaces import estimator_params
@@ -31,8 +31,15 @@ class FitAborted(BaseException):
     """Carries an error past the search, which would record it and go on."""
 
 
+class ReportedFit(FoldFit, Protocol):
+    """A fit on one fold, of which `cv_results_` shows the scores and times."""
+
+    def results(self, rounds: int) -> dict[str, Any]:
+        """Return them in the form that scikit-learn's searches collect."""
+
+
 @dataclass(frozen=True)
-class EstimatorValidation(CrossValidation["EstimatorFit"]):
+class EstimatorValidation(CrossValidation[ReportedFit]):
     """The objective of `SwarmSearchCV`. Its notes hold what `cv_results_` shows of each fold.
 
     Attributes:
@@ -59,11 +66,10 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
     @property
     def swarm_key(self) -> list[Any]:
         """All that the scores depend on, for a journal."""
-        derived = "scorer", "_total_rate"
         scorings = self.scoring.values() if isinstance(self.scoring, dict) else [self.scoring]
         dtypes = list(self.x.dtypes) if hasattr(self.x, "columns") else []
         return [
-            {name: part for name, part in vars(self).items() if name not in derived},
+            {own.name: getattr(self, own.name) for own in fields(self) if own.name != "scorer"},
             [getattr(scoring, "__dict__", None) for scoring in scorings],
             # A library's objects, such as a splitter inside the estimator, show only in their text.
             plain([self.estimator.get_params(), self.scoring, dtypes]),
@@ -93,6 +99,15 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
         """Return an unfitted copy of the estimator, with a candidate's settings."""
         return clone(self.estimator).set_params(**clone(estimator_params(params), safe=False))
 
+    def rows_of(self, params: Mapping[str, Any], rows: Array) -> Params:
+        """Cut down to `rows` the parameters that have a value for each row, such as weights."""
+        return {
+            name: _safe_indexing(indexable(value)[0], rows)
+            if _length(value) == _length(self.x)
+            else value
+            for name, value in params.items()
+        }
+
     def expected_rounds(self, params: Params) -> int:
         return round(self._total_rate / trees.learning_rate(self.configured(params)))
 
@@ -108,10 +123,10 @@ class EstimatorValidation(CrossValidation["EstimatorFit"]):
         except Exception:  # Any candidate that shares the fault will report it.
             return _USUAL_TOTAL_RATE
 
-    def fit_fold(self, params: Params, fold: int, rounds: int) -> "EstimatorFit":
+    def fit_fold(self, params: Params, fold: int, rounds: int) -> ReportedFit:
         return EstimatorFit(self, params, *self.splits[fold], rounds)
 
-    def notes(self, params: Params, fits: Mapping[int, "EstimatorFit"], rounds: int) -> Params:
+    def notes(self, params: Params, fits: Mapping[int, ReportedFit], rounds: int) -> Params:
         folds = range(self.fold_count)
         return {"folds": [fits[fold].results(rounds) if fold in fits else None for fold in folds]}
 
@@ -134,7 +149,7 @@ class EstimatorFit:
 
     def _fit(self, rounds: int) -> None:
         validation, self._model, self._trees = self._validation, clone(self._model), 0
-        params = self._params_of(validation.fit_params, self._train)
+        params = validation.rows_of(validation.fit_params, self._train)
         if allowed := validation.rounds:
             wanted = _SPARE_TREES * max(rounds, allowed.fewest)
             self._trees = max(count for count in allowed.counts if count <= wanted)
@@ -154,7 +169,6 @@ class EstimatorFit:
     stopping_loss = loss
 
     def results(self, rounds: int) -> dict[str, Any]:
-        """Return the scores and times, in the form that scikit-learn's searches collect."""
         if rounds not in self._results:
             if rounds > self._trees:
                 self._fit(rounds)
@@ -169,7 +183,7 @@ class EstimatorFit:
         return self._results[rounds]
 
     def _scores(self, rows: Array) -> dict[str, float]:
-        params = self._params_of(self._validation.score_params, rows)
+        params = self._validation.rows_of(self._validation.score_params, rows)
         scores = self._validation.scorer(self._model, *self._data(rows), **params)
         named = scores if isinstance(scores, dict) else {"score": scores}
         for problem in (score for score in named.values() if isinstance(score, str)):
@@ -185,15 +199,6 @@ class EstimatorFit:
         else:
             part = _safe_indexing(x, rows)
         return (part,) if y is None else (part, _safe_indexing(y, rows))
-
-    def _params_of(self, params: Mapping[str, Any], rows: Array) -> Params:
-        """Cut down to `rows` the parameters that have a value for each row, such as weights."""
-        return {
-            name: _safe_indexing(indexable(value)[0], rows)
-            if _length(value) == _length(self._validation.x)
-            else value
-            for name, value in params.items()
-        }
 
 
 def _length(value: Any) -> int | None:

@@ -24,20 +24,22 @@ _UNREADABLE = {
 _KINDS = {"booster", "boosting"}
 
 
-def _last_step(estimator: Any, prefix: str = "") -> tuple[Any, str]:
+def last_step(estimator: Any, prefix: str = "") -> tuple[Any, str]:
+    """Return a pipeline's last step, or else the estimator, and the prefix of its parameters."""
     if not isinstance(estimator, Pipeline):
         return estimator, prefix
     name, step = estimator.steps[-1]
-    return _last_step(step, f"{prefix}{name}__")
+    return last_step(step, f"{prefix}{name}__")
 
 
 def is_boosted(estimator: Any) -> bool:
     """Whether the estimator, or a pipeline's last step, is XGBoost's or LightGBM's booster."""
-    kind = type(_last_step(estimator)[0])
+    kind = type(last_step(estimator)[0])
     return kind.__module__.startswith(("xgboost", "lightgbm")) and "RF" not in kind.__name__
 
 
-def _is_lightgbm(step: Any) -> bool:
+def is_lightgbm(step: Any) -> bool:
+    """Whether this is one of LightGBM's own estimators."""
     return type(step).__module__.startswith("lightgbm")
 
 
@@ -45,16 +47,16 @@ def readable_rounds(
     estimator: Any, space: Mapping[str, Parameter], fit_params: Iterable[str]
 ) -> RoundRange | None:
     """Return the space's range of tree counts, if the best can be read off one fit."""
-    step, prefix = _last_step(estimator)
+    step, prefix = last_step(estimator)
     count = space.get(f"{prefix}{ROUNDS}")
     if not is_boosted(step) or not isinstance(count, Int) or count.when or len(space) == 1:
         return None
     # Routing would not let a pipeline pass on the callback that counts LightGBM's trees.
-    is_routed = prefix and _is_lightgbm(step) and get_config()["enable_metadata_routing"]
+    is_routed = prefix and is_lightgbm(step) and get_config()["enable_metadata_routing"]
     given = {name: value for name, value in step.get_params().items() if value is not None}
     given |= {name.removeprefix(prefix): "varies" for name in [*space, *fit_params]}
     for name, value in given.items():
-        main = LightGBM.main_name(name) if _is_lightgbm(step) and name != ROUNDS else name
+        main = LightGBM.main_name(name) if is_lightgbm(step) and name != ROUNDS else name
         if main in _UNREADABLE or (main in _KINDS and value not in ("gbdt", "gbtree")):
             return None
     if is_routed or prefix.removesuffix("__") in space:
@@ -65,7 +67,7 @@ def readable_rounds(
 
 def most_trees(estimator: Any, space: Mapping[str, Parameter]) -> int:
     """Return the most trees that a candidate may have."""
-    step, prefix = _last_step(estimator)
+    step, prefix = last_step(estimator)
     count = space.get(f"{prefix}{ROUNDS}")
     if isinstance(count, Int):
         return max(int(count.high), 1)
@@ -76,24 +78,24 @@ def most_trees(estimator: Any, space: Mapping[str, Parameter]) -> int:
 
 def learning_rate(model: Any) -> float:
     """Return a booster's learning rate, where XGBoost's None stands for its default."""
-    return _last_step(model)[0].learning_rate or _XGBOOSTS_RATE
+    return last_step(model)[0].learning_rate or _XGBOOSTS_RATE
 
 
 class TreeLimiter:
     """Makes a booster, once it is fitted with `fit_params`, predict as a shorter fit would."""
 
     def __init__(self, estimator: Any) -> None:
-        self._step, prefix = _last_step(estimator)
+        self._step, prefix = last_step(estimator)
         # A round in which LightGBM finds no split adds no tree, so they are counted as they grow.
         self._trees_after: list[int] = []
-        self.fit_params = {f"{prefix}callbacks": [self._count]} if _is_lightgbm(self._step) else {}
+        self.fit_params = {f"{prefix}callbacks": [self._count]} if is_lightgbm(self._step) else {}
 
     def _count(self, progress: Any) -> None:
         self._trees_after.append(progress.model.current_iteration())
 
     def limit(self, rounds: int) -> None:
         """Use only the trees of the first `rounds`."""
-        if _is_lightgbm(self._step):
+        if is_lightgbm(self._step):
             self._step.booster_.best_iteration = self._trees_after[rounds - 1]
         else:
             self._step.get_booster().best_iteration = rounds - 1
