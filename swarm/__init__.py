@@ -20,7 +20,8 @@ _HOMES = {
     "algorithms.pso_plus": ["PSOPlus"],
     "algorithms.random": ["Random"],
     "images.clustering": ["Clusters", "fuzzy_cmeans"],
-    "curves.fitting": ["CurveFit", "fit_curve", "fit_curves"],
+    "curves.fitting": ["fit_curve", "fit_curves"],
+    "curves.result": ["CurveFit"],
     "data.deduplication": ["deduplicate"],
     "data.frost": ["simulate_frost"],
     "data.table": ["read_table"],
@@ -76,7 +77,7 @@ if TYPE_CHECKING:
     from swarm.candidates.constraints import Equal as Equal
     from swarm.candidates.outcome import Score as Score
     from swarm.candidates.ranking import Penalty as Penalty
-    from swarm.curves.fitting import CurveFit as CurveFit
+    from swarm.curves.result import CurveFit as CurveFit
     from swarm.curves.fitting import fit_curve as fit_curve
     from swarm.curves.fitting import fit_curves as fit_curves
     from swarm.data.deduplication import deduplicate as deduplicate

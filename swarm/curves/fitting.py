@@ -1,67 +1,43 @@
-"""`fit_curve`, and what it returns."""
+"""`fit_curve` and `fit_curves`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 from swarm.algorithms import Algorithm
-from swarm.arrays import Flags, Floats
-from swarm.curves.objective import Fitness, Loss
+from swarm.arrays import Floats
+from swarm.curves.objective import Fitness
+from swarm.curves.predictors import as_numbers
 from swarm.curves.probing import Function
-from swarm.curves.problem import MAD_TO_DEVIATION, CurveProblem
-from swarm.errors import InputError, SearchError, require
+from swarm.curves.problem import CurveProblem
+from swarm.curves.readings import Loss
+from swarm.curves.result import CurveFit, fits_near
+from swarm.curves.uncertainty import Linearisation
+from swarm.errors import InputError, SearchError, require, unknown
 from swarm.optimize import Location, execute
+from swarm.search.plan import Plan
 from swarm.search.result import Result
 from swarm.tracking import Tracking
 
-_SINGULAR = 1e-14  # An eigenvalue of the scaled J'J below this is rounding error.
-_NULL_SHARE = 1e-6  # A parameter with this much weight in such directions is not settled.
-
-
-@dataclass(frozen=True, eq=False)
-class CurveFit:
-    """A fitted curve: its parameters, their uncertainty and the quality of the fit.
-
-    Attributes:
-        names: The parameters' names, in the model's own order.
-        params: Their fitted values.
-        sse: The sum of squared residuals. Like `rmse`, `r2` and `adjusted_r2` it is weighted,
-            but never softened by a robust loss.
-        at_bound: Which parameters rest on a bound, so that their errors mean little.
-        covariance: Scaled by the residuals, as in SciPy's `curve_fit`. It is infinite for a
-            parameter that the data does not settle.
-        model: The fitted function.
-        search: The result of the search, with its history.
-    """
-
-    names: Sequence[str]
-    params: Floats
-    sse: float
-    rmse: float
-    r2: float
-    adjusted_r2: float
-    at_bound: Flags = field(repr=False)
-    covariance: Floats = field(repr=False)
-    model: Function = field(repr=False)
-    search: Result | None = field(default=None, repr=False)
-
-    @property
-    def standard_errors(self) -> Floats:
-        """Each parameter's standard error, from the covariance's diagonal."""
-        return np.sqrt(np.diag(self.covariance))
-
-    def predict(self, x: Any) -> Floats:
-        """Return the fitted model's values at `x`."""
-        with np.errstate(over="ignore"):
-            return np.asarray(self.model(np.asarray(x, dtype=float), *self.params))
+# These steer the local solver of SciPy's `curve_fit`, and have no bearing on the optimum.
+_SCIPY_SOLVER_OPTIONS = (
+    *("method", "jac", "check_finite", "maxfev", "max_nfev", "ftol", "xtol", "gtol"),
+    *("x_scale", "diff_step", "epsfcn", "factor", "diag"),
+)
+# With these, each loss is 95% as efficient as least squares where there are no outliers.
+_SCALE_IN_NOISES = {"soft_l1": 1.287, "huber": 1.345, "cauchy": 2.385}
+_WIDENING = 1e3  # A fit that ends on a bound of our own making is tried in a box this much wider.
+_MOST_WIDENINGS = 3
+_SAME_COST = 1e-6  # Fits whose costs differ by a smaller share are equally good.
+_EXACT = 1e-20  # So are those that leave less than this share of the variance.
 
 
 def fit_curve(
     model: str | Function, x: Any, y: Any, bounds: Any = None, seed: int = 0, **options: Any
 ) -> CurveFit:
-    """Fit `model(x, *params)` to `y` by least squares, with no starting values.
+    """Fit `model(x, *params)` to `y` by least squares, with no need of starting values.
 
     >>> import numpy as np, swarm
     >>> x = np.linspace(0, 50, 30)
@@ -72,11 +48,11 @@ def fit_curve(
 
     Args:
         model: A function as for SciPy's `curve_fit`, or the name of a built-in model.
-        x: What the model is given; for several predictors, a row for each.
-        y: The readings. NaN is a missing one.
-        bounds: (low, high), finite but as wide as need be. A built-in model needs none.
+        x: What the model is given: numbers, dates, a row for each predictor, or a DataFrame.
+        y: The readings, real or complex. NaN is a missing one.
+        bounds: (low, high), as wide as need be. The search is most reliable if they are finite.
         seed: The source of all randomness.
-        options: Those of `fit_curves`, such as `weights` and `loss`.
+        options: Those of `fit_curves`, such as `sigma`, `p0` and `loss`.
 
     Returns:
         The parameters, their standard errors and the quality of the fit.
@@ -86,7 +62,7 @@ def fit_curve(
         SearchError: The model gave no finite value anywhere that was tried.
     """
     require(np.ndim(y) == 1, "y must be one curve; fit_curves takes several")
-    return fit_curves(model, x, np.ma.atleast_2d(y), bounds, seed, **options)[0]
+    return fit_curves(model, x, as_numbers(y, "y")[None], bounds, seed, **options)[0]
 
 
 def fit_curves(
@@ -96,7 +72,12 @@ def fit_curves(
     bounds: Any = None,
     seed: int = 0,
     *,
+    p0: Any = None,
+    sigma: Any = None,
+    absolute_sigma: bool = False,
     weights: Any = None,
+    nan_policy: Literal["raise", "omit"] | None = None,
+    time_unit: str = "D",
     loss: Loss = "linear",
     scale: float | None = None,
     fitness: Fitness = "sse",
@@ -105,17 +86,26 @@ def fit_curves(
     patience: int | tuple[int, int] | None = None,
     journal: Location | None = None,
     tracking: Location | bool | Tracking | None = None,
+    **scipy_options: Any,
 ) -> list[CurveFit]:
     """Fit one model to each row of `y`, all as one array.
 
+    It warns of a fit that is ill-conditioned, or no better than a constant.
+
     Args:
         model: A function as for SciPy's `curve_fit`, or double_sigmoid, logistic4 or logistic5.
-        x: What the model is given; for several predictors, a row for each.
-        y: A row for each curve. NaN is a missing reading.
-        bounds: (low, high), which may span many orders of magnitude. A built-in model can take
-            its own from the data.
+        x: What the model is given: numbers, dates, a row for each predictor, or a DataFrame.
+        y: A row for each curve, real or complex. NaN is a missing reading.
+        bounds: (low, high), which may span many orders of magnitude, or be infinite. A built-in
+            model can take its own from the data.
         seed: The source of all randomness.
-        weights: What each squared residual is multiplied by: 1 / sigma².
+        p0: A guess. The optimum that it leads to is kept, unless the search finds a better.
+        sigma: The readings' standard deviations, or the covariance matrix of a curve's errors.
+        absolute_sigma: Take `sigma` at its word, and do not scale it by the residuals.
+        weights: 1 / sigma², in place of `sigma`.
+        nan_policy: "omit" also leaves out points whose `x` is missing. "raise" refuses any NaN.
+        time_unit: Dates reach the model as the time since the earliest, in this unit of pandas'.
+            So do durations.
         loss: linear, or against outliers soft_l1, huber or cauchy, as in SciPy.
         scale: The residual beyond which a robust loss gives way. By default it is estimated.
         fitness: sse, rmse, r2 or adjusted_r2: the value that the search records.
@@ -125,6 +115,8 @@ def fit_curves(
             the most. By default (2, 40), or (3, 10) for a built-in model.
         journal: A file that keeps each evaluation.
         tracking: As for `minimize`.
+        scipy_options: `f_scale` is `scale`. Those of SciPy's solver, such as `method`, `jac` and
+            `maxfev`, are accepted and not needed.
 
     Returns:
         A fit for each row of `y`.
@@ -133,93 +125,90 @@ def fit_curves(
         InputError: The data, the bounds or the model cannot be used, as the message says.
         SearchError: The model gave no finite value for a curve, anywhere that was tried.
     """
-    try:
-        x, y = np.array(x, dtype=float), np.ma.array(y, dtype=float).filled(np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"x and y must be arrays of numbers ({error})") from None
+    scale = scipy_options.pop("f_scale", scale)
+    for name in scipy_options.keys() - _SCIPY_SOLVER_OPTIONS:
+        raise unknown("option", name, [*fit_curves.__kwdefaults__, *_SCIPY_SOLVER_OPTIONS])  # type: ignore[misc]
+    y, start = as_numbers(y, "y"), None if p0 is None else np.ravel(as_numbers(p0, "p0"))
     require(y.ndim == 2 and y.size, "y must hold readings, with a row for each curve")
-    require(y.shape[1] in x.shape, f"x has shape {x.shape}, but a curve has {y.shape[1]} values")
-    require(np.isfinite(x).all(), "x holds a value that is missing or infinite")
-    problem = CurveProblem.of(model, x, y, bounds, weights, fitness=fitness)
+    require(nan_policy in (None, "raise", "omit"), "nan_policy is None, 'raise' or 'omit'")
+    require(nan_policy != "raise" or not np.isnan(y).any(), "y holds NaN")
     require(patience is None or np.min(patience) >= 1, "patience must be 1 or more")
+    require(
+        start is None or (np.isrealobj(start) and np.isfinite(start).all()), "p0 must be finite"
+    )
+    reading = {"omit_missing_x": nan_policy == "omit", "time_unit": time_unit, "fitness": fitness}
+    problem = CurveProblem.of(model, x, y, bounds, weights, sigma=sigma, start=start, **reading)  # type: ignore[arg-type]
+    _check_start(problem, start)
     patience_range = None if patience is None else (np.min(patience), np.max(patience))
-    settings = {"algorithm": algorithm, "budget": budget, "seed": seed}
 
-    def solved(problem: CurveProblem, **records: Any) -> tuple[Floats, list[Result]]:
-        plan = problem.plan(patience_range, **settings)
-        name = getattr(problem.objective.model.function, "__name__", "curve")
-        results = execute(problem.objective, plan, name=name, progress=False, **records)
-        for failed in (result for result in results if not result.feasible):
-            raise SearchError(f"curve {failed.problem + 1}: {failed.summary}")
-        points = np.array([list(result.best_params.values()) for result in results])
-        return problem.polished(problem.scaled_params(points)), results
+    def plan_of(problem: CurveProblem) -> Plan:
+        return problem.plan(patience_range, algorithm=algorithm, budget=budget, seed=seed)
 
     if loss != "linear" and scale is None:
         # Outliers inflate a plain fit's residuals, so the scale is taken twice.
-        problem = problem.with_loss(loss, _robust_scale(problem, solved(problem)[0]))
-        problem = problem.with_loss(loss, _robust_scale(problem, solved(problem)[0]))
+        for _ in range(2):
+            near = _solved(problem, plan_of, start)[0]
+            noise = near.robust_noise * problem.unit
+            problem = near.problem.with_loss(loss, _SCALE_IN_NOISES.get(loss, 1) * noise)
     elif scale is not None:
         problem = problem.with_loss(loss, np.full(len(y), float(scale)))
-    return fits_of(problem, *solved(problem, journal=journal, tracking=tracking))
+    near, results = _solved(problem, plan_of, start, journal=journal, tracking=tracking)
+    fits = fits_near(near, results, absolute_sigma=absolute_sigma)
+    _warn_of_doubts(fits)
+    return fits
 
 
-def _residuals(problem: CurveProblem, params: Floats) -> Floats:
-    """The weighted residuals in the data's own unit, with NaN where there is no reading."""
-    readings = problem.objective.readings
-    with np.errstate(all="ignore"):
-        errors = (problem.objective.model(params) - readings.y) * np.sqrt(readings.weight)
-    return np.where(readings.weight > 0, errors, np.nan) * problem.unit[:, None]
+def _check_start(problem: CurveProblem, start: Floats | None) -> None:
+    if start is None:
+        return
+    objective = problem.objective
+    count = len(objective.names)
+    require(len(start) == count, f"p0 has {len(start)} values, but the model has {count}")
+    is_outside = (start < objective.low) | (start > objective.high)
+    for index in np.flatnonzero(is_outside & (not problem.built_in))[:1]:
+        raise InputError(f"p0 puts {objective.names[index]} outside its bounds")
 
 
-def _robust_scale(problem: CurveProblem, params: Floats) -> Floats:
-    """Each curve's noise, from the median size of its residuals."""
-    sizes = np.abs(_residuals(problem, params))
-    least = 1e-9 * np.nanmax(sizes, axis=1) + 1e-100
-    return np.maximum(MAD_TO_DEVIATION * np.nanmedian(sizes, axis=1), least)
+def _solved(
+    problem: CurveProblem,
+    plan_of: Callable[[CurveProblem], Plan],
+    start: Floats | None,
+    **records: Any,
+) -> tuple[Linearisation, list[Result]]:
+    """Search, in a box that grows while a fit ends on an open side of it, and polish the best."""
+    name = getattr(problem.objective.model.function, "__name__", "curve")
+    for widenings_left in range(_MOST_WIDENINGS, -1, -1):
+        results = execute(problem.objective, plan_of(problem), name=name, progress=False, **records)
+        for failed in (result for result in results if not result.feasible):
+            raise SearchError(f"curve {failed.problem + 1}: {failed.summary}")
+        points = np.array([list(result.best_params.values()) for result in results])
+        near = _polished(problem, points)
+        if start is not None:
+            near = _or_from_start(near, start)
+        cramped = problem.at_open_end(near.params)
+        if not (cramped.any() and widenings_left):
+            break
+        problem = problem.widened(cramped, _WIDENING)
+    return near, results
 
 
-def fits_of(
-    problem: CurveProblem, params: Floats, searches: Sequence[Result] = ()
-) -> list[CurveFit]:
-    """The statistics of each curve at these scaled parameters."""
-    whole, readings = problem.whole, problem.objective.readings
-    free = whole.low < whole.high
-    sse = np.nansum(_residuals(problem, params) ** 2, axis=1)
-    freedom = readings.count - free.sum()
-    with np.errstate(all="ignore"):
-        r2 = np.where(readings.total > 0, 1 - sse / (readings.total * problem.unit**2), np.nan)
-        adjusted = np.where(freedom > 0, 1 - (1 - r2) * (readings.count - 1) / freedom, np.nan)
-        cost, _, curvature = whole.slopes(whole.points_of(params), np.arange(len(params)))
-        units = problem.units * np.sign(whole.points_of(np.ones_like(params)))
-        variance = np.where(freedom > 0, cost / freedom, np.inf)[:, None, None]
-        inverse, unsettled = _inverse(curvature)
-        covariance = variance * inverse * units[:, :, None] * units[:, None, :]
-    covariance[:, np.arange(len(free)), np.arange(len(free))] += np.where(
-        unsettled & free, np.inf, 0
-    )
-    scores = {"sse": sse, "rmse": np.sqrt(sse / readings.count), "r2": r2, "adjusted_r2": adjusted}
-    at_bound = free & ((params <= whole.low) | (params >= whole.high))
-    return [
-        CurveFit(
-            names=whole.names,
-            params=own,
-            **{name: float(score[curve]) for name, score in scores.items()},
-            at_bound=at_bound[curve],
-            covariance=covariance[curve],
-            model=whole.model.function,
-            search=searches[curve] if searches else None,
-        )
-        for curve, own in enumerate(problem.unscaled(params))
-    ]
+def _polished(problem: CurveProblem, points: Floats) -> Linearisation:
+    near = Linearisation(problem, problem.polished(problem.scaled_params(points)))
+    return near if problem.built_in else near.refined()
 
 
-def _inverse(curvature: Floats) -> tuple[Floats, Flags]:
-    """The pseudo-inverse of each J'J, and the parameters that can move at no cost."""
-    curvature = np.nan_to_num(curvature, posinf=0, neginf=0)
-    sizes = np.sqrt(np.diagonal(curvature, axis1=1, axis2=2))
-    sizes = np.where(sizes > 0, sizes, 1)
-    scales = sizes[:, :, None] * sizes[:, None, :]
-    values, vectors = np.linalg.eigh(curvature / scales)
-    null = values < _SINGULAR
-    inverse = (vectors * np.where(null, 0, 1 / values)[:, None]) @ vectors.transpose(0, 2, 1)
-    return inverse / scales, (vectors**2 * null[:, None]).sum(axis=2) > _NULL_SHARE
+def _or_from_start(found: Linearisation, start: Floats) -> Linearisation:
+    """A tie goes to the start's optimum, which has the signs and order that the user expects."""
+    problem, objective = found.problem, found.problem.objective
+    inside = np.clip(problem.scaled(start), objective.low, objective.high)
+    own, curves = _polished(problem, objective.points_of(inside)).params, np.arange(len(inside))
+    enough = (1 + _SAME_COST) * problem.costs(found.params, curves)
+    is_as_good = problem.costs(own, curves) <= enough + _EXACT * objective.readings.total
+    return Linearisation(problem, np.where(is_as_good[:, None], own, found.params))
+
+
+def _warn_of_doubts(fits: Sequence[CurveFit]) -> None:
+    doubted = [(number, fit) for number, fit in enumerate(fits, 1) if fit.warnings]
+    for number, fit in doubted[:1]:
+        which = f"{len(doubted)} of {len(fits)} fits are doubtful, first curve {number}: "
+        warnings.warn(which * (len(fits) > 1) + "; ".join(fit.warnings), stacklevel=4)

@@ -9,48 +9,18 @@ import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
 from swarm.curves.probing import BatchedModel
-from swarm.curves.projection import LOSSES, project, reduced_slopes
+from swarm.curves.projection import project, reduced_slopes
+from swarm.curves.readings import Readings
 from swarm.parameters import Float
 from swarm.solvers import LeastSquares, NormalEquations
 
 Fitness = Literal["sse", "rmse", "r2", "adjusted_r2"]
-Loss = Literal["linear", "soft_l1", "huber", "cauchy"]
 MEASURES = {"sse": "SSE", "rmse": "RMSE", "r2": "1 - R²", "adjusted_r2": "1 - adjusted R²"}
 _CELLS_IN_CACHE = 2**15  # Model values in one chunk, which then fits a core's cache.
 _LOG_FROM_RATIO = 999  # A range of one sign whose ends differ by more is searched in logarithms.
 # Relative steps of finite differences: about the square root and the cube root of the precision.
 _FORWARD_STEP = 1e-7
 _CENTRAL_STEP = 5e-6
-
-
-@dataclass(frozen=True)
-class Readings:
-    """The data of a batch of curves, with a row for each.
-
-    A missing reading is zero, with no weight. Under a robust `loss`, residuals beyond a curve's
-    `scale` count for less.
-    """
-
-    y: Floats
-    weight: Floats
-    loss: Loss
-    scale: Floats
-
-    @cached_property
-    def count(self) -> Ints:
-        """How many readings each curve has."""
-        return np.count_nonzero(self.weight, axis=1)
-
-    @cached_property
-    def total(self) -> Floats:
-        """The sum of squares about the mean, by which R² is measured."""
-        mean = np.average(self.y, axis=1, weights=self.weight, keepdims=True)
-        return np.asarray((self.weight * (self.y - mean) ** 2).sum(axis=1))
-
-    @cached_property
-    def arguments(self) -> tuple[Any, ...]:
-        """The readings as the compiled kernels take them."""
-        return self.y, self.weight, LOSSES.index(self.loss), self.scale
 
 
 @dataclass(frozen=True)
@@ -102,7 +72,8 @@ class CurveObjective(LeastSquares):
 
     def points_of(self, params: Floats) -> Floats:
         """Convert rows of all the model's parameters to points of the space."""
-        return params[:, self._searched] * self._signs
+        # In one memory layout, so that the solvers are compiled once.
+        return np.ascontiguousarray(params[:, self._searched] * self._signs)
 
     def params_at(self, points: Floats, problem: Ints) -> Floats:
         """Convert points to all the model's parameters, solving the linear ones."""
@@ -179,10 +150,17 @@ class CurveObjective(LeastSquares):
         least = np.where(low > 0, 0, 1e-6 * np.minimum(high - low, 1))
         return least, 100 * (high - low)
 
+    def _sizes(self, points: Floats) -> Floats:
+        least, most = self._step_limits
+        return np.minimum(np.maximum(np.abs(points), least), most)
+
+    def central_steps(self, params: Floats) -> Floats:
+        """The usual step of a central difference in each searched parameter."""
+        return _CENTRAL_STEP * self._sizes(self.points_of(params))
+
     def _slopes(self, points: Floats, problem: Ints) -> NormalEquations:
         cost, params, values = self._projected(points, problem)
-        (low, high), (least, most) = self._box, self._step_limits
-        size = np.minimum(np.maximum(np.abs(points), least), most)
+        (low, high), size = self._box, self._sizes(points)
         if self.precise:
             steps = np.minimum(points + _CENTRAL_STEP * size, high) - points
             back = np.maximum(points - _CENTRAL_STEP * size, low) - points

@@ -2,7 +2,8 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,41 +37,69 @@ def parameter_names(function: Function, count: int) -> list[str]:
     return [parameter.name for parameter in named[:count]]
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence the warnings of a model that is tried far from its fit."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def model_values(returned: Any) -> Array:
+    """What a model returned, as real or complex numbers."""
+    values = np.asarray(returned)
+    if values.dtype.kind in "mM":
+        raise TypeError("the model returned dates or durations")
+    return values.astype(complex if values.dtype.kind == "c" else float, copy=False)
+
+
 @dataclass(frozen=True)
 class BatchedModel:
-    """A model that is called on rows of parameters: all in one call if it `broadcasts`."""
+    """A model that is called on rows of parameters.
+
+    Attributes:
+        x: What the function is given.
+        length: How many values it returns.
+        broadcasts: Whether it takes all the rows in one call.
+        whitening: What its values pass through, as the readings did.
+    """
 
     function: Function
-    x: Array
+    x: Any
     length: int
-    broadcasts: bool
+    broadcasts: bool = False
+    whitening: Callable[[Array], Floats] | None = None
 
-    def __call__(self, params: Floats) -> Floats:
-        if not self.broadcasts:
-            return np.array([self._one(row) for row in params]).reshape(len(params), self.length)
-        values = np.asarray(self.function(self.x, *params.T[:, :, None].copy()), dtype=float)
+    def __call__(self, params: Floats) -> Array:
         shape = (len(params), self.length)
-        return values if values.shape == shape else np.broadcast_to(values, shape).copy()
+        if self.broadcasts:
+            values = model_values(self.function(self.x, *params.T[:, :, None].copy()))
+            values = values if values.shape == shape else np.broadcast_to(values, shape).copy()
+        else:
+            values = np.array([self._one(row) for row in params]).reshape(shape)
+        return self.whitening(values) if self.whitening else values
 
-    def _one(self, params: Floats) -> Floats:
+    def _one(self, params: Floats) -> Array:
         try:
-            values = np.asarray(self.function(self.x, *params), dtype=float)
+            values = model_values(self.function(self.x, *params))
         except (ArithmeticError, ValueError):  # The math module's way of saying NaN.
             return np.full(self.length, np.nan)
         return np.broadcast_to(values, self.length)
 
 
 def probe(
-    function: Function, x: Array, length: int, low: Floats, high: Floats
-) -> tuple[BatchedModel, Flags]:
-    """Try a model out. Return it ready for batches, and the parameters that are jointly linear.
+    function: Function, x: Any, length: int, low: Floats, high: Floats
+) -> tuple[BatchedModel, Flags, Array]:
+    """Try a model out.
+
+    Returns:
+        The model ready for batches, the parameters that are jointly linear, and rows of its values.
 
     Raises:
         InputError: It fails at every point that is tried, or returns the wrong shape.
     """
     count = int(np.clip(_MOST_PROBED_CELLS // (8 * length), 3, _PROBES))
-    first, second = _samples(low, high, count)
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+    first, second = samples_within(low, high, count)
+    with quietly():
         _check_call(function, x, length, first)
         model = BatchedModel(function, x, length, broadcasts=False)
         at_first = model(first)
@@ -80,18 +109,38 @@ def probe(
                 model = quick
         except Exception:  # Such as an `if` on a parameter.
             pass
-        linear = np.zeros(len(low), dtype=bool)
-        for index in np.flatnonzero(low < high):
-            linear[index] = True
-            linear[index] = _is_affine(model, first, np.where(linear, second, first), at_first)
-    return model, linear
+        return model, _linear_parameters(model, first, second, (low, high)), at_first
 
 
-def _check_call(function: Function, x: Array, length: int, samples: Floats) -> None:
+def _linear_parameters(
+    model: BatchedModel, first: Floats, second: Floats, box: tuple[Floats, Floats]
+) -> Flags:
+    """Those that move the model's values, and together move them in a straight line."""
+    (low, high), at_first = box, model(first)
+    linear, undecided = np.zeros(len(low), dtype=bool), low < high
+    base, at_base = first, at_first
+    while True:
+        known = linear.sum()
+        for index in np.flatnonzero(undecided):
+            own = np.arange(len(low)) == index
+            is_straight, moves = _along(model, base, np.where(own, second, base), at_base)
+            if is_straight and moves and linear.any():
+                is_straight, _ = _along(
+                    model, first, np.where(linear | own, second, first), at_first
+                )
+            linear[index], undecided[index] = is_straight and moves, is_straight and not moves
+        if linear.sum() == known or not undecided.any():
+            return linear
+        # A term such as c x² can drown the others in rounding, so the known ones are taken out.
+        base = np.where(linear, np.clip(0, low, high), first)
+        at_base = model(base)
+
+
+def _check_call(function: Function, x: Any, length: int, samples: Floats) -> None:
     errors = []
     for params in samples:
         try:
-            shape = np.shape(function(x, *params))
+            shape = model_values(function(x, *params)).shape
         except Exception as error:
             errors.append(error)
             continue
@@ -102,7 +151,7 @@ def _check_call(function: Function, x: Array, length: int, samples: Floats) -> N
     raise InputError(f"the model failed with {one_line(errors[0])}") from errors[0]
 
 
-def _samples(low: Floats, high: Floats, count: int) -> Floats:
+def samples_within(low: Floats, high: Floats, count: int) -> Floats:
     """Two sets of points in the box, of all sizes. They never depend on the search's seed."""
     rng = np.random.default_rng(0)
     nearest = np.clip(0, low, high)
@@ -110,13 +159,15 @@ def _samples(low: Floats, high: Floats, count: int) -> Floats:
     return nearest + (rng.uniform(low, high, shrink.shape) - nearest) * shrink
 
 
-def _is_affine(model: BatchedModel, first: Floats, second: Floats, at_first: Floats) -> bool:
-    """Whether values change in a straight line from `first` to `second`, and do change."""
+def _along(
+    model: BatchedModel, first: Floats, second: Floats, at_first: Array
+) -> tuple[bool, bool]:
+    """Whether values go in a straight line from `first` to `second`, and whether they move."""
     share = 0.375  # Not the midpoint, where an odd function would pass for a line.
     at_second, between = np.split(model(np.vstack([second, first + share * (second - first)])), 2)
     if (np.isfinite(at_first) != np.isfinite(at_second)).all(axis=1).any():
-        return False
+        return False, True
     change, size = at_second - at_first, np.abs(at_first) + np.abs(at_second)
     bend = np.abs(between - at_first - share * change)
     rounding = 1e-13 * np.nanmax(np.where(np.isfinite(size), size, 0), axis=1, keepdims=True)
-    return bool((np.abs(change) > 1e7 * rounding).any() and not (bend > 10 * rounding).any())
+    return not (bend > 10 * rounding).any(), bool((np.abs(change) > 1e7 * rounding).any())

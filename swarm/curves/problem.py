@@ -2,30 +2,35 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Array, Floats
+from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.curves.bounds import finite_box, read_bounds
 from swarm.curves.local_search import for_least_squares
 from swarm.curves.models import MODELS, BuiltInModel
-from swarm.curves.objective import MEASURES, CurveObjective, Fitness, Loss, Readings
+from swarm.curves.objective import MEASURES, CurveObjective, Fitness
 from swarm.curves.patience import AdaptivePatience
+from swarm.curves.predictors import PredictorReader, missing_points
 from swarm.curves.probing import BatchedModel, Function, parameter_names, probe
 from swarm.curves.projection import LOSSES
+from swarm.curves.readings import Loss, Readings, read_errors, whitening_for
 from swarm.errors import InputError, require, unknown
 from swarm.search.plan import Plan, Stop
 from swarm.solvers import SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
 
-MAX_PARAMETERS = 100
 MAD_TO_DEVIATION = 1.4826  # A normal distribution's standard deviation, in median deviations.
 _FINISH = SolverOptions("lm", steps=500, tolerance=1e-9, damping=1e-6)
 _POLISH = SolverOptions("lm", steps=50, tolerance=1e-16, damping=1e-8)
 # The least and most iterations without a gain. The built-in models have few false optima.
 _PATIENCE = (2, 40)
 _BUILT_IN_PATIENCE = (3, 10)
+_LINEAR_PATIENCE = (1, 1)  # A linear model has one optimum.
+_LINEAR_WIDENING = 1e20  # An open end of a linear parameter goes this much further out.
 _MIN_GAIN_SHARE = 3e-4  # Of the cost that noise alone would leave: a smaller gain does not count.
 
 
@@ -42,59 +47,92 @@ def noise_level(y: Floats) -> Floats:
 class CurveProblem:
     """A batch of curves to fit with one model.
 
-    The objective fits (y - offset) / unit, so that all curves share a built-in model's bounds.
+    Attributes:
+        objective: It fits (y - offset) / unit, so that all curves share a built-in model's bounds.
+        linear: The parameters in which the model is linear, whether or not they are solved for.
+        open_ends: A row of flags for the low bounds that stand in for none, and one for the high.
+        reader: Turns a user's `x` into the model's.
+        common_sigma: For each curve, the sigma of all its readings, or NaN if they differ.
     """
 
     objective: CurveObjective
     offset: Floats
     unit: Floats
     built_in: BuiltInModel | None
+    linear: Flags
+    open_ends: Flags
+    reader: PredictorReader
+    common_sigma: Floats
 
     @classmethod
     def of(
         cls,
         model: str | Function,
-        x: Array,
-        y: Floats,
+        x: Any,
+        y: Array,
         bounds: Any = None,
         weights: Any = None,
         *,
+        sigma: Any = None,
+        start: Floats | None = None,
+        omit_missing_x: bool = False,
+        time_unit: str = "D",
         fitness: Fitness = "sse",
         solve_linear: bool = True,
     ) -> "CurveProblem":
-        """Check a model and its data. `y` has a row a curve, and NaN for a missing reading."""
+        """Check a model and its data. `y` has a row a curve, and NaN for a missing reading.
+
+        Raises:
+            InputError: The data, the bounds or the model cannot be used, as the message says.
+        """
         if isinstance(model, str) and model not in MODELS:
             raise unknown("model", model, MODELS)
         if fitness not in MEASURES:
             raise unknown("fitness", fitness, MEASURES)
         function = MODELS[model].function if isinstance(model, str) else model
         require(callable(function), "the model must be a function or a built-in model's name")
-        weight = _weights(weights, y)
-        y = np.where(weight > 0, y, np.nan)
-        offset, unit, built_in = np.zeros(len(y)), np.ones(len(y)), None
-        if isinstance(model, str):
-            require(x.shape == y.shape[1:], f"{model} needs one x for each y")
-        if isinstance(model, str) and bounds is None:
-            require(np.ptp(x) > 0, "x has only one value")
-            built_in = MODELS[model]
-            low, high = np.array(built_in.bounds(x.min(), x.max()), dtype=float).T
-            batched = BatchedModel(function, x, len(x), broadcasts=True)
-            linear = np.arange(len(low)) < built_in.linear
+        weight, covariance = read_errors(y, weights, sigma)
+        y, length = np.where(weight > 0, y, np.nan), y.shape[1]
+        reader = PredictorReader.of(x, time_unit)
+        if isinstance(model, str) or (isinstance(x, np.ndarray) and x.ndim == 1):
+            shape = np.shape(reader(x) if isinstance(model, str) else x)
+            require(shape == (length,), f"x has shape {shape}, but a curve has {length} values")
+        built_in = MODELS[model] if isinstance(model, str) and bounds is None else None
+        offset, unit = np.zeros(len(y)), np.ones(len(y))
+        if built_in:
+            require(np.isrealobj(y), f"{model} is for real readings")
+            probed = _probed_built_in(built_in, reader(x))
             offset, unit = np.nanmin(y, axis=1), np.nanmax(y, axis=1) - np.nanmin(y, axis=1)
             unit[unit == 0] = 1
-            names = parameter_names(function, len(low))
         else:
-            low, high = _bounds(bounds, function)
-            names = parameter_names(function, len(low))
-            batched, linear = probe(function, x, y.shape[1], low, high)
+            probed, reader = _probed_function(function, reader, x, y, bounds, start)
+        weight = _without_missing_x(weight, probed.missing, omit=omit_missing_x)
+        common_sigma = _common_sigma(weight, covariance)
+        whitening = whitening_for(weight, covariance, is_complex=np.iscomplexobj(y))
+        batched, (low, high), linear = probed.model, probed.box, probed.linear
+        if whitening.is_complex or whitening.unused.any() or covariance is not None:
+            batched = replace(batched, whitening=whitening)
+        weight = np.tile(weight, 2) if whitening.is_complex else weight
         fewest, free = np.count_nonzero(weight, axis=1).min(), np.count_nonzero(low < high)
         require(fewest >= free, f"{fewest} points cannot settle {free} parameters")
-        linear &= solve_linear
-        linear[-1] &= not linear.all()  # A search needs an axis.
-        scaled = np.nan_to_num((y - offset[:, None]) / unit[:, None])
-        readings = Readings(np.ascontiguousarray(scaled), weight, "linear", np.ones(len(y)))
-        objective = CurveObjective(batched, names, low, high, linear, readings, fitness)
-        return cls(objective, offset, unit, built_in)
+        solved = linear & solve_linear
+        solved[-1] &= not solved.all()  # A search needs an axis.
+        scaled = whitening(np.nan_to_num((y - offset[:, None]) / unit[:, None]))
+        readings = Readings(
+            np.ascontiguousarray(scaled), weight, "linear", np.ones(len(y)), whitening.constants
+        )
+        names = parameter_names(function, len(low))
+        objective = CurveObjective(batched, names, low, high, solved, readings, fitness)
+        problem = cls(
+            objective, offset, unit, built_in, linear, probed.open_ends, reader, common_sigma
+        )
+        # To solve for a parameter costs the same in any range.
+        return problem.widened(linear, _LINEAR_WIDENING)
+
+    @property
+    def free(self) -> Flags:
+        """The parameters whose bounds leave them room."""
+        return self.objective.low < self.objective.high
 
     def within(self, ranges: Mapping[str, tuple[float, float]]) -> "CurveProblem":
         """The same problem, with other bounds for these parameters."""
@@ -104,9 +142,21 @@ class CurveProblem:
             if name not in names:
                 raise unknown("parameter", name, names)
             bounds[:, names.index(name)] = ends
-        low, high = _bounds(bounds, self.objective.model.function)
+        require(np.isfinite(bounds).all(), "bounds must be finite, though they may be very wide")
+        low, high = read_bounds(bounds, self.objective.model.function)
         linear = self.objective.linear & (low < high)
         return replace(self, objective=replace(self.objective, low=low, high=high, linear=linear))
+
+    def widened(self, which: Flags, factor: float) -> "CurveProblem":
+        """The same problem, with the open ends of these parameters further out."""
+        box = np.array([self.objective.low, self.objective.high])
+        low, high = np.where(self.open_ends & which, factor * box, box)
+        return replace(self, objective=replace(self.objective, low=low, high=high))
+
+    def at_open_end(self, params: Floats) -> Flags:
+        """Flag the parameters that, for some curve, rest on a bound that the user did not set."""
+        box = np.array([self.objective.low, self.objective.high])
+        return np.asarray(((params[:, None] == box) & self.open_ends).any(axis=(0, 1)))
 
     def with_loss(self, loss: Loss, scale: Floats) -> "CurveProblem":
         """The same problem under a robust loss, with a `scale` for each curve."""
@@ -125,7 +175,8 @@ class CurveProblem:
         floor = np.minimum(noise**2 * readings.weight.sum(axis=1), 1e-3 * readings.total)
         with np.errstate(invalid="ignore"):
             unfitted, floor = (objective.fitness(c, problems) for c in (readings.total, floor))
-        iterations = patience or (_BUILT_IN_PATIENCE if self.built_in else _PATIENCE)
+        usual = _BUILT_IN_PATIENCE if self.built_in else _PATIENCE
+        iterations = patience or (_LINEAR_PATIENCE if self.linear[self.free].all() else usual)
         stop = Stop(
             patience=AdaptivePatience(
                 iterations, unfitted, 2 if objective.measure == "rmse" else 1
@@ -141,10 +192,15 @@ class CurveProblem:
             **settings,
         )
 
-    @property
+    @cached_property
     def whole(self) -> CurveObjective:
         """The objective over all parameters, with precise derivatives."""
         return replace(self.objective, linear=np.zeros_like(self.objective.linear), precise=True)
+
+    def costs(self, params: Floats, curves: Ints) -> Floats:
+        """The cost of each row of scaled parameters, on the curve that stands beside it."""
+        with np.errstate(all="ignore"):
+            return self.whole.cost(self.whole.points_of(params), curves)
 
     def scaled_params(self, points: Floats) -> Floats:
         """The parameters at the search's best points, once the solver has run to its end."""
@@ -167,6 +223,10 @@ class CurveProblem:
         )
         return np.where(scaled, self.unit[:, None], 1.0)
 
+    def scaled(self, params: Floats) -> Floats:
+        """Convert one set of parameters, in the data's own unit, to a scaled row for each curve."""
+        return (params - self.unscaled(np.zeros(self.units.shape))) / self.units
+
     def unscaled(self, params: Floats) -> Floats:
         """Convert scaled parameters to the data's own unit."""
         params = params * self.units
@@ -174,34 +234,66 @@ class CurveProblem:
         return params
 
 
-def _weights(weights: Any, y: Floats) -> Floats:
-    try:
-        weight = np.broadcast_to(np.asarray(1.0 if weights is None else weights, float), y.shape)
-    except ValueError:
-        raise InputError("weights need one number for each y") from None
-    weight = np.where(np.isnan(y), 0.0, weight)
-    require(np.isfinite(weight).all() and (weight >= 0).all(), "weights must be finite and >= 0")
-    require(not np.isinf(y[weight > 0]).any(), "y holds an infinite value")
-    for row in np.flatnonzero(~weight.any(axis=1))[:1]:
-        raise InputError(f"curve {row + 1} has no readings")
-    return np.ascontiguousarray(weight)
+class _ProbedModel(NamedTuple):
+    """A model with its box, its linear parameters, and the points that it lacks an `x` for."""
+
+    model: BatchedModel
+    box: tuple[Floats, Floats]
+    open_ends: Flags
+    linear: Flags
+    missing: Flags
 
 
-def _bounds(bounds: Any, function: Function) -> tuple[Floats, Floats]:
-    """Read bounds as `curve_fit` takes them: two lists, two numbers, or SciPy's `Bounds`."""
-    require(bounds is not None, "your own model needs bounds=(low, high), which may be very wide")
-    try:
-        low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
-        low, high = np.broadcast_arrays(np.asarray(low, float), np.asarray(high, float))
-    except (TypeError, ValueError):
-        raise InputError("bounds are (low, high), each with one value a parameter") from None
-    if not low.ndim:
-        count = getattr(getattr(function, "__code__", None), "co_argcount", 0) - 1
-        require(count > 0, "give a bound for each parameter: their number cannot be told")
-        low, high = np.full(count, low), np.full(count, high)
-    require(low.ndim == 1 and len(low), "bounds are (low, high), each with one value a parameter")
-    require(len(low) <= MAX_PARAMETERS, f"a model may have up to {MAX_PARAMETERS} parameters")
-    require(np.isfinite([low, high]).all(), "bounds must be finite, though they may be very wide")
-    for index in np.flatnonzero(low > high)[:1]:
-        raise InputError(f"parameter {index + 1} has its low bound above its high one")
-    return low.copy(), high.copy()
+def _probed_built_in(model: BuiltInModel, x: Floats) -> _ProbedModel:
+    require(np.isrealobj(x) and not np.isinf(x).any(), "x must be real and finite")
+    known = x[~np.isnan(x)]
+    require(len(known) and np.ptp(known) > 0, "x has only one value")
+    low, high = np.array(model.bounds(known.min(), known.max()), dtype=float).T
+    batched = BatchedModel(model.function, x, len(x), broadcasts=True)
+    linear = np.arange(len(low)) < model.linear
+    return _ProbedModel(batched, (low, high), np.zeros((2, len(low)), bool), linear, np.isnan(x))
+
+
+def _probed_function(
+    function: Function, reader: PredictorReader, x: Any, y: Array, bounds: Any, start: Floats | None
+) -> tuple[_ProbedModel, PredictorReader]:
+    low, high = read_bounds(bounds, function, None if start is None else len(start))
+    parameter_names(function, len(low))  # Its error says more than a failed call would.
+    length, sizes = y.shape[1], np.ones(len(low)) if start is None else np.abs(start) + (start == 0)
+    reader = reader.suited_to(function, x, length, finite_box(low, high, sizes))
+    read_x = reader(x)
+    box = finite_box(low, high, _likely_sizes(read_x, y, start, len(low)))
+    batched, linear, values = probe(function, read_x, length, *box)
+    require(
+        np.iscomplexobj(y) or np.isrealobj(values),
+        "the model returns complex values, but y is real; return their real part or their size",
+    )
+    # A gap in a column that the model never reads is no reason to drop a point.
+    missing = missing_points(read_x, length) & np.isnan(values).all(axis=0)
+    return _ProbedModel(batched, box, np.isinf([low, high]), linear, missing), reader
+
+
+def _common_sigma(weight: Floats, covariance: Floats | None) -> Floats:
+    with np.errstate(divide="ignore"):
+        variances = (1.0 if covariance is None else np.diag(covariance)) / weight
+    least, most = (
+        end(np.where(weight > 0, variances, np.nan), 1) for end in (np.nanmin, np.nanmax)
+    )
+    return np.where(np.isclose(least, most, atol=0), np.sqrt(most), np.nan)
+
+
+def _likely_sizes(x: Any, y: Array, start: Floats | None, count: int) -> Floats:
+    """How large each parameter may be: as its start, or else as a reading, a place or a rate."""
+    places = np.abs(x[np.isfinite(x)]) if isinstance(x, np.ndarray) and x.dtype.kind in "fc" else []
+    farthest = np.max(places, initial=0) or 1.0
+    usual = max(np.nanmax(np.abs(y)), farthest, 1 / farthest)
+    return np.full(count, usual) if start is None else np.where(start, np.abs(start), usual)
+
+
+def _without_missing_x(weight: Floats, missing: Flags, *, omit: bool) -> Floats:
+    at_readings = np.flatnonzero(missing & weight.any(axis=0))
+    for point in at_readings[: not omit]:
+        raise InputError(
+            f"x is missing at point {point + 1}; nan_policy='omit' leaves such points out"
+        )
+    return np.where(missing, 0.0, weight)

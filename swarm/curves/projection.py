@@ -13,6 +13,10 @@ from swarm.solvers.box import box_minimum
 
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
 _REWEIGHTINGS = 8  # Rounds of iteratively reweighted least squares, under a robust loss.
+# The share of a column's squared length that the earlier columns leave. Under the first, the normal
+# equations keep too few digits. Under the second, what is left is rounding error.
+_NEARLY_DEPENDENT = 1e-9
+_DEPENDENT = 1e-24
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
 _kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
@@ -26,9 +30,7 @@ def _dot(first: Floats, second: Floats) -> float:
 
 
 @_kernel
-def _weigh(
-    fitted: Floats, y: Floats, weight: Floats, loss: int, scale: float, out: Floats
-) -> float:
+def weigh(fitted: Floats, y: Floats, weight: Floats, loss: int, scale: float, out: Floats) -> float:
     """The cost, with SciPy's losses. `out` gets each point's weight under the loss."""
     cost = 0.0
     if not loss:
@@ -59,6 +61,47 @@ def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> Non
 
 
 @_kernel
+def _is_nearly_singular(gram: Floats, work: Floats) -> bool:
+    """Whether Gaussian elimination meets a tiny pivot. Row 0 is the residuals', and is left out."""
+    for i in range(1, len(gram)):
+        for j in range(1, i + 1):
+            work[i, j] = gram[i, j]
+            for k in range(1, j):
+                work[i, j] -= work[i, k] * work[j, k] / work[k, k]
+        if work[i, i] < _NEARLY_DEPENDENT * gram[i, i]:
+            return True
+    return False
+
+
+@_kernel
+def _orthogonal_step(columns: Floats, weight: Floats, gram: Floats, basis: Floats) -> Floats:
+    """The unbounded least-squares step, by modified Gram-Schmidt, which keeps twice the digits.
+
+    Row 0 of `columns` holds the residuals. `basis` gets the other rows, made orthogonal.
+    """
+    size = len(columns)
+    shares, step, weighted = np.zeros((size, size)), np.zeros(size), np.empty(len(weight))
+    for i, point in np.ndindex(columns.shape):
+        basis[i, point] = columns[i, point]
+    for i in range(1, size):
+        for point in range(len(weight)):
+            weighted[point] = basis[i, point] * weight[point]
+        squared_length = _dot(weighted, basis[i])
+        if not squared_length > _DEPENDENT * gram[i, i]:
+            basis[i] = 0.0
+            continue
+        for later in range(i + 1, size + 1):
+            j = later % size
+            shares[i, j] = _dot(weighted, basis[j]) / squared_length
+            for point in range(len(weight)):
+                basis[j, point] -= shares[i, j] * basis[i, point]
+    step[0] = 1.0
+    for i in range(size - 1, 0, -1):
+        step[i] = -_dot(shares[i], step)
+    return step[1:]
+
+
+@_kernel
 def project(
     probed: Floats, nearest: Floats, reach: Floats, low: Floats, high: Floats,
     y: Floats, weight: Floats, loss: int, scale: Floats, problem: Ints,
@@ -66,13 +109,14 @@ def project(
     """The cost of each row and its best linear parameters.
 
     A row of `probed` holds the model with the linear parameters at `nearest`, and then with each
-    moved by its `reach`. It is overwritten with the fitted values, and then the basis.
+    moved by its `reach`. It is overwritten with the fitted values, and then a basis.
     """
     rows, size, length = len(probed), len(nearest), probed.shape[2]
     cost, linear = np.empty(rows), np.empty((rows, size))
     pull, scratch, gram = np.empty(length), np.empty(length), np.empty((size + 1, size + 1))
+    work, basis = np.empty(gram.shape), np.empty(probed.shape[1:])
     for row in range(rows):
-        own, columns = problem[row], probed[row]
+        own, columns, is_orthogonal = problem[row], probed[row], False
         fitted, readings = columns[0], y[own]
         for i in range(size):
             for point in range(length):
@@ -83,7 +127,13 @@ def project(
                 fitted[point] -= readings[point]
             _gram(columns, pull, scratch, gram)
             bounds = low - linear[row], high - linear[row]
-            step = box_minimum(gram[1:, 1:].copy(), gram[0, 1:].copy(), *bounds)
+            is_orthogonal = _is_nearly_singular(gram, work)
+            if is_orthogonal:
+                step = _orthogonal_step(columns, pull, gram, basis)
+                for i in range(size):
+                    is_orthogonal &= bounds[0][i] < step[i] < bounds[1][i]
+            if not is_orthogonal:
+                step = box_minimum(gram[1:, 1:].copy(), gram[0, 1:].copy(), *bounds)
             for i in range(size):
                 moved = min(max(linear[row, i] + step[i], low[i]), high[i])
                 at_low, at_high = step[i] <= bounds[0][i], step[i] >= bounds[1][i]
@@ -93,8 +143,10 @@ def project(
             for point in range(length):
                 fitted[point] += readings[point]
             if loss:
-                _weigh(fitted, readings, weight[own], loss, scale[own], pull)
-        total = _weigh(fitted, readings, weight[own], loss, scale[own], pull)
+                weigh(fitted, readings, weight[own], loss, scale[own], pull)
+        for i, point in np.ndindex(size * is_orthogonal, length):
+            columns[i + 1, point] = basis[i + 1, point]
+        total = weigh(fitted, readings, weight[own], loss, scale[own], pull)
         cost[row] = total if math.isfinite(total) else math.inf
     return cost, linear
 
@@ -114,7 +166,7 @@ def reduced_slopes(
     pull, scratch = np.empty(length), np.empty(length)
     for row in range(rows):
         own = problem[row]
-        _weigh(projected[row, 0], y[own], weight[own], loss, scale[own], pull)
+        weigh(projected[row, 0], y[own], weight[own], loss, scale[own], pull)
         for i in range(first):
             for point in range(length):
                 columns[i, point] = projected[row, i, point] - (0.0 if i else y[own, point])

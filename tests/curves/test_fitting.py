@@ -81,6 +81,8 @@ def test_a_model_need_not_take_arrays_of_parameters(model):
     ("model", "linear"),
     [
         (decay, [True, False, True]),
+        (lambda x, a, b, c: a + 1e9 * b * x + 1e18 * c * x**2, [True] * 3),
+        (lambda x, a, b, c: 1e18 * a + b * np.sin(c * x), [True, True, False]),
         (lambda x, a, b, c: a * b * x + c, [True, False, True]),
         (lambda x, a, b, c: np.abs(a) * x + np.maximum(x - b, 0) + 0 * c, [False] * 3),
     ],
@@ -102,10 +104,12 @@ def test_bounds_hold_and_are_reported():
 
 
 def test_a_parameter_that_the_data_cannot_settle_has_no_finite_error():
-    fit = swarm.fit_curve(lambda x, a, b, c: (a + b) * x + c, X, 2 * X + NOISE, (-10, 10))
+    with pytest.warns(UserWarning, match="does not settle a, b"):
+        fit = swarm.fit_curve(lambda x, a, b, c: (a + b) * x + c, X, 2 * X + NOISE, (-10, 10))
     assert np.isinf(fit.standard_errors).tolist() == [True, True, False]
 
 
+@pytest.mark.filterwarnings("ignore:the fit is no better")
 def test_several_predictors_and_a_model_that_is_linear_throughout():
     x = np.array([X, NOISE])
     fit = swarm.fit_curve(lambda x, a, b: a * x[0] + b * x[1], x, Y, (-100, 100))
@@ -147,8 +151,7 @@ def test_the_search_records_the_chosen_fitness(fitness):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"bounds": None}, "needs bounds"),
-        ({"bounds": (0, np.inf)}, "must be finite"),
+        ({"bounds": (0, np.nan)}, "a bound is NaN"),
         ({"bounds": ([0, 0], [1, 1])}, "3 parameters after x, but the bounds have 2"),
         ({"bounds": ([0, 2, 0], [1, 1, 1])}, "parameter 2 has its low bound above"),
         ({"y": Y[:-1]}, "a curve has 59 values"),
