@@ -5,14 +5,14 @@ import numpy as np
 from .tuning import HELD_OUT, OURS, curve, run
 
 # Each variant, and the share of the time limit at which it is judged. Those that act from the first
-# fit are judged at half time. The others have hardly begun by then.
+# fit are judged early. The others have hardly begun by then.
 VARIANTS = {
-    "without reading the trees off": 0.5,
-    "without good starts": 0.5,
-    "without the pilot fit": 0.5,
-    "without racing": 1.0,
-    "without the surrogate": 1.0,
-    "with the cost model": 1.0,
+    "without racing": 0.5,
+    "without good starts": 0.25,
+    "without the cost model": 0.5,
+    "without the surrogate": 0.5,
+    "without the libraries' own loops": 0.25,
+    "without reading the trees off": 0.25,
 }
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.model_selection import ParameterSampler
 
 from .measure import cached
-from .tuning_tasks import TASKS, TuningTask
+from .tuning_tasks import DEEP, TASKS, TuningTask
 from .tuning_tools import distributions, forked, timed
 
 PEERS = ["Optuna TPE", "FLAML BlendSearch"]
@@ -37,8 +37,9 @@ def time_limit(task: TuningTask) -> float:
 
 
 def run(tool: str, task: TuningTask, share: float = 1.0, seed: int = 0) -> dict:
-    limit = share * time_limit(task)
-    return cached(f"{tool} {task} {seed}", lambda: forked(timed, tool, task, seed, limit))
+    goal = best_peer(task, seed)[1] if tool == OURS else -np.inf
+    settings = tool, task, seed, share * time_limit(task), goal
+    return cached(f"{tool} {task} {seed}", lambda: forked(timed, *settings))
 
 
 def curve(task: TuningTask, one_run: dict) -> pd.Series:
@@ -48,9 +49,9 @@ def curve(task: TuningTask, one_run: dict) -> pd.Series:
     return pd.Series(np.minimum.accumulate(losses)[reached], SHARES)
 
 
-def best_peer(task: TuningTask) -> tuple[str, float]:
+def best_peer(task: TuningTask, seed: int = 0) -> tuple[str, float]:
     """The peer that ends with the lower loss, and that loss."""
-    finals = {peer: curve(task, run(peer, task)).iloc[-1] for peer in PEERS}
+    finals = {peer: curve(task, run(peer, task, seed=seed)).iloc[-1] for peer in PEERS}
     return min(finals.items(), key=lambda final: final[1])
 
 
@@ -58,49 +59,48 @@ def first_share_at(losses: pd.Series, goal: float) -> float:
     return min(losses.index[losses <= goal], default=np.inf)
 
 
-def compare(task: TuningTask) -> dict:
-    (peer, goal), ours = best_peer(task), run(OURS, task)
+def compare(task: TuningTask, seed: int = 0) -> dict:
+    peer, goal = best_peer(task, seed)
+    ours, theirs = (run(tool, task, seed=seed) for tool in (OURS, peer))
     losses = curve(task, ours)
     return {
         "table": task.name,
         "library": task.library,
+        "rows": task.rows,
+        "seed": seed,
         "limit, s": time_limit(task),
         "better peer": peer,
         "its loss": goal,
-        "it got there at": first_share_at(curve(task, run(peer, task)), goal),
+        "it got there at": first_share_at(curve(task, theirs), goal),
         "we got there at": first_share_at(losses, goal),
         "our loss at half, relative": losses[0.5] / goal,
-        "our final loss, relative": losses[1.0] / goal,
-        "our test loss at half, relative": ours["test_at_half"] / run(peer, task)["test"],
+        "our test loss at half, relative": ours["test_at_half"] / theirs["test"],
     }
 
 
-def draw(path: Path) -> None:
+def draw(table: pd.DataFrame, path: Path) -> None:
     from swarm.reporting import drawing
 
     with drawing.house_style():
         figure, axes = drawing.single()
-        for tool in OURS, *PEERS:
-            excess = [curve(task, run(tool, task)) / best_peer(task)[1] - 1 for task in HELD_OUT]
-            median = 100 * np.median(excess, axis=0)
-            axes.step(SHARES, median, where="post", label=tool, lw=2 if tool == OURS else 1)
-        axes.axhline(0, color="grey", lw=0.5)
-        axes.set(xlabel="share of the time limit", ylim=(-1, 5))
-        axes.set(
-            ylabel="% above the better peer's final loss", title=f"Median of {len(excess)} tables"
-        )
+        for label, column in (OURS, "we got there at"), ("that peer", "it got there at"):
+            reached = [(table[column] <= share).sum() for share in SHARES]
+            axes.step(SHARES, reached, where="post", label=label)
+        axes.set(xlabel="share of the time limit", ylabel=f"tables, of {len(table)}")
+        axes.set_title("Tables on which the better peer's final loss is reached")
         axes.legend()
         figure.savefig(path, dpi=110)
 
 
 def main(folder: Path) -> None:
     table = pd.DataFrame(map(compare, HELD_OUT))
-    print(table.to_string(index=False, float_format="{:.4g}".format))
+    whole = pd.concat([table, pd.DataFrame(compare(DEEP, seed) for seed in range(3))])
+    print(whole.to_string(index=False, float_format="{:.4g}".format))
     print(table.median(numeric_only=True).to_string())
     print("reached on", np.isfinite(table["we got there at"]).sum(), "of", len(table))
     folder.mkdir(parents=True, exist_ok=True)
-    table.to_csv(folder / "tuning.csv", index=False, float_format="%.5g")
-    draw(folder / "tuning.png")
+    whole.to_csv(folder / "tuning.csv", index=False, float_format="%.5g")
+    draw(table, folder / "tuning.png")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ thread, so that is what a user of one core waits, whatever else the machine is d
 """
 
 import contextlib
+import math
 import multiprocessing
 import time
 import warnings
@@ -26,13 +27,17 @@ class TimeIsUp(BaseException):
 
 
 class Trace:
-    """The time, cross-validated loss and parameters of each fully scored candidate."""
+    """The time, cross-validated loss and parameters of each fully scored candidate.
 
-    def __init__(self, limit: float) -> None:
-        self.limit, self.rows = limit, []
+    A run that has reached its `goal` ends at half its `limit`, or at once if that has passed.
+    """
+
+    def __init__(self, limit: float, goal: float) -> None:
+        self.limit, self.goal, self.rows = limit, goal, []
 
     def check(self) -> None:
-        if time.process_time() > self.limit:
+        has_goal = any(loss <= self.goal for _, loss, _ in self.rows)
+        if time.process_time() > self.limit / (1 + has_goal):
             raise TimeIsUp
 
     def add(self, loss: float, params: dict) -> float:
@@ -126,22 +131,15 @@ def without(target: str, replacement):
     return run
 
 
-def with_cost_model(*arguments) -> None:
-    import swarm
-    from swarm.models.priors import fit_cost
-
-    without("swarm.search_cv.Plan", partial(swarm.Plan, cost=fit_cost))(*arguments)
-
-
 TOOLS = {
     "Optuna TPE": optuna_tpe,
     "FLAML BlendSearch": flaml_blend,
     "SwarmSearchCV": search_cv,
     "without racing": partial(search_cv, race=False),
-    "without the surrogate": partial(search_cv, algorithm="pso"),
     "without good starts": without("swarm.search_cv.booster_starts", lambda *_: []),
-    "without the pilot fit": without("swarm.search_cv.EstimatorValidation._total_rate", 12),
-    "with the cost model": with_cost_model,
+    "without the cost model": without("swarm.search_cv.priors.fit_cost", None),
+    "without the surrogate": partial(search_cv, algorithm="pso"),
+    "without the libraries' own loops": without("swarm.search_cv.quickest_form", lambda v, _: v),
     "without reading the trees off": without("swarm.search_cv.readable_rounds", lambda *_: None),
 }
 
@@ -152,10 +150,10 @@ def forked(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def timed(tool: str, task: TuningTask, seed: int, limit: float) -> dict:
+def timed(tool: str, task: TuningTask, seed: int, limit: float, goal: float = -math.inf) -> dict:
     """The trace of a run, and the test loss of its best candidate at half time and at the end."""
     warnings.simplefilter("ignore")
-    trace = Trace(limit)
+    trace = Trace(limit, goal)
     with contextlib.suppress(TimeIsUp):
         TOOLS[tool](task, seed, trace)
     tests = {}

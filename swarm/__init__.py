@@ -77,9 +77,9 @@ if TYPE_CHECKING:
     from swarm.candidates.constraints import Equal as Equal
     from swarm.candidates.outcome import Score as Score
     from swarm.candidates.ranking import Penalty as Penalty
-    from swarm.curves.result import CurveFit as CurveFit
     from swarm.curves.fitting import fit_curve as fit_curve
     from swarm.curves.fitting import fit_curves as fit_curves
+    from swarm.curves.result import CurveFit as CurveFit
     from swarm.data.deduplication import deduplicate as deduplicate
     from swarm.data.frost import simulate_frost as simulate_frost
     from swarm.data.table import read_table as read_table

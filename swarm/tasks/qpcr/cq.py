@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from swarm.arrays import Floats
-from swarm.curves.fitting import CurveFit
+from swarm.curves.result import CurveFit
 from swarm.data.cells import Names
 from swarm.tasks.qpcr.settings import QpcrSettings
 

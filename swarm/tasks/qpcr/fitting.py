@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats
-from swarm.curves.fitting import CurveFit, fits_of
 from swarm.curves.objective import Fitness
 from swarm.curves.problem import CurveProblem
+from swarm.curves.result import CurveFit, fits_of
 from swarm.search.summary import Summary
 from swarm.solvers import Solver, SolverOptions
 from swarm.solvers.descent import descend

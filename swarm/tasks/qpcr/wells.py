@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from swarm.curves.fitting import CurveFit
+from swarm.curves.result import CurveFit
 from swarm.tasks.qpcr import cq, quantities
 from swarm.tasks.qpcr.expression import expression
 from swarm.tasks.qpcr.fitting import PlateFitter
