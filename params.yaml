@@ -65,7 +65,6 @@ boosting:
     clean_first: false
     selection: rfe
     feature_counts:
-    - 4
     - 8
     - all
   task:
@@ -115,7 +114,11 @@ boosting:
     coarse_rows: 10000
     bins: 256
     threads: 1
-  budget: 20
+  baselines:
+  - lightgbm
+  - xgboost
+  - random
+  budget: 12
   repeats: 2
 table:
   task:
@@ -161,7 +164,7 @@ table:
     day_first: null
     split: groups
     test_share: 0.25
-    folds: 5
+    folds: 3
     seed: 0
     min_rows: 0
     dedup:

@@ -27,8 +27,13 @@ defaults:
   - _self_
 
 boosting:
-  budget: 20
+  data: {feature_counts: [8, all]}
+  baselines: [lightgbm, xgboost, random]
+  budget: 12
   repeats: 2
+
+table:
+  data: {folds: 3}
 
 # These objectives are too quick to gain from a second worker.
 drains:
