@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import wilcoxon
 from threadpoolctl import threadpool_limits
 
 from swarm.models.blend_search import BlendSearch
@@ -25,7 +26,7 @@ from .tables_data import BenchmarkTable, design_tables, held_out_tables
 BUDGET = 16
 
 
-def compare(table: BenchmarkTable) -> list[dict]:
+def compare(table: BenchmarkTable, seed: int) -> list[dict]:
     dataset, rows = dataset_of(table), []
     with tempfile.TemporaryDirectory() as store:
         search = BlendSearch(dataset.training, BlendSettings(), Path(store))
@@ -41,12 +42,14 @@ def compare(table: BenchmarkTable) -> list[dict]:
         start = losses(portfolio)
         for algorithm in "auto", "random":
             started = time.process_time()
-            (result,) = execute(objective, replace(plan, algorithm=algorithm, budget=BUDGET))
+            own = replace(plan, algorithm=algorithm, budget=BUDGET, seed=seed)
+            (result,) = execute(objective, own)
             seconds = time.process_time() - started
             validation, test = losses(search.candidates(portfolio, result.history)) / start
             best = result.best_value / objective.loss(objective.blend)
             about = {"table": table.name, "algorithm": algorithm, "cpu_seconds": seconds}
             rows.append(about | {"best value": best, "validation": validation, "test": test})
+            print(rows[-1], file=sys.stderr)
     return rows
 
 
@@ -54,6 +57,10 @@ if __name__ == "__main__":
     named = [table for table in design_tables() + held_out_tables() if table.name in sys.argv[1:]]
     tables = named or held_out_tables()
     with threadpool_limits(1):
-        results = pd.DataFrame([row for table in tables for row in compare(table)])
-    print(results.to_string(index=False))
-    print(np.exp(np.log(results.set_index("algorithm").iloc[:, 1:]).groupby("algorithm").mean()))
+        # With one seed, random search would try the same candidates on every table.
+        results = pd.DataFrame([row for n, table in enumerate(tables) for row in compare(table, n)])
+    logs = np.log(results.set_index(["algorithm", "table"]))
+    print(np.exp(logs.groupby("algorithm").mean()))
+    leads = logs.loc["random"] - logs.loc["auto"]
+    tests = {"swarm wins": (leads > 0).sum(), "Wilcoxon's p": wilcoxon(leads).pvalue}
+    print(pd.DataFrame(tests))

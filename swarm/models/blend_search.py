@@ -24,7 +24,8 @@ from swarm.models.latency import latency_ms
 from swarm.models.metrics import metric_for
 from swarm.models.model import LearnerModel, ModelPart
 from swarm.models.pool import Candidate, CandidatePool
-from swarm.models.portfolio import modelled_cost, portfolio_for
+from swarm.models.portfolio import portfolio_for
+from swarm.models.prospects import cost_per_prospect
 from swarm.models.recall import RowMemory, best_prior_weight
 from swarm.models.uncertainty import gain_in_standard_errors
 from swarm.search.plan import Plan, Stop
@@ -179,7 +180,12 @@ class BlendSearch:
         """Return the search's plan. It starts at the portfolio, which it finds in the store."""
         limit, classes = self.settings.time_limit, len(self.training.target.classes or ())
         start = [candidate.point for candidate in portfolio]
-        plan = Plan(self.pool.space, start=start, cost=partial(modelled_cost, classes=classes))
+        weights = blend_weights(self.loss, self._terms(portfolio)).tolist()
+        space = self.pool.space
+        cost = partial(
+            cost_per_prospect, space=space, portfolio=start, weights=weights, classes=classes
+        )
+        plan = Plan(space, start=start, cost=cost)
         if limit and len(portfolio) < len(self._portfolio):  # No time is left for a new candidate.
             return replace(plan, repair=partial(_one_of, start), stop=Stop(seconds=1e-9))
         return replace(plan, stop=Stop(seconds=_SEARCH_TIME * limit)) if limit else plan

@@ -13,8 +13,10 @@ from swarm.models.blend_settings import BlendSettings
 from swarm.models.blending import BlendLoss, best_stretch, blend_weights
 from swarm.models.metrics import METRICS
 from swarm.models.pool import Candidate
+from swarm.models.prospects import cost_per_prospect
 from swarm.models.uncertainty import gain_in_standard_errors, score_interval
 from swarm.optimize import execute
+from swarm.parameters import Choice, Float
 from swarm.workers import Workers
 
 RMSE = BlendLoss(METRICS["rmse"], np.zeros(4000))
@@ -83,6 +85,19 @@ def test_a_search_scores_the_gain_of_the_blend_and_its_history_names_its_fits(tr
     mixed = (1 - TRIAL_SHARE) * start + TRIAL_SHARE * best
     expected = search.metric.smooth.score(training.rows.labels, mixed, training.target)
     assert result.best_value == pytest.approx(expected)
+
+
+def test_a_new_setting_of_a_useful_family_is_favoured_over_a_copy_and_a_useless_family():
+    space = {
+        "family": Choice(["one", "two"]),
+        "one.rate": Float(0.01, 100, log=True, when={"family": "one"}),
+        "two.rate": Float(0.01, 100, log=True, when={"family": "two"}),
+    }
+    portfolio = [{"family": name, f"{name}.rate": 1.0} for name in ("one", "two")]
+    rates = np.array([100, 0.01, 10, 1, 100])
+    points = {"family": np.array(["one"] * 4 + ["two"]), "one.rate": rates, "two.rate": rates}
+    far, mirrored, near, copy, useless = cost_per_prospect(points, space, portfolio, [1, 0], 0)
+    assert far == pytest.approx(mirrored) and far < near < copy < np.inf and far < useless
 
 
 def test_discarded_models_come_back_the_same(training, tmp_path):

@@ -6,6 +6,8 @@ from samples import repeatable, sensor_log
 
 import swarm
 from swarm.models.pool import CandidatePool
+from swarm.tasks import Folders
+from swarm.tasks.table import TableBlend
 
 TABLE = [
     *("task=table", "data.path=log.csv", "data.test_path=test.csv", "data.target=load"),
@@ -57,6 +59,28 @@ def test_workers_and_an_interruption_change_nothing(study, monkeypatch):
         study(*TABLE, out="b")
     assert len(seen) == 6 and study(*TABLE, out="b") == whole
     assert_frame_equal(*(repeatable(pd.read_parquet(f"{o}/evaluations.parquet")) for o in "ab"))
+
+
+@pytest.mark.parametrize(("megabytes", "workers"), [(1, 8), (120, 4), (900, 1)])
+def test_a_large_table_gets_fewer_workers(project, megabytes, workers):
+    folders = Folders(project)
+    folders.data.mkdir(parents=True)
+    with (folders.data / "train.npz").open("wb") as file:
+        file.truncate(megabytes * 10**6)
+    assert (
+        TableBlend({}, {"path": "log.csv", "target": "load"}).workers_for_data(folders) == workers
+    )
+
+
+def test_rows_of_a_test_file_that_repeat_training_rows_are_recalled(study):
+    drawn = sensor_log(150).sample(400, replace=True, random_state=0).drop(columns="stamp")
+    drawn[:300].to_csv("log.csv", index=False)
+    drawn[300:].to_csv("test.csv", index=False)
+    settings = [*TABLE, "data.drop=[state]", "task.portfolio=2", "budget=2"]
+    recalling, plain = study(*settings), study(*settings, "task.recall=false", out="plain")
+    assert recalling["recalled_rows"] == len(drawn[:300].drop_duplicates())
+    assert rmse("out") == pytest.approx(recalling["test"]["rmse"])
+    assert rmse("out") < 0.7 * plain["test"]["rmse"]
 
 
 def test_a_refit_learns_from_the_test_rows_only_after_they_are_scored(study):
