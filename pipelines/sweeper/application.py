@@ -1,7 +1,6 @@
 """The Hydra application that is tuned: its config, its function and its folders."""
 
 import copy
-import inspect
 import os
 import re
 from collections.abc import Sequence
@@ -31,11 +30,6 @@ class Application:
     @property
     def name(self) -> str:
         return str(self.config.hydra.job.name)
-
-    @property
-    def script(self) -> Path:
-        """The file that defines its function."""
-        return Path(inspect.getfile(inspect.unwrap(self.function))).resolve()
 
     @property
     def sweep_folder(self) -> Path:

@@ -1,8 +1,9 @@
 """Finding out which of the user's files a job depends on: its modules, and what it reads."""
 
+import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,7 +14,10 @@ from typing import Any
 from swarm.source_text import is_users_file
 
 MAX_DATA_FILES = 1000  # Enough to notice that a folder of images was replaced.
-_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/")
+_INSTALLED = (
+    *("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/"),
+    *(f"{Path(sys.prefix, folder)}{os.sep}" for folder in ("bin", "lib", "share")),
+)
 _OUR_PACKAGES = ("swarm.", "hydra_plugins.")
 
 
@@ -39,26 +43,21 @@ def watching_files() -> Iterator[OpenedFiles]:
         _watching.pop()
 
 
-def users_modules() -> set[str]:
-    """The files of the user's own modules that this process has imported."""
-    modules = [m for name, m in sys.modules.copy().items() if not name.startswith(_OUR_PACKAGES)]
-    # Not getattr: a lazy module would load, or warn.
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in modules)
-    return set(_users(os.path.realpath(file) for file in files if _is_outside_packages(file)))
+def application_modules(function: Callable[..., Any]) -> set[str]:
+    """The files of the loaded modules that are the user's own, or of the function's package."""
+    package = str(getattr(inspect.unwrap(function), "__module__", None)).partition(".")[0]
+    files = set()
+    for name, module in sys.modules.copy().items():
+        file = getattr(module, "__dict__", {}).get("__file__")  # A lazy module would load, or warn.
+        if not isinstance(file, str) or name.startswith(_OUR_PACKAGES):
+            continue
+        if name.partition(".")[0] == package or _is_users(file):
+            files.add(str(Path(file).absolute()))
+    return files
 
 
-def _is_outside_packages(file: object) -> bool:
-    return isinstance(file, str) and "-packages" not in file
-
-
-def _users(paths: Iterable[str]) -> Iterator[str]:
-    installed = (
-        *_SYSTEM_FOLDERS,
-        *(f"{sys.prefix}{os.sep}{own}" for own in ("bin", "lib", "share")),
-    )
-    for path in paths:
-        if not path.startswith(installed) and is_users_file(Path(path)):
-            yield path
+def _is_users(file: str) -> bool:
+    return not file.startswith(_INSTALLED) and is_users_file(Path(file))
 
 
 @cache
@@ -76,4 +75,5 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         return
     with suppress(OSError, ValueError):  # An error here would become the job's own.
         path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100  (A link may be repointed.)
-        noted.update(_users([source_from_cache(path) if path.endswith(".pyc") else path]))
+        if _is_users(path):
+            noted.add(source_from_cache(path) if path.endswith(".pyc") else path)

@@ -22,7 +22,7 @@ from swarm.search.failures import failure_from
 from swarm.search.false_start import SetupError
 from swarm.search.learning_curves import LearningCurve
 
-from .inputs import OpenedFiles, users_modules, watching_files
+from .inputs import OpenedFiles, application_modules, watching_files
 
 _SAME_MEASURE = 0.1  # How far, as a share, a final score may lie from the nearest epoch's.
 _log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ class JobRunner(Callback):
         detail = outcome.detail or Detail()
         notes = {**detail.notes, "job_folder": HydraConfig.get().runtime.output_dir}
         seconds = time.perf_counter() - started
-        files.read |= users_modules()
+        files.read |= application_modules(self.function)
         outcome = outcome._replace(seconds=seconds, detail=detail._replace(notes=notes))
         self._report = JobReport(outcome, files, is_error)
 

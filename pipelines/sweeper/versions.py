@@ -1,13 +1,15 @@
 """Telling whether the application is still the one whose scores a sweep's journal holds."""
 
 import logging
-import os
+import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from stat import S_ISREG
 
 from swarm.candidates.outcome import Detail
 from swarm.errors import unknown
@@ -63,7 +65,7 @@ class Versions:
             Version(**entry) for entry in stored if entry["has_success"] or entry["deaths"]
         ]
         self._digests: dict[str, str] = {}
-        now = Version(settings=dict(settings), files=self._digested(map(self._name, code)))
+        now = Version(settings=dict(settings), files=self._digested(self._code(code)))
         if isinstance(resume, str):
             self.current = self._vouched_for(resume, now)
         else:
@@ -130,8 +132,8 @@ class Versions:
             version.outputs.append(name)
             version.files.pop(name, None)
         new = sorted(read - version.files.keys() - {*version.outputs})
-        code = [name for name in new if name.endswith(".py")]
-        data = [name for name in new if self._is_data(self._home / name)]
+        code = self._code(name for name in new if name.endswith(".py"))
+        data = [name for name in new if not name.endswith(".py") and self._is_data(name)]
         version.files |= self._digested(code + data[: max(MAX_DATA_FILES - len(version.files), 0)])
 
     def _save(self) -> None:
@@ -142,16 +144,32 @@ class Versions:
         path = Path(file)
         return str(path.relative_to(self._home)) if path.is_relative_to(self._home) else file
 
-    def _is_data(self, path: Path) -> bool:
-        """What is newer than this run is its output, and hidden folders hold caches and Git's."""
-        is_hidden = any(part.startswith(".") for part in Path(self._name(str(path))).parts[:-1])
-        return not is_hidden and os.path.isfile(path) and path.stat().st_mtime < self._opened_at  # noqa: PTH113
+    def _code(self, files: Iterable[str]) -> list[str]:
+        """The names of these modules, but for those that torch, say, writes to a temporary folder."""
+        own = {_temporary_folder(self._home), _temporary_folder(Path(sys.argv[0]).absolute()), None}
+        paths = (self._home / file for file in files)
+        return [self._name(str(p)) for p in paths if _temporary_folder(p) in own and p.is_file()]
+
+    def _is_data(self, name: str) -> bool:
+        """What is newer than this run is its output. Hidden files are caches, logins and Git's."""
+        if any(part.startswith(".") for part in Path(name).parts):
+            return False
+        with suppress(OSError):
+            status = (self._home / name).stat()
+            return S_ISREG(status.st_mode) and status.st_mtime < self._opened_at
+        return False
 
     def _digested(self, names: Iterable[str]) -> dict[str, str]:
         names = list(names)
         for name in set(names) - self._digests.keys():
             self._digests[name] = _digest(self._home / name)
         return {name: self._digests[name] for name in names}
+
+
+def _temporary_folder(path: Path) -> str | None:
+    """The entry of the system's temporary folder that a path lies in, if it does."""
+    root = Path(tempfile.gettempdir())
+    return next(iter(path.relative_to(root).parts), None) if path.is_relative_to(root) else None
 
 
 def _digest(path: Path) -> str:

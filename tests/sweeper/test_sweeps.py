@@ -173,6 +173,25 @@ def test_a_changed_application_never_gets_the_old_scores(app, caplog, monkeypatc
     assert app.sweep(X, n_trials=2, resume=re.search(r"resume=(v\w+)", caplog.text)[1]) == []
 
 
+GENERATING = """\
+import runpy, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    open(f'{folder}/generated.py', 'w').close()
+    runpy.run_path(f'{folder}/generated.py')
+sys.modules['made_up'] = type(sys)('made_up')
+sys.modules['made_up'].__file__ = f'{folder}.py'
+open(f'{folder}.py', 'w').close()
+return cfg.x"""
+
+
+@slow
+def test_modules_that_a_library_generates_do_not_keep_a_sweep_from_resuming(app):
+    app.returns(GENERATING)
+    for trials in 1, 2:
+        assert len(app.sweep(X, n_trials=trials)) == 1
+        Path(sys.modules.pop("made_up").__file__).unlink()
+
+
 @slow
 def test_other_overrides_or_folders_are_other_sweeps(app):
     for words in [X], [X, "y=1"], ["x=interval(0,1)"], [X, "hydra.sweep.dir=mine"]:

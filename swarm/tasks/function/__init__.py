@@ -75,9 +75,7 @@ class Function(Task):
             metrics = FunctionMetrics(
                 feasible=False, best_params=None, least_violation=closest.least_violation
             )
-            return FunctionResult(
-                metrics=metrics, headline=closest.outcome, closest=closest.closest_params
-            )
+            return FunctionResult(metrics=metrics, headline=closest.outcome)
         return _joint_front(solved) if len(first.value_names) > 1 else _best_point(solved)
 
 
@@ -92,26 +90,15 @@ def _best_point(searches: Sequence[Summary]) -> FunctionResult:
     headline = f"best value {best.best_value:.6g}"
     if best.standard_error:
         headline += f" ± {best.standard_error:.2g}, from draws made after it was chosen"
-    optima = [
-        {"value": value} | {best.space[name]["column"]: params[name] for name in params}
-        for params, value in zip(best.top, best.top_values, strict=True)
-    ]
-    return FunctionResult(
-        metrics=metrics, headline=headline, optima=optima, notes_on_best=best.best_notes
-    )
+    return FunctionResult(metrics=metrics, headline=headline)
 
 
 def _joint_front(searches: Sequence[Summary]) -> FunctionResult:
     names, signs = searches[0].value_names, searches[0].signs
-    points = [point for search in searches for point in search.front]
-    kept = pareto.non_dominated(pd.DataFrame(points)[names].to_numpy(float) * signs)
-    front = [point for point, is_kept in zip(points, kept, strict=True) if is_kept]
-    front = sorted(
-        ({name: p[name] for name in names} | p for p in front), key=lambda p: p[names[0]]
-    )
-    values = {name: [point[name] for point in front] for name in names}
-    lowest = {name: min(values[name]) for name, sign in zip(names, signs, strict=True) if sign > 0}
-    highest = {name: max(values[name]) for name in names if name not in lowest}
+    points = pd.DataFrame([point for search in searches for point in search.front])[names]
+    front = points[pareto.non_dominated(points.to_numpy(float) * signs)]
+    lowest = {n: float(front[n].min()) for n, sign in zip(names, signs, strict=True) if sign > 0}
+    highest = {name: float(front[name].max()) for name in names if name not in lowest}
     metrics = FunctionMetrics(
         feasible=True,
         best_params=None,
@@ -119,4 +106,4 @@ def _joint_front(searches: Sequence[Summary]) -> FunctionResult:
         lowest=lowest or None,
         highest=highest or None,
     )
-    return FunctionResult(metrics=metrics, headline=f"a front of {len(front)} points", front=front)
+    return FunctionResult(metrics=metrics, headline=f"a front of {len(front)} points")

@@ -1,7 +1,6 @@
 """What the function study's evaluation finds."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from swarm.reporting.findings import Shared, StudyMetrics, StudyResult
 
@@ -24,12 +23,7 @@ class FunctionMetrics(StudyMetrics):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionResult(StudyResult):
-    """The `optima` with the objective's notes on the best; or the `front`; or, where nothing is
-    feasible, the `closest` point."""
+    """The study's metrics, and its outcome in a few words. The searches hold all the rest."""
 
     metrics: FunctionMetrics
     headline: Shared[str]
-    optima: Shared[list[dict[str, Any]] | None] = None
-    notes_on_best: dict[str, Any] | None = None
-    front: Shared[list[dict[str, Any]] | None] = None
-    closest: Shared[dict[str, Any] | None] = None
