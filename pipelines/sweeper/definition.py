@@ -1,14 +1,14 @@
 """What a sweep is: its settings, its space and plan, and the journal that these lead to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_method
 
-from swarm.errors import InputError, one_line, require
+from swarm.errors import InputError, TrackingError, one_line, require
 from swarm.fingerprint import fingerprint, plain
 from swarm.optimize.campaign import Campaign
 from swarm.parameters import Choice
@@ -105,18 +105,22 @@ class SweepDefinition:
 
     def campaign(self, version: str) -> Campaign:
         """Open the trials of one version of the application."""
-        tracking = None
-        if where := self.settings.tracking:
-            # A job may change MLFLOW_TRACKING_URI, so the address is settled now.
-            settled = asdict(where) | {"uri": Tracking(where.uri).address}
-            tracking = Tracking(**settled, labels={"case": self.name})
         stored = self.storage and self.storage.earlier(self.space, self.plan.value_names)
-        return Campaign(
-            self.space.parameters,
-            journal=self.journal,
-            tracking=tracking,
-            name=self.name,
-            key=version,
-            earlier=self.settings.earlier or stored or None,
-            **self._search,
-        )
+        try:
+            return Campaign(
+                self.space.parameters,
+                journal=self.journal,
+                tracking=self._tracking() if self.settings.tracking else None,
+                name=self.name,
+                key=version,
+                earlier=self.settings.earlier or stored or None,
+                **self._search,
+            )
+        except TrackingError as error:
+            raise TrackingError(f"{error}; hydra.sweeper.tracking=false does without") from None
+
+    def _tracking(self) -> Tracking:
+        given = self.settings.tracking
+        tracking = Tracking(**({} if isinstance(given, bool | None) else asdict(given)))
+        # A job may change MLFLOW_TRACKING_URI, so the address is settled now.
+        return replace(tracking, uri=tracking.address, labels={"case": self.name})

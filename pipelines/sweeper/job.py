@@ -61,6 +61,9 @@ class JobRunner(Callback):
                     returned = self.function(config)
                 self._note(self._outcome(returned, curve), files, started, is_error=False)
             except (Exception, SystemExit) as error:
+                if curve and _was_pruned(outcome := curve.outcome()):  # It wrapped swarm.Pruned.
+                    self._note(outcome, files, started, is_error=False)
+                    return None
                 self._note(failure_from(error, self.objectives), files, started, is_error=True)
                 if not isinstance(error, SetupError):
                     _log.exception("The job failed")
@@ -112,3 +115,7 @@ class JobRunner(Callback):
         due = "a number" if self.objectives == 1 else f"{self.objectives} numbers, one a direction"
         name = getattr(self.function, "__name__", "the application")
         raise SetupError(f"{name}() must return {due}, but returned {reprlib.repr(returned)}")
+
+
+def _was_pruned(outcome: Outcome) -> bool:
+    return bool(outcome.detail and outcome.detail.status == "raced")

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from multiprocessing.pool import ThreadPool
 
-from swarm.search.failures import failure_from
+from hydra.errors import HydraException
+
+from swarm.candidates.outcome import failure
+from swarm.errors import one_line
 from swarm.search.learning_curves import LearningCurve
 from swarm.tracking import keep_mlflow_offline
 
@@ -53,7 +56,8 @@ class JobLauncher:
         except Exception as error:  # A process died, or a job's config does not compose.
             if len(jobs) > 1:
                 return [report for job in jobs.items() for report in self._launch(dict([job]))]
-            outcome = failure_from(error, self._runner.objectives)
+            may_pass = not isinstance(error, HydraException)
+            outcome = failure(one_line(error), self._runner.objectives, transient=may_pass)
             return [(min(jobs), JobReport(outcome, OpenedFiles(), is_error=True))]
         return [(number, own.return_value) for number, own in zip(jobs, returns, strict=True)]
 

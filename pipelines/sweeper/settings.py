@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -42,7 +42,7 @@ class SweepSettings:
     earlier: str | None
     journals: str | None
     max_initial_failures: int
-    tracking: TrackingSettings | Literal[False] | None
+    tracking: TrackingSettings | bool | None
 
     def __post_init__(self) -> None:
         for name in "n_trials", "n_jobs", "max_initial_failures":

@@ -145,7 +145,7 @@ class Versions:
         return str(path.relative_to(self._home)) if path.is_relative_to(self._home) else file
 
     def _code(self, files: Iterable[str]) -> list[str]:
-        """The names of these modules, but for those that torch, say, writes to a temporary folder."""
+        """The names of these modules, but for those that a library made in a temporary folder."""
         own = {_temporary_folder(self._home), _temporary_folder(Path(sys.argv[0]).absolute()), None}
         paths = (self._home / file for file in files)
         return [self._name(str(p)) for p in paths if _temporary_folder(p) in own and p.is_file()]

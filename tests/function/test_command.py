@@ -159,7 +159,8 @@ def test_a_faulty_command_is_refused_before_any_run(case, settings, cause):
     ("script", "cause", "runs"),
     [
         ("print('done in 3 s')", "no line of just a number .its last line is 'done in 3 s'", 1),
-        ("open('data.csv')", "first 2 evaluations failed.*FileNotFoundError.*task.inputs", 2),
+        ("open('data.csv')", "first 2 evaluations failed.*FileNotFoundError", 2),
+        ("open('best.pt')", "cannot find best.pt; list that in task.inputs", 1),
         ("open(sys.argv[2], 'w'); print(1)", "best.pt changed during a run", 1),
     ],
 )

@@ -253,6 +253,22 @@ def test_reporting_another_measure_prunes_nothing(app, caplog):
     assert app.results["best_value"] == 0 and "another measure" in caplog.text
 
 
+WRAPPING = """\
+import swarm
+try:
+    for _ in range(30): swarm.report(cfg.x)
+except Exception as error:
+    raise RuntimeError('the trainer stopped') from error"""
+
+
+@slow
+def test_a_pruned_job_is_no_failure_even_if_its_framework_wraps_the_exception(app, caplog):
+    caplog.set_level("INFO")
+    app.returns(WRAPPING)
+    app.sweep("x=range(10)", algorithm="grid", n_jobs=1, max_failure_rate=0)
+    assert app.results["best_value"] == 0 and "was pruned" in caplog.text
+
+
 @slow
 def test_all_launchers_give_the_same_trials(app):
     app.returns("import swarm\nfor e in range(1, 20): swarm.report((cfg.x - 1) ** 2 + 0.1**e)")

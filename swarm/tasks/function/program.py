@@ -32,7 +32,7 @@ _PARAMS, _STDOUT, _STDERR = "params.json", "stdout.log", "stderr.log"
 _POLL_SECONDS = 0.05  # How soon a reported epoch is seen.
 _QUOTED_CHARACTERS = 160  # Of the program's last line, in a message.
 _TAIL_BYTES = 4096
-_MISSING_FILE = re.compile("No such file|FileNotFound|cannot open|can't open", re.IGNORECASE)
+_MISSING_FILE = re.compile("No such file|not ?found|not exist|can(not|'t) open", re.IGNORECASE)
 _MAY_PASS = re.compile(rf"{_MISSING_FILE.pattern}|No module|memory|connect|killed", re.IGNORECASE)
 
 
@@ -123,7 +123,7 @@ class Program:
                     numbers if len(numbers) > 1 else numbers[0], notes={"trial_folder": folder.name}
                 )
             if process.returncode:
-                raise _failure(process.returncode, folder)
+                raise self._failure(process.returncode, folder)
             for path in (path for path, then in shared.items() if path.stat().st_mtime_ns != then):
                 raise SetupError(
                     f"{path} changed during a run, and all runs share it; if the program writes"
@@ -191,7 +191,11 @@ class Program:
             yield process
 
     def _scores(
-        self, process: "subprocess.Popen[bytes]", logs: list[TextIO], folder: Path, values: Params
+        self,
+        process: "subprocess.Popen[bytes]",
+        logs: Sequence[TextIO],
+        folder: Path,
+        values: Params,
     ) -> Iterator[Sequence[float]]:
         """Every score, as soon as it is needed. It returns once the program has exited."""
         if self.by_epoch and not self.score_file:
@@ -209,7 +213,7 @@ class Program:
             yield from zip(*found, strict=True) if self.by_epoch else [[own[-1] for own in found]]
 
     def _as_printed(
-        self, process: "subprocess.Popen[bytes]", logs: list[TextIO]
+        self, process: "subprocess.Popen[bytes]", logs: Sequence[TextIO]
     ) -> Iterator[Sequence[float]]:
         """Follow both logs, and from the first score on only that one's: a logger may fill both."""
         unfinished = dict.fromkeys(logs, "")
@@ -225,6 +229,24 @@ class Program:
                     unfinished = {log: unfinished[log]}
                     yield from zip(found, strict=True)
                     break
+
+    def _failure(self, code: int, folder: Path) -> Exception:
+        """The error for a run that ended with this exit code."""
+        said = _last_line(folder / _STDERR) or _last_line(folder / _STDOUT)
+        if code in (supervisor.CANNOT_START, supervisor.NOT_FOUND):
+            return SetupError(f"the command cannot run ({said}); see {folder}")
+        for name in re.findall(r"[\w./-]+", said) if _MISSING_FILE.search(said) else ():
+            own = self.folder / name
+            if own.is_file() and own not in self.command.code and not (folder / name).exists():
+                return SetupError(
+                    f"the program runs in a folder of its own, where it cannot find {name};"
+                    " list that in task.inputs"
+                )
+        is_signal = (number := code - supervisor.SIGNALLED) in signal.valid_signals()
+        cause = signal.strsignal(number) if is_signal else f"exit code {code}"
+        message = f"{cause} ({said})" if said else str(cause)
+        kind = ProgramUnavailableError if _MAY_PASS.search(message) else ProgramError
+        return kind(f"{message}; see {folder}")
 
     def _no_score(self, folder: Path) -> SetupError:
         if self.score_file:
@@ -242,20 +264,6 @@ class Program:
 def _swapped(word: str, replacements: Mapping[str, str]) -> str:
     option, equals, path = word.rpartition("=")
     return f"{option}{equals}{replacements.get(path, path)}"
-
-
-def _failure(code: int, folder: Path) -> Exception:
-    """The error for a run that ended with this exit code."""
-    said = _last_line(folder / _STDERR) or _last_line(folder / _STDOUT)
-    if code in (supervisor.CANNOT_START, supervisor.CANNOT_START + 1):
-        return SetupError(f"the command cannot run ({said}); see {folder}")
-    number = code - supervisor.SIGNALLED
-    cause = signal.strsignal(number) if number in signal.valid_signals() else f"exit code {code}"
-    message = f"{cause} ({said})" if said else str(cause)
-    if _MISSING_FILE.search(message):
-        message += "; each run has its own folder, so list the files that it reads in task.inputs"
-    kind = ProgramUnavailableError if _MAY_PASS.search(message) else ProgramError
-    return kind(f"{message}; see {folder}")
 
 
 def _last_line(log: Path) -> str:

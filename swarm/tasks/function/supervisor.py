@@ -14,8 +14,10 @@ import threading
 
 import psutil
 
-CANNOT_START = 126  # As in a shell, which also adds 128 to the number of a fatal signal.
-SIGNALLED = 128
+# Exit codes, as a shell gives them.
+CANNOT_START = 126
+NOT_FOUND = 127
+SIGNALLED = 128  # Plus the number of the signal.
 _PR_SET_CHILD_SUBREAPER = 36  # From linux/prctl.h. Orphans become children of this process.
 _SECONDS_TO_TIDY_UP = 3  # Time for `docker run` or `srun` to pass SIGTERM on.
 
