@@ -20,8 +20,9 @@ from swarm.search.stopping import Stopping
 
 FIRST_HORIZON = 200  # Without a budget, a search plans for this many trials, and then for twice.
 _MOST_REPEATS = 8  # Proposals in a row that may be repeats, before a random new point is taken.
-_MOST_FRUITLESS = 2000  # Generations in a row that may be rejected, or repaired into repeats.
+_MOST_FRUITLESS = 500  # Generations in a row that may be rejected, or repaired into repeats.
 _DRAWS_A_CANDIDATE = 20  # At random, to find a new point: the last is missed once in e**20 times.
+_FEWEST_DRAWS = 2000  # In each of those rounds, since on a log scale some integers are rare.
 
 
 @dataclass
@@ -143,7 +144,7 @@ class TrialSearch(BaseSearch):
         taken = archive.in_state(*State.OWN, State.PENDING, State.BLANK, State.EARLIER)
         known = {codes.tobytes() for codes in archive.codes[taken]}
         for _ in range(_DRAWS_A_CANDIDATE):
-            points = self._rng.random((archive.count + _MOST_FRUITLESS, self._space.dimensions))
+            points = self._rng.random((max(archive.count, _FEWEST_DRAWS), self._space.dimensions))
             for codes in self._space.snap(points):
                 if codes.tobytes() not in known:
                     self._start_points.append(codes)

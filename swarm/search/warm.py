@@ -35,5 +35,8 @@ def start_points(
     domain = Space(space)
     points = ({name: point[name] for name in point if name in space} for point in best)
     fitting = [point for point in points if domain.holds(point)]
-    require(fitting, "none of the earlier search's best points lies in this search space")
+    require(
+        fitting,
+        "none of the earlier search's best points lies in this search space; pass it as earlier=",
+    )
     return fitting
