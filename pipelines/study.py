@@ -134,7 +134,7 @@ class Study:
         warm = best_of_run(settings.warm_start) if settings.warm_start else None
         sources: list[Any] = [self.task.source_key(), warm]
         if settings.earlier:
-            from swarm.search.evaluation_sources import digest_of
+            from swarm.search.earlier.sources import digest_of
 
             sources += [
                 digest_of(settings.earlier),

@@ -218,6 +218,7 @@ class Space:
         return self.rows(self.blank_absent(codes))[0]
 
     def holds(self, params: Mapping[str, Any]) -> bool:
+        """Whether a dict of values is a point of the space."""
         try:
             self.encode(params)
         except InputError:
@@ -234,6 +235,7 @@ class Space:
         return bool(self.present(self.blank_absent(codes[None].copy()), name)[0])
 
     def present(self, codes: Floats, name: str) -> Flags:
+        """Flag the rows of codes that have a value for this parameter."""
         return ~np.isnan(codes[:, self._columns[name]].reshape(len(codes), -1)[:, 0])
 
     def columns(self, codes: Floats) -> dict[str, Array]:

@@ -42,6 +42,7 @@ class Batch(NamedTuple):
     local_search: LocalSearch | None = None
 
     def only(self, rows: Ints) -> "Batch":
+        """The batch of these rows alone."""
         move = self.move if isinstance(self.move, str) else self.move.ravel()[rows]
         return Batch(
             self.generation,
@@ -119,6 +120,7 @@ class Archive:
         self.state = np.pad(self.state, (0, spare))
 
     def record(self, batch: Batch, outcomes: Outcomes) -> None:
+        """Keep a batch's outcomes, whose values are losses."""
         self.entries.append(
             ScoredBatch(batch.generation, batch.ids, batch.particle, batch.move, outcomes)
         )
@@ -162,6 +164,7 @@ class Archive:
         return np.flatnonzero(np.logical_or.reduce([state == wanted for wanted in states]))
 
     def was_raced(self, ids: Ints) -> Flags:
+        """Flag the candidates that were given up part of the way."""
         return np.asarray(self.state[ids] == State.RACED)
 
     def is_estimate(self, ids: Ints) -> Flags:

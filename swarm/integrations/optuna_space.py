@@ -95,6 +95,7 @@ class _Sightings:
     absences: int = 0
 
     def add(self, distribution: Any) -> None:
+        """Take in a trial that has suggested the parameter from this distribution."""
         self.streak = self.streak + 1 if distribution == self.latest else 1
         self.latest, self.absences = distribution, 0
         widest: Any = self.widest

@@ -137,12 +137,14 @@ class _OutcomeReader:
         self._rivals: Rivals | None = None
 
     def observe(self, trial: FrozenTrial) -> None:
+        """Keep a complete trial's curve, if it is among the best."""
         if trial.state == TrialState.COMPLETE and trial.intermediate_values:
             losses = [self._sign * value for value in _curve(trial)]
             bisect.insort(self._best_curves, (self._sign * trial.values[0], losses))
             self._best_curves, self._rivals = self._best_curves[:MOST_RIVALS], None
 
     def outcome(self, trial: FrozenTrial) -> Outcome:
+        """A finished trial's outcome. One that failed, or was pruned without a report, fails."""
         constraints = [amount for _, amount in sorted(trial.constraints.items())]
         if trial.state == TrialState.COMPLETE:
             return read_one(Score(trial.values, constraints=constraints), self._objectives)

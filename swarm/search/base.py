@@ -15,7 +15,7 @@ from swarm.candidates.outcome import Outcomes
 from swarm.candidates.peaks import shortlist, spread_out
 from swarm.candidates.ranking import FrontRanking, Ranking
 from swarm.errors import InputError
-from swarm.search.guidance import Guidance
+from swarm.search.earlier.guidance import Guidance
 from swarm.search.plan import Plan
 from swarm.search.result import Origin, Result
 

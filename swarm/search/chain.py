@@ -41,6 +41,7 @@ class Chain(ABC):
 
 
 def plan_of_link(plan: Plan, turn: int, start: Sequence[Params]) -> Plan:
+    """The plan of one search of a chain, with a seed of its own and these start points."""
     seed = int(np.random.default_rng([plan.seed, turn]).integers(2**31))
     return replace(plan, seed=seed, start=start[: max(plan.budget // 2, 1)] or plan.start)
 

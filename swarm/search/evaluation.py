@@ -55,10 +55,12 @@ class Dispatcher:
         )
 
     def receive(self) -> tuple[Any, int, Outcome]:
+        """Wait for any call to end, and give its tag, its row and its outcome."""
         (tag, row), outcome = self.stream.take()
         return tag, row, self._failed(outcome) if type(outcome) is LostCall else outcome
 
     def score_generation(self, batch: Batch, first: int, archive: Archive) -> Outcomes:
+        """Score a whole batch in one call of a vectorised objective."""
         further = self._further([batch.problem.copy()], self._plan.seed, [first])
         arguments = [column[0] for column in further]
         arguments += [self._so_far(archive)] if self.needs_search_so_far else []

@@ -19,6 +19,7 @@ def column_for(name: str, plan: Plan) -> str:
 
 
 def parameter_columns(plan: Plan, codes: Floats) -> dict[str, Any]:
+    """A column of values for each parameter, empty where it is absent."""
     import pandas as pd
 
     columns: dict[str, Any] = {}

@@ -174,9 +174,11 @@ class Journal:
         self._remember(record)
 
     def add_on_closing(self, finished: Record) -> None:
+        """Write a `finished` record when this hold ends, unless it is interrupted."""
         self._finished.append(finished)
 
     def write(self, records: Iterable[Record]) -> None:
+        """Append records to the file."""
         # It is five times as fast as json, and writes NaN and infinity as null.
         for record in records:
             self._file.write(to_json(record, inf_nan_mode="null") + b"\n")
@@ -202,6 +204,7 @@ _NO_DETAIL = _detail_as_record(Detail())
 
 
 def outcome_of(record: Record) -> Outcome:
+    """The outcome that an evaluation's or a trial's record holds."""
     values = [math.inf if value is None else value for value in record["values"]]
     detail = Detail(**{name: record[name] for name in Detail._fields if name in record})
     parts = np.array(detail.parts, dtype=float).tolist()
@@ -219,6 +222,7 @@ def packed(codes: Floats) -> list[float] | str:
 
 
 def unpacked(codes: list[float] | str) -> Floats:
+    """The codes that `packed` has stored."""
     if isinstance(codes, str):
         return (np.frombuffer(codes.encode(), np.uint8) == ord("1")).astype(float)
     return np.array(codes, dtype=float)

@@ -26,6 +26,7 @@ def reserved(noise: Noise | None, budget: int) -> int:
 
 
 def repeats_at(noise: Noise, progress: float) -> int:
+    """How many draws a candidate gets once this share of the budget is spent."""
     return noise.repeats[min(int(progress * len(noise.repeats)), len(noise.repeats) - 1)]
 
 

@@ -57,6 +57,7 @@ class Stop:
 
     @property
     def watches_values(self) -> bool:
+        """Whether any rule depends on the objective's values."""
         return self.patience is not None or self.target is not None
 
 
@@ -81,6 +82,7 @@ class Noise:
 
 
 def check_pace(in_flight: int | None, timeout: float | None) -> None:
+    """Raise an `InputError` if either setting is out of range."""
     require(
         in_flight is None
         or (isinstance(in_flight, Integral) and 1 <= int(in_flight) <= MAX_IN_FLIGHT),
@@ -179,10 +181,12 @@ class Plan:
 
     @cached_property
     def domain(self) -> Space:
+        """The space, laid out as axes."""
         return Space(self.space)
 
     @cached_property
     def optimiser(self) -> Algorithm:
+        """The algorithm as it was given, before it is suited to the problem."""
         given = self.algorithm
         return given if isinstance(given, Algorithm) else algorithm_named(given)()
 
@@ -208,6 +212,7 @@ class Plan:
 
     @cached_property
     def pruner(self) -> Pruner | None:
+        """The rule that `race` stands for, if any."""
         if isinstance(self.race, Pruner):
             return self.race
         if self.race is True:
@@ -216,6 +221,7 @@ class Plan:
 
     @cached_property
     def noise(self) -> Noise | None:
+        """The settings that `noisy` stands for, if any."""
         return self.noisy if isinstance(self.noisy, Noise) else Noise() if self.noisy else None
 
     @cached_property

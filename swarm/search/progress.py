@@ -19,6 +19,7 @@ def progress_bar(name: str, total: int, shown: bool | None) -> Any:
 
 
 def announce_replay(name: str, count: int) -> None:
+    """Say how many evaluations the journal has answered for."""
     # A warning, since Python shows nothing less unless logging has been set up.
     _log.warning("%s: %d evaluations replayed from the journal", name, count)
 
@@ -31,6 +32,7 @@ class ProgressBar(Callback):
 
     @classmethod
     def if_visible(cls, shown: bool | None) -> list[Callback]:
+        """A bar in a list, or an empty list where nobody would see it."""
         is_visible = sys.stderr and sys.stderr.isatty() if shown is None else shown
         return [cls(shown)] if is_visible else []
 

@@ -79,6 +79,7 @@ class Result:
         reasons: Array,
         finalists: Mapping[int, Ints],
     ) -> list["Result"]:
+        """Split a search's archive into results, which share one table of evaluations."""
         entries, owner = list(archive.entries), archive.problem[: archive.count]
         owned = np.split(
             np.argsort(owner, kind="stable"), np.bincount(owner, minlength=len(reasons)).cumsum()

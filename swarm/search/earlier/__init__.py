@@ -13,7 +13,7 @@ from swarm.fingerprint import fingerprint
 from swarm.space import Space
 
 if TYPE_CHECKING:
-    from swarm.search.evaluation_tables import EvaluationTable
+    from swarm.search.earlier.tables import EvaluationTable
 
 _log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ class Earlier:
 
     def table(self, space: Space, value_names: Sequence[str]) -> "EvaluationTable":
         """The source's successful evaluations, with the columns that this space asks for."""
-        from swarm.search.evaluation_sources import frame_of
-        from swarm.search.evaluation_tables import EvaluationTable
+        from swarm.search.earlier.sources import frame_of
+        from swarm.search.earlier.tables import EvaluationTable
 
         frame = frame_of(self.source, space, self.case)
         return EvaluationTable.of(frame, space, value_names, self.value, self.assume)

@@ -13,7 +13,7 @@ from swarm.errors import InputError, require, unknown
 from swarm.fingerprint import fingerprint, plain
 from swarm.formats import OUTPUT_MARKER, read_json
 from swarm.parameters import Choice
-from swarm.search.evaluation_tables import column_of
+from swarm.search.earlier.tables import column_of
 from swarm.search.journal import Record, is_journal, read_journal, unpacked
 from swarm.space import Space
 
