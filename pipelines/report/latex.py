@@ -141,9 +141,10 @@ def _typeset(column: PrintedColumn) -> TypesetColumn:
 
 
 def _wrapped(cell: str) -> list[str]:
-    if (width := _width(cell)) <= _WIDEST_CELL:
-        return [cell]
-    return textwrap.wrap(cell, max(int(_WIDEST_CELL * len(cell) / width), 1))
+    lines, characters = [cell], _WIDEST_CELL
+    while max(map(_width, lines), default=0) > _WIDEST_CELL:
+        lines, characters = textwrap.wrap(cell, characters), characters - 1
+    return lines
 
 
 def _width(line: str) -> float:

@@ -30,9 +30,19 @@ def _cleaned_table(data: TableFindings) -> Blocks:
         classes = list(data.classes["class"])
         yield _class_counts(data.classes)
         yield TableBlock("class_counts", "Rows of each class.", data.classes)
-    if data.sensor_traces is not None:
+    if data.sensor_traces is not None and _is_in_sequence(data.sensor_traces):
         yield _columns(data.sensor_traces)
-    yield _target(data.label_traces, data.target, classes)
+    if _is_in_sequence(data.label_traces):
+        yield _target(data.label_traces, data.target, classes)
+
+
+def _is_in_sequence(traces: pd.DataFrame) -> bool:
+    """Whether a trace follows its row's place, as in a log. Loans or genes would show as noise."""
+    values = traces["value"].reset_index(drop=True)
+    names = traces["name"].to_numpy()
+    steps = values.groupby(names).diff().groupby(names).var()
+    # For independent rows, a step has twice the variance of a value.
+    return bool((steps < values.groupby(names).var()).any())
 
 
 def _class_counts(counts: pd.DataFrame) -> FigureBlock:

@@ -15,6 +15,7 @@ from swarm.search.summary import Run
 
 _MOST_PAIRS = 6  # Of objectives; that is every pair of four.
 _MOVE_BINS = 25
+_FEWEST_MOVES = 50  # With fewer, each share rests on a handful of evaluations.
 
 
 def front_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
@@ -72,7 +73,8 @@ def move_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
     for name, runs in comparisons[-1].by_algorithm.items():
         tables = [run.table[["evaluation", "move"]] for run in runs if len(run.table)]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"move": []})
-        if len(set(table["move"]) - {"scatter", "start", "confirm", "estimate"}) > 1:
+        kinds = set(table["move"]) - {"scatter", "start", "confirm", "estimate"}
+        if len(kinds) > 1 and len(table) >= _FEWEST_MOVES:
             width = max((table["evaluation"].max() + 1) // _MOVE_BINS, 5)
             bins = table["evaluation"] // width * width + width / 2
             shares[name] = pd.crosstab(bins, table["move"], normalize="index")

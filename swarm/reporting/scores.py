@@ -22,8 +22,8 @@ _WEAK_R2 = 0.05
 def score_on_test_rows(
     result: ModelResult, metric: Metric, low: float = math.nan, high: float = math.nan
 ) -> ReportedScore:
-    """Return the final model's test score, with its interval if `low` and `high` are numbers."""
-    interval = ValueRange(low, high) if math.isfinite(low + high) else None
+    """Return the final model's test score, with its interval from `low` to `high` if it has one."""
+    interval = ValueRange(low, high) if low < high else None
     value = result.metrics.test[metric.name]
     value = math.nan if value is None else value  # JSON has no NaN.
     return ReportedScore(f"test {metric.name}", value, metric.higher_is_better, interval)
@@ -104,6 +104,8 @@ def score_doubts(result: ModelResult, score: ReportedScore) -> Iterator[str]:
             f"Validation promised {shown(validation)}, which is beyond the test score's interval:"
             " the test rows may differ from the others."
         )
+    if score.value == float(score.higher_is_better):
+        yield "A perfect score has no interval. Check that no column gives the target away."
     auc, r2 = metrics.test.get("auc"), metrics.test.get("r2")
     if auc is not None and (auc <= _WEAK_AUC or (name == "auc" and 0.5 in (score.interval or ()))):
         yield f"Its AUC is {shown(auc)}, where guessing has 0.5: it may have learnt nothing."

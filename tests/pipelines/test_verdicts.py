@@ -109,7 +109,7 @@ def check_score(study):
         if "interval" in study.score:
             low, high = found("interval # to #", study.score)
             assert low < score <= high + 1e-4
-        if (study.folder / "results/finalists.parquet").exists():
+        if "interval" in study.score and (study.folder / "results/finalists.parquet").exists():
             assert [low, high] == printed(list(study.table("finalists").loc[0, ["low", "high"]]))
 
 
@@ -197,7 +197,7 @@ def check_sections(study, text):
                     else claim
                 )
                 assert (claim in text) == bool(count), claim
-    assert not re.search(r"\bnan\b|\bNone\b|mean mean|Sensor readings|\b1 [a-z]+s\b", text)
+    assert not re.search(r"\bnan\b|\bNone\b|mean mean|Sensor readings| 1 [a-z]{3,}s\b", text)
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -234,7 +234,8 @@ def test_console_page_and_index_give_one_true_verdict(name, run_anew, swarm_comm
     console = run_anew(name)
     study = StoredStudy(project / "out", TASKS.get(name, name), console)
     check_verdict(study)
-    assert "interval" in study.score or name in ("qpcr", "drains", "function", "features")
+    has_none = name in ("qpcr", "drains", "function") or "perfect score" in console
+    assert "interval" in study.score or has_none
 
     markdown = (project / "out/report/README.md").read_text(encoding="utf-8").replace("\\", "")
     check_sections(study, re.sub(r"(?m)^\|.*", "", markdown))

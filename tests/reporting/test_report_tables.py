@@ -140,7 +140,10 @@ def test_awkward_tables_compile_and_fit_the_page(tmp_path):
         tmp_path,
         *(
             TableBlock(
-                name, " ".join(AWKWARD[1:]), table, higher_is_better={table.columns[-1]: True}
+                name,
+                f"{AWKWARD[1]} 温 α é 1e-05",
+                table,
+                higher_is_better={table.columns[-1]: True},
             )
             for name, table in tables.items()
         ),

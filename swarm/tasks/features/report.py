@@ -91,7 +91,7 @@ def _doubts(result: SubsetResult) -> Iterator[str]:
     folds = _own_folds(result)
     if lacking := int(folds.isna().sum()):
         yield f"The score leaves out {lacking} of the {len(folds)} folds, where it has no value."
-    elif len(folds) > 1 and folds.nunique() == 1:
+    elif len(folds) > 1 and folds.nunique() == 1 and METRICS[result.metric].loss(folds.iloc[0]):
         yield f"All {len(folds)} folds have the same score, so they give no interval."
     if len(saved := result.scores.loc[result.scores["method"] == SAVED, result.metric]):
         yield f"The saved model is linear, and scores {shown(saved.mean())}."
