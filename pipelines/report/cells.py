@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ def printed_columns(table: TableBlock) -> list[PrintedColumn]:
     cases = frame["case"] if "case" in frame else pd.Series("", frame.index)
     columns = []
     for name, values in frame.items():
-        cells = _as_text(values.tolist())
+        cells = _as_text(values)
         if (name == "case" and cases.nunique() == 1) or (columns and cells and not any(cells)):
             continue
         winners: frozenset[int] = frozenset()
@@ -45,9 +45,11 @@ def printed_columns(table: TableBlock) -> list[PrintedColumn]:
     return columns
 
 
-def _as_text(values: Sequence[Any]) -> list[str]:
+def _as_text(column: pd.Series) -> list[str]:
     """A column of assorted things, such as a model's settings, is rounded cell by cell."""
-    if not all(isinstance(v, float | MeanAndSpread | ValueRange | None) for v in values):
+    values = column.astype(object).where(column.notna(), None).tolist()
+    kinds = set(map(type, values)) - {type(None)}
+    if not (pd.api.types.is_float_dtype(column) or kinds <= {MeanAndSpread, ValueRange}):
         return list(map(shown, values))
     numbers = [_numbers_in(value) for value in values]
     decimals = _decimals(np.array([own[0] for own in numbers if own]))

@@ -131,6 +131,8 @@ def shown(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         more = ", ..." if len(value) > _MOST_ITEMS_SHOWN else ""
         return ", ".join(map(shown, value[:_MOST_ITEMS_SHOWN])) + more
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}={shown(part)}" for name, part in value.items())
     if pd.isna(value) is True:
         return ""
     if not isinstance(value, float | np.floating):

@@ -35,6 +35,8 @@ def convergence_figure(comparisons: Sequence[SearchComparison]) -> FigureBlock:
     for axes, comparison in zip(grid, comparisons, strict=True):
         drawn = [_draw(axes, comparison, name, colours[name]) for name in comparison.by_algorithm]
         _limit_y_axis(axes, pd.concat(drawn), comparison.higher_is_better)
+        if comparison.curves["best"].isna().all():
+            axes.text(0.5, 0.5, "no feasible point", ha="center", transform=axes.transAxes)
         each = " of each problem" * comparison.is_batch
         measure = comparison.measure + ": median of the latest draws" * comparison.is_noisy
         axes.set(xlabel=f"evaluations{each}", ylabel=drawing.wrapped(measure))

@@ -62,7 +62,7 @@ def rank_blocks(losses: pd.DataFrame, noun: str) -> Blocks:
     )
     yield _diagram(means, difference)
     table = pd.DataFrame({"method": means.index, "mean rank": means.to_numpy()})
-    table = table.join(ranks.T.add_prefix("on "), on="method")
+    table = table.join(ranks.T, on="method", rsuffix=" (problem)")
     caption = f"Each method's rank by its mean result on {problems} {noun}, where 1 is the best."
     directions = dict.fromkeys(table.columns[1:], False)
     yield TableBlock("mean_ranks", caption, table, higher_is_better=directions)

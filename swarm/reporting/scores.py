@@ -9,10 +9,8 @@ import pandas as pd
 from swarm.models.metrics import Metric
 from swarm.reporting import drawing, statistics
 from swarm.reporting.blocks import Blocks, FigureBlock, TableBlock, ValueRange, shown
-from swarm.reporting.comparison import StudySearches
 from swarm.reporting.findings import ModelResult
-from swarm.reporting.search_verdict import search_gain
-from swarm.reporting.verdict import BestBaseline, ReportedScore, SearchGain, standing
+from swarm.reporting.verdict import BestBaseline, ReportedScore, standing
 
 # Scores up to these are too near to those of guessing, 0.5 and 0, to pass without a remark.
 _WEAK_AUC = 0.55
@@ -63,8 +61,15 @@ def best_model_baseline(result: ModelResult, score: ReportedScore) -> BestBaseli
     if seeds > 1:
         sentences.append(f"That is the baseline's mean over {seeds} seeds.")
     if score.interval and baseline.standing != "level with":
-        is_inside = baseline.value in score.interval
-        sentences.append(f"It lies {'within' if is_inside else 'outside'} the score's interval.")
+        sentences.append(
+            "It lies within the score's interval, so the difference may be chance."
+            if baseline.value in score.interval
+            else "It lies outside the score's interval."
+        )
+    own = result.scores[result.scores["method"] == result.final.method]
+    if len(own) > 1 and own["case"].nunique() == 1:
+        mean = shown(own[result.metric].mean())
+        sentences.append(f"Over {len(own)} seeds, {result.final.method}'s winners average {mean}.")
     return replace(baseline, evidence=" ".join(sentences))
 
 
@@ -72,20 +77,6 @@ def _labels(scores: pd.DataFrame) -> pd.Series:
     """A method's name, and the case that it ran on where there are several."""
     has_cases = scores["case"].nunique() > 1
     return scores["method"] + " on " + scores["case"] if has_cases else scores["method"]
-
-
-def validation_gain(searches: StudySearches, case: str, metric: Metric) -> SearchGain | None:
-    """Return the `search_gain`, as a score by `metric` if the search minimised its loss."""
-    gain = search_gain(searches, case)
-    if not gain or gain.measure != f"validation {metric.loss_name}":
-        return gain
-    return replace(
-        gain,
-        measure=f"validation {metric.name}",
-        start=metric.loss(gain.start),
-        end=metric.loss(gain.end),
-        higher_is_better=metric.higher_is_better,
-    )
 
 
 def score_doubts(result: ModelResult, score: ReportedScore) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """The parts of a verdict that come from the searches, and the verdict on a bare search."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from swarm.search.advice import looks_noisy
 from swarm.search.noise import ESTIMATE
 from swarm.search.summary import Run
 
+_COMPLEMENT = re.compile(r"(\w+ )?1 - (\w+ )?\w+")  # A loss such as "validation 1 - auc".
 _SHORTFALL = "That is the share by which its front covers less than all the fronts found together."
 _SUCCESS = "A seed succeeds if it finds a feasible point."
 
@@ -52,11 +55,11 @@ def _gain(comparison: SearchComparison, run: Run, noun: str = "problem") -> Sear
             return None  # The two means would be over different problems.
         start, origin = bests.mean(), f"the best of {origin}" if len(rows) > 1 else origin
     effort = counted(len(table), "evaluation")
-    if comparison.is_batch:
+    if problem.nunique() > 1:
         effort += f" over {counted(problem.nunique(), noun)}"
-    elif about.stopped_by not in ("budget", ""):
+    elif not comparison.is_batch and about.stopped_by not in ("budget", ""):
         effort += f" of {about.budget:,} (stopped by {about.stopped_by})"
-    return SearchGain(
+    gain = SearchGain(
         method=about.algorithm,
         effort=effort,
         measure=comparison.measure,
@@ -65,6 +68,12 @@ def _gain(comparison: SearchComparison, run: Run, noun: str = "problem") -> Sear
         end=end * comparison.sign,
         higher_is_better=comparison.higher_is_better,
         remark=_SHORTFALL * comparison.has_front,
+    )
+    if not _COMPLEMENT.fullmatch(gain.measure):
+        return gain
+    score = gain.measure.replace("1 - ", "")
+    return replace(
+        gain, measure=score, start=1 - gain.start, end=1 - gain.end, higher_is_better=True
     )
 
 

@@ -150,10 +150,10 @@ def check_gain(study):
         start = np.mean([own["value"].min() for own in firsts])
     elif "start_validation" in study.metrics:
         start, end = study.metrics["start_validation"], study.metrics["validation"][study.metric]
-    elif study.task == "boosting" and study.sign < 0:
+    elif "1 - " in search["measure"]:
         start, end = 1 - start, 1 - end
     if start == pytest.approx(end, rel=1e-5):
-        assert found(r"added nothing to .*?: .*? #\.", said.replace("1 - ", "")) == [printed(end)]
+        assert found(r"added nothing to .*?: .*? #\.", said) == [printed(end)]
     else:
         verb = "raised" if end > start else "lowered"
         assert found(rf"{verb} .* from # \(.*\) to #", said) == printed([start, end])

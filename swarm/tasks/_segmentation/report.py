@@ -62,7 +62,12 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     interval = interval and ValueRange(max(interval.low, 0.0), min(interval.high, 1.0))
     score = ReportedScore("test Dice", metrics.test["dice"], True, interval)
     own_steps = [result.own, FINAL, *(f"{vote} vote" for vote in VOTES)]
-    rivals = losses.groupby("method", sort=False)["dice"].mean().drop(own_steps, errors="ignore")
+    means = losses.groupby("method", sort=False)["dice"].mean()
+    rivals = means.drop(own_steps, errors="ignore")
+    if baseline := best_paired_baseline(score, rivals, losses, FINAL, "image"):
+        bare = shown(means[result.own])
+        alike = f"A baseline has no vote or clean-up; without them, this study has {bare}."
+        baseline = replace(baseline, evidence=f"{baseline.evidence} {alike}".strip())
     doubts = [f"It rests on only {counted(len(dice), 'test image')}."] * (len(dice) < _FEW_IMAGES)
     if missed := int((dice < _MISSED).sum()):
         doubts.append(f"Dice is below {_MISSED} on {missed} of the {len(dice)} test images.")
@@ -73,7 +78,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
             f"An ensemble of {members}, on {counted(len(dice), 'test image')}. Its mean Jaccard is"
             f" {shown(metrics.test['jaccard'])}. {_CAUTION}"
         ),
-        baseline=best_paired_baseline(score, rivals, losses, FINAL, "image"),
+        baseline=baseline,
         doubts=doubts,
     )
 

@@ -30,8 +30,8 @@ from swarm.reporting.scores import (
     predicted_against_true,
     score_doubts,
     score_on_test_rows,
-    validation_gain,
 )
+from swarm.reporting.search_verdict import search_gain
 from swarm.reporting.verdict import ReportedScore, SearchGain, Verdict, standing
 from swarm.tasks._supervised.class_report import class_curves, decision_rule
 from swarm.tasks._supervised.details import SHAP, SHUFFLED
@@ -65,7 +65,7 @@ def shared_verdict(result: SupervisedResult, subject: str, gain: SearchGain | No
 def final_gain(result: SupervisedResult, searches: StudySearches, start: str) -> SearchGain | None:
     """Return what the search added to the final model. `start` names what it had to beat."""
     metrics, metric = result.metrics, METRICS[result.metric]
-    gain = validation_gain(searches, final_case(result), metric)
+    gain = search_gain(searches, final_case(result))
     if not gain or metrics.start_validation is None or not metrics.validation:
         return gain
     return replace(

@@ -24,8 +24,8 @@ from swarm.reporting.scores import (
     predicted_against_true,
     score_doubts,
     score_on_test_rows,
-    validation_gain,
 )
+from swarm.reporting.search_verdict import search_gain
 from swarm.reporting.verdict import ReportedScore, Verdict
 from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.settings import SCORES
@@ -47,7 +47,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
             f" seed {final.seed}."
         ),
         baseline=best_model_baseline(result, score),
-        gain=validation_gain(searches, case, SCORES[result.metric]),
+        gain=search_gain(searches, case),
         doubts=list(score_doubts(result, score)),
         picture="baselines",
         settings={case: [result.metrics.best_params]},

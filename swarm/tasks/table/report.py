@@ -32,8 +32,5 @@ def sections(findings: StoredFindings) -> list[Section]:
 
 def _members(result: SupervisedResult) -> Blocks:
     members = pd.DataFrame(result.metrics.members, columns=["family", "weight", "params"])
-    members["settings"] = [
-        ", ".join(f"{name}={shown(value)}" for name, value in params.items())
-        for params in members.pop("params")
-    ]
+    members["settings"] = members.pop("params").map(shown)
     yield TableBlock("members", "The blend's members, with their shares of a prediction.", members)
