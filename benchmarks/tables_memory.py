@@ -1,6 +1,6 @@
 """The time and peak memory of task=table on a million rows by 50 columns.
 
-Further words, such as `workers=2`, go to `swarm run`.
+Further words, such as `baselines=[]`, go to `swarm run`.
 """
 
 import sys
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         write_table(Path(folder, "million.csv"))
         command = [str(Path(sys.executable).with_name("swarm")), "run", "task=table", "out=out"]
-        command += ["data.path=million.csv", "data.target=y", "baselines=[]", "workers=1"]
+        command += ["data.path=million.csv", "data.target=y"]
         seconds, gigabytes = command_cost([*command, *sys.argv[1:]], folder)
         print(Path(folder, "out/report/finalists.csv").read_text())
     show("a million rows by 50 columns", seconds, "s")

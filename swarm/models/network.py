@@ -1,6 +1,7 @@
 """A small neural network as a learner. At this size NumPy needs no help from torch."""
 
 import itertools
+import weakref
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -76,7 +77,8 @@ class Network(SmoothLearner, StagedLearner):
             targets = (labels[used, None] / labels.mean()).astype(np.float32)
         self._rng = np.random.default_rng(seed_for(settings, labels))
         self._held = None if held is None else self.inputs(held)
-        self._steps = self._training(inputs, targets, weights)
+        # Without a cycle through the generator, the inputs are freed as soon as the learner is.
+        self._steps = Network._training(weakref.proxy(self), inputs, targets, weights)
         self._weights_after = {0: next(self._steps).copy()}
 
     def grow(self, rounds: int) -> None:

@@ -1,5 +1,8 @@
 """The learners that a blend adds to the boosters, against plain references."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -184,3 +187,16 @@ def test_target_means_tell_a_row_nothing_of_its_own_target():
     assert abs(np.corrcoef(extended[:, 1], labels)[0, 1]) < 0.15
     expected = [(labels[:2].sum() + 10 * labels.mean()) / 12, labels.mean(), labels.mean()]
     np.testing.assert_allclose(means(np.array([[0], [np.nan], [999]]))[:, 1], expected)
+
+
+@pytest.mark.parametrize("name", ["network", "derived_lightgbm"])
+def test_a_fit_frees_its_rows_without_waiting_for_the_garbage_collector(training, name):
+    """On a large table, the inputs of a few fits would fill the memory."""
+    gc.disable()
+    try:
+        learner = LearnerFactory(learner_class(name)).fit(training, {"n_estimators": 1})
+        reference = weakref.ref(learner)
+        del learner
+        assert reference() is None
+    finally:
+        gc.enable()
