@@ -21,6 +21,7 @@ from swarm.space import Space
 
 _LARGEST_INTEGER = 2**53  # A range beyond this, such as that of a seed, is only drawn from.
 _TRIALS_TO_SETTLE = 3  # A range that so many trials in a row have used replaces all before it.
+_MOST_EDITS = 4  # A range that changes more often depends on other values, and never settles.
 _TRIALS_TO_DROP = 20  # A parameter that so many have lacked, for no known reason, was removed.
 _MOST_PARENT_VALUES = 32  # With more, a value seldom comes up twice, and so explains anything.
 
@@ -65,7 +66,7 @@ def value_within(distribution: Any, wish: Any, rng: np.random.Generator) -> Any:
     if isinstance(distribution, CategoricalDistribution):
         return distribution.choices[rng.integers(len(distribution.choices))]
     low, high = distribution.low, distribution.high
-    if isinstance(distribution, IntDistribution) and max(-low, high) >= _LARGEST_INTEGER:
+    if _is_vast(distribution):
         return low + int(rng.random() * ((high - low) // distribution.step)) * distribution.step
     parameter = parameter_for(distribution)
     space, point = Space({"": parameter}), rng.random((1, 1))
@@ -82,6 +83,7 @@ class _Sightings:
     Attributes:
         widest: A distribution that spans all that it has had.
         streak: How many trials in a row have had the `latest` one.
+        changes: How often its distribution has differed from the one before.
         absences: How many complete trials in a row have lacked it.
         present_under: For each possible parent, its codes in trials that had this parameter. None
             stands for a trial without that parent. `absent_under` is for those that lacked it.
@@ -92,10 +94,12 @@ class _Sightings:
     present_under: dict[str, set[float | None]]
     absent_under: dict[str, set[float | None]] = field(default_factory=lambda: defaultdict(set))
     streak: int = 0
+    changes: int = 0
     absences: int = 0
 
     def add(self, distribution: Any) -> None:
         """Take in a trial that has suggested the parameter from this distribution."""
+        self.changes += distribution != self.latest
         self.streak = self.streak + 1 if distribution == self.latest else 1
         self.latest, self.absences = distribution, 0
         widest: Any = self.widest
@@ -104,7 +108,7 @@ class _Sightings:
             if distribution.step:  # Optuna warns unless the range is a whole number of steps.
                 high = low + round((high - low) / distribution.step) * distribution.step
             self.widest = type(distribution)(low, high, distribution.log, distribution.step)
-        if self.streak == _TRIALS_TO_SETTLE:
+        if self.streak == _TRIALS_TO_SETTLE and self.changes <= _MOST_EDITS:
             self.widest = distribution
 
 
@@ -140,7 +144,7 @@ class SpaceInference:
                 for parent, absent in seen.absent_under.items()
                 if parent in found and not seen.present_under[parent] & (absent | {None})
             ]
-            if not _is_searchable(seen.widest):
+            if seen.widest.single() or _is_vast(seen.widest):
                 continue
             if explaining:
                 parent = min(explaining)[1]
@@ -152,18 +156,18 @@ class SpaceInference:
         return found
 
 
-def _is_searchable(distribution: Any) -> bool:
-    is_vast = isinstance(distribution, IntDistribution) and (
-        max(-distribution.low, distribution.high) >= _LARGEST_INTEGER
+def _is_vast(distribution: BaseDistribution) -> bool:
+    return (
+        isinstance(distribution, IntDistribution)
+        and max(-distribution.low, distribution.high) >= _LARGEST_INTEGER
     )
-    return not (distribution.single() or is_vast)
 
 
 def _codes_of_parent(distribution: BaseDistribution) -> range:
     """Optuna's internal numbers for the values of a distribution that others may depend on."""
     if isinstance(distribution, CategoricalDistribution):
         return range(len(distribution.choices))
-    if isinstance(distribution, IntDistribution) and _is_searchable(distribution):
+    if isinstance(distribution, IntDistribution) and not _is_vast(distribution):
         return range(distribution.low, distribution.high + 1, distribution.step)
     return range(0)
 
