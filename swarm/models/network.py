@@ -174,7 +174,7 @@ class Network(SmoothLearner, StagedLearner):
         batches = -(-len(inputs) // batch_size)
         steps_a_round = min(-(-batches // _ROUNDS_AN_EPOCH), _MOST_STEPS_A_ROUND)
         mean = flat.copy()
-        for step, rows in enumerate(self._shuffled(len(inputs), batches)):
+        for step, rows in enumerate(_shuffled(rng, len(inputs), batches)):
             if step % steps_a_round == 0:
                 # A dead unit's momentum would decay into subnormal numbers, which are slow.
                 momentum[np.abs(momentum) < 1e-20] = 0
@@ -188,6 +188,7 @@ class Network(SmoothLearner, StagedLearner):
             flat -= unbiased * rates * momentum / np.sqrt(squares)
             mean += max(_AVERAGING, 4 / (step + 5)) * (flat - mean)
 
-    def _shuffled(self, rows: int, batches: int) -> Iterator[Ints]:
-        while True:
-            yield from np.array_split(self._rng.permutation(rows), batches)
+
+def _shuffled(rng: np.random.Generator, rows: int, batches: int) -> Iterator[Ints]:
+    while True:
+        yield from np.array_split(rng.permutation(rows), batches)
