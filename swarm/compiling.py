@@ -34,6 +34,6 @@ def compiled(loop: Callable[Arguments, Returned]) -> Callable[Arguments, Returne
         if values_seen > _MOST_INTERPRETED_VALUES:
             return machine_code()(*arguments)
         with np.errstate(all="ignore"):  # Machine code does not warn when a number wraps around.
-            return loop(*arguments)
+            return loop(*arguments)  # type: ignore[call-arg]
 
     return run  # type: ignore[return-value]

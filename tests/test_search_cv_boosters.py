@@ -59,9 +59,27 @@ def forms(monkeypatch):
             Pipeline([("codes", ONE_HOT), ("trees", LGBMClassifier(**LGB))]),
             *(FRAME, TWO, "average_precision", {}, True),
         ),
-        (XGBRegressor(**XGB, objective=squared_error), X, NUMBERS, None, {}, False),
-        (XGBRegressor(**XGB), sparse.csr_matrix(np.nan_to_num(X)), NUMBERS, None, {}, False),
-        (LGBMClassifier(**LGB), X, TWO, "neg_brier_score", {}, False),
+        pytest.param(
+            XGBRegressor(**XGB, objective=squared_error),
+            X,
+            NUMBERS,
+            None,
+            {},
+            False,
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            XGBRegressor(**XGB),
+            sparse.csr_matrix(np.nan_to_num(X)),
+            NUMBERS,
+            None,
+            {},
+            False,
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            LGBMClassifier(**LGB), X, TWO, "neg_brier_score", {}, False, marks=pytest.mark.slow
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")

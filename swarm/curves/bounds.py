@@ -27,7 +27,7 @@ def read_bounds(bounds: Any, function: Function, count: int | None = None) -> tu
     """
     bounds = (-np.inf, np.inf) if bounds is None else bounds
     try:
-        low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
+        low, high = map(np.squeeze, (bounds.lb, bounds.ub)) if hasattr(bounds, "lb") else bounds
         low, high = np.broadcast_arrays(np.asarray(low, float), np.asarray(high, float))
     except (TypeError, ValueError):
         raise InputError(_HOW_TO_WRITE) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ import pandas as pd
 from swarm.arrays import Array, Flags, Floats
 from swarm.curves.probing import BatchedModel, Function, quietly, samples_within
 from swarm.errors import InputError, one_line, require
+
+Form = Literal["array", "columns", "given"]  # The quickest first.
 
 _SAMPLES = 6  # Sets of parameters at which two forms of x must give equal values.
 _DATES = ("datetime64", "datetime", "date")
@@ -39,7 +41,7 @@ class PredictorReader:
     time_unit: pd.Timedelta | None = None
     origin: pd.Timestamp | None = None
     columns: tuple[Any, ...] = ()
-    form: Literal["array", "columns", "given"] = "array"
+    form: Form = "array"
 
     @classmethod
     def of(cls, x: Any, time_unit: str) -> "PredictorReader":
@@ -60,7 +62,7 @@ class PredictorReader:
         if isinstance(x, list | tuple | np.ndarray) and self.time_unit is None:
             return self
         samples, values = samples_within(*box, _SAMPLES)[0], {}
-        for form in ("given", "array", "columns"):
+        for form in get_args(Form):
             try:
                 with quietly():
                     own = BatchedModel(function, replace(self, form=form)(x), length)(samples)
@@ -68,11 +70,11 @@ class PredictorReader:
                 continue
             if np.isfinite(own).any():
                 values[form] = own
-        expected = next(iter(values.values()), None)
-        for form in ("array", "columns"):
-            if form in values and np.allclose(values[form], expected, 1e-12, 0, equal_nan=True):
-                return replace(self, form=form)
-        return replace(self, form="given") if values or self.columns else self
+        if not values:
+            return replace(self, form="given") if self.columns else self
+        expected = values.get("given", next(iter(values.values())))
+        alike = (f for f in values if np.allclose(values[f], expected, 1e-12, 0, equal_nan=True))
+        return replace(self, form=next(alike))
 
     def __call__(self, x: Any) -> Any:
         if self.form == "given":
@@ -82,7 +84,9 @@ class PredictorReader:
         if isinstance(x, pd.DataFrame):
             return np.column_stack([self.numbers(x[name]) for name in self.columns or x.columns])
         predictors = _predictors(x)
-        return self.numbers(x) if predictors[0] is x else np.array([*map(self.numbers, predictors)])
+        if predictors[0] is x:
+            return self.numbers(x)
+        return as_numbers([self.numbers(predictor) for predictor in predictors], "x")
 
     def _column(self, values: Any) -> Array:
         try:

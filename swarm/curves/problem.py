@@ -284,8 +284,8 @@ def _common_sigma(weight: Floats, covariance: Floats | None) -> Floats:
 
 def _likely_sizes(x: Any, y: Array, start: Floats | None, count: int) -> Floats:
     """How large each parameter may be: as its start, or else as a reading, a place or a rate."""
-    places = np.abs(x[np.isfinite(x)]) if isinstance(x, np.ndarray) and x.dtype.kind in "fc" else []
-    farthest = np.max(places, initial=0) or 1.0
+    is_numeric = isinstance(x, np.ndarray) and x.dtype.kind in "fc"
+    farthest = (is_numeric and np.abs(x[np.isfinite(x)]).max(initial=0)) or 1.0
     usual = max(np.nanmax(np.abs(y)), farthest, 1 / farthest)
     return np.full(count, usual) if start is None else np.where(start, np.abs(start), usual)
 

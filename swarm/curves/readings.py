@@ -120,7 +120,7 @@ def whitening_for(weight: Floats, covariance: Floats | None, *, is_complex: bool
     Raises:
         InputError: The covariance is not one, or the curves do not share their points.
     """
-    used = weight.any(axis=0)
+    used = np.asarray(weight.any(axis=0))
     if covariance is None:
         return Whitening(~used, None, is_complex)
     require(weight[:, used].all(), "curves that share a matrix as sigma must share their gaps")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -231,7 +232,7 @@ def _doubts(near: Linearisation, curve: int, *, is_flat: bool) -> list[str]:
     doubts = []
     if is_flat:
         doubts.append("the fit is no better than a constant: check the model and its bounds")
-    if names := [near.problem.objective.names[i] for i in np.flatnonzero(near.unsettled[curve])]:
+    if names := list(compress(near.problem.objective.names, near.unsettled[curve])):
         doubts.append(f"the fit is ill-conditioned: the data does not settle {', '.join(names)}")
     elif near.condition[curve] > _ILL_CONDITIONED:
         doubts.append(

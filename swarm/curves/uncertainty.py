@@ -77,7 +77,7 @@ class Linearisation:
         moved = np.array([self.params, self.params])
         ends = np.clip([here - step, here + step], objective.low[index], objective.high[index])
         moved[:, :, index] = ends
-        below, above = np.split(self._values(np.vstack(moved)), 2)
+        below, above = np.split(self._values(np.concatenate(moved)), 2)
         with np.errstate(all="ignore"):
             share = ((here - ends[0]) / (ends[1] - ends[0]))[:, None]
             change = above - below

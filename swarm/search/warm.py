@@ -16,7 +16,7 @@ _MOST_POINTS = 5
 
 
 def best_of_run(folder: str | os.PathLike[str]) -> list[Params]:
-    """The best points of a run's best search."""
+    """Return the best points of a run's best search."""
     searches = read_json(Path(folder) / "searches.json", "searches")["searches"]
     solved = [search for search in searches if search["feasible"]]
     require(solved, f"{folder} found nothing to start from")
@@ -27,7 +27,11 @@ def best_of_run(folder: str | os.PathLike[str]) -> list[Params]:
 def start_points(
     source: Sequence[Params] | Result | str | os.PathLike[str], space: Mapping[str, Parameter]
 ) -> Sequence[Params]:
-    """Of an earlier search's best points, those that lie outside `space` are left out."""
+    """Return the points given, or those of an earlier search's best that lie in `space`.
+
+    Raises:
+        InputError: `source` is one point and not a list, or none of the best lies in `space`.
+    """
     if not isinstance(source, Result | str | os.PathLike):
         require(not isinstance(source, Mapping), "start takes a list of points")
         return source

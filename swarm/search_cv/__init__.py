@@ -137,11 +137,10 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             score_params=dict(routed.scorer.score),
             with_train_scores=self.return_train_score,
             aborts=self.error_score == "raise",
-            pilot=plan.domain.nearest({}),
             rounds=trees,
         )
         self.n_splits_ = len(splits)
-        folds = quickest_form(folds, plan.space)
+        folds = quickest_form(folds, plan.domain)
         self.cv_results_ = results = self._results(self._search(folds, plan))
         self.scorer_ = self._scorers_by_name() or scorer
         self.multimetric_ = "mean_test_score" not in results or isinstance(self.scorer_, dict)

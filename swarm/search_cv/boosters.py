@@ -1,4 +1,4 @@
-"""Cross-validating XGBoost and LightGBM without their scikit-learn wrappers, at half the cost.
+"""Cross-validating XGBoost and LightGBM without their scikit-learn wrappers.
 
 Each fold is prepared and binned once. A fit grows only until its loss has turned, and the held rows
 are predicted by the new trees alone.
@@ -6,7 +6,6 @@ are predicted by the new trees alone.
 
 import math
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,6 +25,7 @@ from swarm.models.metrics import METRICS
 from swarm.models.xgboost import XGBoost
 from swarm.search_cv import trees
 from swarm.search_cv.folds import EstimatorFit, EstimatorValidation
+from swarm.space import Space
 
 # The scorers that `METRICS` has too.
 _METRIC_OF = {
@@ -165,7 +165,7 @@ class BoosterValidation(EstimatorValidation):
         loss = -score if metric.higher_is_better else score
         return loss, loss if metric.smooth is metric else metric.smooth.score(*scored)
 
-    def agrees_with_estimator(self) -> bool:
+    def agrees_with_estimator(self, params: Params) -> bool:
         """Whether every split has a score, and a short fit scores as the estimator's own does."""
         for rows in (rows for split in self.splits for rows in split):
             if len(np.unique(self._labels[rows])) < max(len(self._classes), 2):
@@ -173,8 +173,8 @@ class BoosterValidation(EstimatorValidation):
         assert self.rounds
         fewest = self.rounds.counts[:2][-1]
         short = replace(self, rounds=replace(self.rounds, fewest=fewest, most=fewest))
-        own = EstimatorFit(short, self.pilot, *self.splits[0], fewest).loss(fewest)
-        return math.isclose(short.fit_fold(self.pilot, 0, 0).loss(fewest), own, rel_tol=_ROUNDING)
+        own = EstimatorFit(short, params, *self.splits[0], fewest).loss(fewest)
+        return math.isclose(short.fit_fold(params, 0, 0).loss(fewest), own, rel_tol=_ROUNDING)
 
 
 def _matrix(x: Any) -> Floats:
@@ -224,18 +224,17 @@ class BoosterFit:
         return {"test_scores": {"score": -self.loss(rounds)}, **times}
 
 
-def quickest_form(validation: EstimatorValidation, searched: Iterable[str]) -> EstimatorValidation:
+def quickest_form(validation: EstimatorValidation, space: Space) -> EstimatorValidation:
     """Return a `BoosterValidation` where it is known to score alike, or else `validation` itself.
 
     Args:
         validation: The cross-validation by the estimator's own `fit`, and the user's scorer.
-        searched: The names of the parameters that vary, but for the number of trees.
+        space: The parameters that vary, but for the number of trees.
     """
-    step, prefix = trees.last_step(validation.estimator)
+    prefix = trees.last_step(validation.estimator)[1]
     if not (
         validation.rounds
-        and type(step).__name__.endswith(("Classifier", "Regressor"))
-        and set(searched) <= {prefix + name for name in _PLAIN}
+        and set(space.parameters) <= {prefix + name for name in _PLAIN}
         and set(validation.fit_params) <= {f"{prefix}sample_weight"}
         and set(validation.score_params) <= {"sample_weight"}
         and validation.scoring in (None, *_METRIC_OF)
@@ -246,6 +245,6 @@ def quickest_form(validation: EstimatorValidation, searched: Iterable[str]) -> E
     given["rounds"] = replace(validation.rounds, patience=None, growth=_GROWTH)
     quick = BoosterValidation(**given)
     try:
-        return quick if quick.agrees_with_estimator() else validation
+        return quick if quick.agrees_with_estimator(space.nearest({})) else validation
     except Exception:  # Such as sparse features. If the input is at fault, the estimator says so.
         return validation

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -46,7 +45,6 @@ class EstimatorValidation(CrossValidation[ReportedFit]):
         scoring: What the user gave, from which `scorer` is made.
         metric: Of several scores, the name of the one to follow.
         aborts: Whether a failed fit ends the search.
-        pilot: A middling candidate, whose fit shows how many trees these rows call for.
     """
 
     estimator: Any
@@ -60,7 +58,6 @@ class EstimatorValidation(CrossValidation[ReportedFit]):
     score_params: Mapping[str, Any]
     with_train_scores: bool
     aborts: bool
-    pilot: Params
     caller: CallerSettings = field(default_factory=CallerSettings)
 
     @property
@@ -109,19 +106,7 @@ class EstimatorValidation(CrossValidation[ReportedFit]):
         }
 
     def expected_rounds(self, params: Params) -> int:
-        return round(self._total_rate / trees.learning_rate(self.configured(params)))
-
-    @cached_property
-    def _total_rate(self) -> float:
-        """The learning rate times the best number of trees, which varies far more from table to
-        table than between candidates. One fit measures it, and saves trees in all the others."""
-        assert self.rounds
-        try:
-            rate = trees.learning_rate(self.configured(self.pilot))
-            guess = round(_USUAL_TOTAL_RATE / rate)
-            return rate * self.rounds.best(self.fit_fold(self.pilot, 0, guess).loss, guess)
-        except Exception:  # Any candidate that shares the fault will report it.
-            return _USUAL_TOTAL_RATE
+        return round(_USUAL_TOTAL_RATE / trees.learning_rate(self.configured(params)))
 
     def fit_fold(self, params: Params, fold: int, rounds: int) -> ReportedFit:
         return EstimatorFit(self, params, *self.splits[fold], rounds)

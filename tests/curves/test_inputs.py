@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import curve_fit
+from scipy.optimize import Bounds, curve_fit
 
 import swarm
 
@@ -43,7 +43,7 @@ def test_under_correlated_errors_r2_is_measured_from_the_best_constant():
 
 @pytest.mark.parametrize(
     ("size", "options"),
-    [(1, {}), (1e9, {"p0": [1, 1, 1]}), (1, {"p0": [1, 1e-5, 0]}), (1, {"bounds": (0, np.inf)})],
+    [(1, {}), (1e9, {"p0": [1, 1, 1]}), (1, {"p0": [1, 1e-5, 0]}), (1, {"bounds": Bounds(0)})],
 )
 def test_bounds_may_be_open(size, options):
     fit = swarm.fit_curve(decay, X, size * (Y + 5), **options)
@@ -204,6 +204,7 @@ def test_a_peak_on_a_slope_far_from_zero(far_off):
         ({"y": DAYS[:40]}, "y must be an array of numbers"),
         ({"model": lambda x, a, b, c: a * np.exp(1j * b * x)}, "complex values, but y is real"),
         ({"model": lambda x, a, b, c: x["w"], "x": pd.DataFrame({"u": X})}, "KeyError: 'w'"),
+        ({"x": (X, 1.0)}, "x must be an array of numbers"),
         ({"sigmas": 1}, "did you mean 'sigma'"),
         ({"time_unit": "moons"}, "time_unit is one such as"),
     ],
