@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 
 def jobs_of(study: Study, cases: Sequence[Case]) -> Iterator[Job]:
-    """Within a case, the study's own algorithm comes first."""
+    """A search for each case, algorithm and seed. The study's own algorithm comes first."""
     settings = study.settings
     shared: dict[str, Any] = {"budget": study.budget, "in_flight": settings.in_flight}
     if settings.stop != Stop():
@@ -81,6 +81,7 @@ def _labels(case: Case, labelled: LabelledAlgorithm, suffix: str = "") -> dict[s
 
 
 def search(study: Study, folders: Folders, workers: Workers, journal_path: Path) -> None:
+    """Carry out every search of a study, and write `evaluations.parquet` and `searches.json`."""
     folders = replace(folders, trials=journal_path.with_name(TRIALS))
     # Every plan is made first, so that one that an algorithm refuses wastes no other's time.
     jobs = list(jobs_of(study, study.task.cases(folders)))
@@ -142,11 +143,13 @@ def _sampled_rules(case: Case) -> list[Any]:
 
 
 def load_summaries(folders: Folders) -> list[Summary]:
+    """The summaries that the search stage wrote, in the order of the searches."""
     stored = read_json(folders.root / "searches.json", "searches")
     return [Summary(**entry) for entry in stored["searches"]]
 
 
 def load_runs(folders: Folders) -> list[Run]:
+    """Each search's summary with its evaluations, as the search stage wrote them."""
     evaluations = folders.evaluations()
     rows = evaluations.groupby("search").indices
     return [

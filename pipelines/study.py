@@ -76,6 +76,7 @@ class LabelledAlgorithm(NamedTuple):
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "LabelledAlgorithm":
+        """From an algorithm's settings, which may hold a `label`."""
         options = dict(settings)
         label = options.pop("label", None)
         return cls(algorithm_from(options), label)
@@ -113,13 +114,16 @@ class Study:
 
     @property
     def title(self) -> str:
+        """What the console, reports and MLflow call the study."""
         return f"{self.task_name} on {self.task.subject}"
 
     @property
     def seeds(self) -> range:
+        """The seed of each repeat."""
         return range(self.settings.seed, self.settings.seed + self.repeats)
 
     def workers(self, most: int | None = None) -> Workers:
+        """Where evaluations run. For `workers=auto`, `most` replaces the task's own limit."""
         where = self.settings.scheduler or self.settings.workers
         if where == "auto":
             from loky import cpu_count
@@ -130,6 +134,7 @@ class Study:
 
     @cached_property
     def source_key(self) -> str:
+        """A digest of all files that the study reads: its data and any earlier results."""
         settings = self.settings
         warm = best_of_run(settings.warm_start) if settings.warm_start else None
         sources: list[Any] = [self.task.source_key(), warm]
@@ -162,6 +167,7 @@ class Study:
         return fingerprint([sorted(kept.items()), self.source_key])
 
     def tracking(self, **labels: str) -> Tracking:
+        """Where the study's runs are recorded, with the `labels` of one search."""
         where = self.settings.tracking
         tags = {TASK: self.task_name, TITLE: self.title, **self.tags}
         # The address may hold a password, and the store has no need of it.

@@ -29,10 +29,12 @@ class Application:
 
     @property
     def name(self) -> str:
+        """Hydra's name for its jobs, which by default is the script's."""
         return str(self.config.hydra.job.name)
 
     @property
     def sweep_folder(self) -> Path:
+        """Where this run's jobs and results go."""
         return Path(self.config.hydra.sweep.dir).resolve()
 
     @property

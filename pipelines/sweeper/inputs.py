@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,7 @@ def application_modules(function: Callable[..., Any]) -> set[str]:
     return files
 
 
+@lru_cache(maxsize=2**14)  # Each job asks again about every module.
 def _is_users(file: str) -> bool:
     return not file.startswith(_INSTALLED) and is_users_file(Path(file))
 

@@ -62,6 +62,7 @@ class _TrialLoop:
         self._errors: list[str] = []
 
     def run(self) -> None:
+        """Run the trials that an earlier run left unfinished, and then new ones."""
         campaign, size = self._campaign, self._sweep.settings.n_jobs
         self._copy_to_storage(campaign.trials)
         due = campaign.pending

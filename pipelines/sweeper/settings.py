@@ -70,6 +70,7 @@ class SweepSettings:
 
     @property
     def directions(self) -> list[str]:
+        """One for each number that a job returns."""
         return listed(self.direction)
 
     @property

@@ -53,6 +53,7 @@ def test_placeholders_take_formats_lists_and_absent_parameters():
     line = "{lr:.2g} -w {w} w=[{w}] {on} {cap} -v {flag} --depth {d} --d={d} {{lr}} end"
     expected = "0.012 -w 1 2 w=[1,2] true null -v {lr} end"
     assert filled_words(line.split(), values) == expected.split()
+    assert filled_words(["{x}", "{y}"], {"x": -1e-5, "y": 2.0}) == ["-0.00001", "2.0"]
     assert json.loads(filled('{"a": {"lr":{lr}}}', values)) == {"a": {"lr": 0.012345}}
 
 

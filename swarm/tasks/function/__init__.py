@@ -54,8 +54,14 @@ class Function(Task):
         case = Case(self.problem.name, self.problem.function, first, key, variants=variants)
         if not isinstance(case.objective, Program):
             return case
+        names = case.objective.reader.names
         guard = FalseStartGuard(self.problem.max_initial_failures, "task.max_initial_failures")
-        return replace(case, objective=replace(case.objective, trials=trials), callbacks=[guard])
+        return replace(
+            case,
+            objective=replace(case.objective, trials=trials),
+            measure=names[0] if len(names) == 1 else case.measure,
+            callbacks=[guard],
+        )
 
     def evaluate(
         self,

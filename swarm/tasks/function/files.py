@@ -12,6 +12,7 @@ EXAMPLES = Path(__file__).parent / "examples"
 
 
 def problem_file(source: str) -> Path:
+    """The YAML file of that path, or of that example. Raises `InputError` if there is none."""
     examples = {path.stem: path for path in sorted(EXAMPLES.glob("*.yaml"))}
     if Path(source).suffix.lower() in (".yaml", ".yml"):
         require(Path(source).is_file(), f"no such file: {source}")
@@ -31,6 +32,7 @@ _Loader.add_implicit_resolver(
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """The settings in a file. Raises `InputError` if it holds none, or is not YAML."""
     try:
         content = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from swarm.errors import unknown
 from swarm.fingerprint import plain
 from swarm.search.false_start import SetupError
 
+_LEAST_WRITTEN_OUT = 1e-30  # Smaller numbers keep their exponent, to spare a row of zeros.
 # Other braces, such as those of JSON, are text. So is {{name}}, which gives {name}.
 _NAME = r"[^\W\d][\w./-]*"
 _PLACEHOLDER = re.compile(
@@ -63,6 +66,9 @@ def _texts(value: Any, placeholder: re.Match[str]) -> list[str]:
         return [text for item in value for text in _texts(item, placeholder)]
     if not placeholder["format"] and (value is None or isinstance(value, bool)):
         return ["null" if value is None else str(value).lower()]
+    if not placeholder["format"] and isinstance(value, float) and abs(value) > _LEAST_WRITTEN_OUT:
+        # argparse takes -1e-05 for an option, and PyYAML takes 1e-05 for text.
+        return [np.format_float_positional(value, trim="0")]
     try:
         return [format(value, placeholder["format"] or "")]
     except (ValueError, TypeError):
