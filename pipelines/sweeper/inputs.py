@@ -1,4 +1,4 @@
-"""Finding out which of the user's files a job depends on: its modules, and what it reads."""
+"""Finding out what a job depends on: the user's modules, global data, and the files it reads."""
 
 import inspect
 import os
@@ -11,13 +11,17 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from swarm.source_text import is_users_file
+import numpy as np
+
+from swarm.fingerprint import fingerprint
+from swarm.source_text import is_users_file, values_named_by
 
 MAX_DATA_FILES = 1000  # Enough to notice that a folder of images was replaced.
 _INSTALLED = (
     *("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/"),
     *(f"{Path(sys.prefix, folder)}{os.sep}" for folder in ("bin", "lib", "share")),
 )
+_DATA = (int, float, np.number, np.ndarray, list, tuple, dict)  # Besides pandas's tables.
 _OUR_PACKAGES = ("swarm.", "hydra_plugins.")
 
 
@@ -54,6 +58,29 @@ def application_modules(function: Callable[..., Any]) -> set[str]:
         if name.partition(".")[0] == package or _is_users(file):
             files.add(str(Path(file).absolute()))
     return files
+
+
+def global_digests(function: Callable[..., Any]) -> dict[str, str]:
+    """Digests of the global data that the script's functions use, by name.
+
+    A script may load it before any sweeper can watch. Text is left out, since it so often holds
+    the time or a name for the run.
+    """
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    functions = [
+        inspect.unwrap(own) for own in (function, *names.values()) if inspect.isfunction(own)
+    ]
+    used = {
+        id(value)
+        for own in functions
+        if getattr(own, "__globals__", None) is names
+        for value in values_named_by(own)
+    }
+    return {
+        f"the variable {name}": fingerprint(value)
+        for name, value in names.items()
+        if id(value) in used and (isinstance(value, _DATA) or hasattr(type(value), "iloc"))
+    }
 
 
 @lru_cache(maxsize=2**14)  # Each job asks again about every module.

@@ -58,6 +58,8 @@ def write_results(sweep: SweepDefinition, result: Result) -> None:
 
     if not result.feasible:
         raise SearchError(result.summary)
+    if result.stopped_by == "exhausted":
+        _log.info("Every point of the space has been tried")
     content: dict[str, Any] = {"name": "swarm"}
     if len(names := result.plan.value_names) == 1:
         content |= {"best_params": by_key(result.best_params), "best_value": result.best_value}

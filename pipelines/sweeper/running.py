@@ -13,7 +13,7 @@ from swarm.search.learning_curves import LearningCurve, rivals_in_archive
 from swarm.search.trial_records import Trial
 
 from .definition import SweepDefinition
-from .inputs import OpenedFiles, application_modules
+from .inputs import OpenedFiles, application_modules, global_digests
 from .job import JobReport
 from .launching import JobLauncher, Jobs
 from .results import log_start, log_trial, write_results
@@ -37,9 +37,12 @@ def run_sweep(sweep: SweepDefinition) -> None:
             "this sweep is already running; for more jobs at once, raise hydra.sweeper.n_jobs"
         ) from None
     with lock:
-        code = application_modules(sweep.application.function)
+        function = sweep.application.function
         versions = Versions(
-            sweep.journal.with_suffix(".json"), sweep.config_digests, code, sweep.settings.resume
+            sweep.journal.with_suffix(".json"),
+            sweep.config_digests | global_digests(function),
+            application_modules(function),
+            sweep.settings.resume,
         )
         launcher = JobLauncher(sweep.application, len(sweep.plan.value_names))
         with sweep.campaign(versions.current.id) as campaign:

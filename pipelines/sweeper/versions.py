@@ -28,7 +28,7 @@ class Version:
     """One state of the application. Only trials of the same version are compared.
 
     Attributes:
-        settings: Digests of its config, and of the environment variables that this reads.
+        settings: Digests of its config, its environment variables and its global data.
         files: Digests of its code, and of the files that its jobs have read.
         outputs: Files that its jobs have written, which therefore do not count.
         deaths: How often the sweep has died during a trial, by its number.
@@ -50,7 +50,7 @@ class Versions:
 
     Args:
         path: The file.
-        settings: The present digests of the config.
+        settings: The present digests of all that is no file.
         code: The user's modules that are loaded before any job.
         resume: True finds the version that matches, False starts a new one, and a version's id
             vouches that it still holds.
@@ -70,10 +70,8 @@ class Versions:
             self.current = self._vouched_for(resume, now)
         else:
             self.current = (resume and self._matching(now)) or now
-        self._all = [
-            *(version for version in self._all if version is not self.current),
-            self.current,
-        ]
+        others = [version for version in self._all if version is not self.current]
+        self._all = [*others, self.current]
 
     def _matching(self, now: Version) -> Version | None:
         for version in reversed(self._all):

@@ -173,6 +173,21 @@ def test_a_changed_application_never_gets_the_old_scores(app, caplog, monkeypatc
     assert app.sweep(X, n_trials=2, resume=re.search(r"resume=(v\w+)", caplog.text)[1]) == []
 
 
+@slow
+@pytest.mark.parametrize(
+    "loading", ["float(open('data').read())", "pd.read_csv('data', header=None)"]
+)
+def test_data_that_the_script_loads_on_import_is_watched_too(app, caplog, loading):
+    app.returns("return total()")
+    top = f"import numpy as np, pandas as pd, time\nDATA, START = {loading}, time.time()\n"
+    helper = "def total(): return np.sum(np.array(DATA))\n"
+    app.write("train.py", top + helper + Path("train.py").read_text())
+    for content, jobs in ("1", 1), ("1", 0), ("2", 1):
+        app.write("data", content)
+        assert len(app.sweep(X, n_trials=1)) == jobs and app.results["best_value"] == int(content)
+    assert "since the variable DATA changed" in caplog.text
+
+
 GENERATING = """\
 import runpy, tempfile
 with tempfile.TemporaryDirectory() as folder:
