@@ -9,6 +9,7 @@ import lzma
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -125,17 +126,34 @@ def digest_of_files(path: Path, suffixes: Collection[str] = TABLES) -> str:
     return fingerprint(digests)
 
 
-def read_grids(
-    source: SourceFile, encoding: str | None, rules: ReadingRules = CURRENT_RULES
-) -> list[CellGrid]:
-    """The grid of a file, or one for each sheet of a workbook. Raises InputError if unreadable."""
-    kind, compression = _suffixes(source.name)
+def is_text(source: SourceFile) -> bool:
+    """Whether `read_grids` takes this file for text."""
+    return _suffixes(source.name)[0] not in _WORKBOOKS | _PARQUET
+
+
+@contextmanager
+def content_of(source: SourceFile) -> Iterator[bytes]:
+    """A file's bytes, unpacked. Any error in reading or parsing them becomes an InputError."""
+    compression = _suffixes(source.name)[1]
     try:
         with source.file.open("rb") as stream:
             unpacked = _DECOMPRESSORS[compression](stream) if compression else stream
             pieces = iter(lambda: unpacked.read(_BYTES_A_READ), b"")
             content = b"".join(itertools.islice(pieces, MAX_FILE_BYTES // _BYTES_A_READ + 1))
         check_bytes({"it": len(content)})
+        yield content
+    except InputError as error:
+        raise located(error, f"cannot read {source.name}") from error
+    except Exception as error:  # Each format's library has errors of its own.
+        raise InputError(f"cannot read {source.name}: {one_line(error)}") from error
+
+
+def read_grids(
+    source: SourceFile, encoding: str | None, rules: ReadingRules = CURRENT_RULES
+) -> list[CellGrid]:
+    """The grid of a file, or one for each sheet of a workbook. Raises InputError if unreadable."""
+    kind = _suffixes(source.name)[0]
+    with content_of(source) as content:
         if kind in _PARQUET:
             about = pq.read_metadata(io.BytesIO(content))
             check_shape(about.num_rows, about.num_columns)
@@ -145,10 +163,6 @@ def read_grids(
         if kind in _WORKBOOKS:
             return list(_sheets(source.name, content, rules))
         return [CellGrid(source.name, *split_text(as_utf8(content, encoding), rules))]
-    except InputError as error:
-        raise located(error, f"cannot read {source.name}") from error
-    except Exception as error:  # Each format's library has errors of its own.
-        raise InputError(f"cannot read {source.name}: {one_line(error)}") from error
 
 
 def _sheets(name: str, content: bytes, rules: ReadingRules) -> Iterator[CellGrid]:

@@ -1,16 +1,21 @@
 """Each reader of tables gives the clean file's result for the same table as people save it."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from swarm.data.features import Encoder, Feature
+from swarm.data.files import find_sources, read_grids
 from swarm.data.prediction import table_to_predict
 from swarm.data.preparation import prepare
 from swarm.data.settings import DataSettings
 from swarm.data.sources import table_at
+from swarm.errors import InputError
 from swarm.forecasting.clock import TimeParser
-from swarm.tasks.qpcr.reading import read_plates
+from swarm.tasks.qpcr.readers import read_plates
+from swarm.tasks.qpcr.readers.sheet import Sheet
 from swarm.tasks.qpcr.settings import PlateSettings
 
 HEAT, FLOW = "室外溫度（℃）", "流量（L/h）"
@@ -69,5 +74,9 @@ def test_a_series(folder):
     assert TimeParser(["date"]).times(table.frame).tolist() == [day.timestamp() for day in DAYS]
 
 
-def test_curves(folder):
-    np.testing.assert_array_equal(read_plates(PlateSettings(path=folder))[0].readings, VALUES.T)
+def test_a_plates_tables(folder):
+    ((source,), _) = find_sources(Path(folder))
+    sheet = Sheet.of(read_grids(source, None)[0], PlateSettings(path=folder))
+    np.testing.assert_array_equal(sheet.frame.iloc[:, 1:3], VALUES)
+    with pytest.raises(InputError, match="holds no amplification curves"):
+        read_plates(PlateSettings(path=folder))

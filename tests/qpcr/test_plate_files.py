@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from swarm.errors import InputError
-from swarm.tasks.qpcr.reading import read_plates
+from swarm.tasks.qpcr.readers import read_plates
 from swarm.tasks.qpcr.settings import PlateSettings
 
 CYCLES = np.arange(1, 31)
@@ -192,7 +192,7 @@ def test_rdml(tmp_path):
         ("run.csv", csv(WIDE[:5]), {}, "holds no amplification curves"),
         ("run.csv", "", {}, "holds no amplification curves"),
         ("run.csv", csv(pd.concat([LONG, LONG])), {}, "well A1 has a cycle twice"),
-        ("run.rdml", "<rdml", {}, "cannot read run.rdml as RDML"),
+        ("run.rdml", "<rdml", {}, "cannot read run.rdml"),
         ("run.csv", csv(WIDE), {"samples": [{"well": "Z9"}]}, "names no well of the data"),
         ("run.csv", csv(WIDE), {"samples": [{"name": "A1"}]}, "a column named well"),
         ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "role": "odd"}]}, "unknown role"),

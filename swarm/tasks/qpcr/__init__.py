@@ -13,7 +13,7 @@ from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
-from swarm.tasks.qpcr import calling, cq, quantities, reading, simulation, wells
+from swarm.tasks.qpcr import calling, cq, quantities, readers, simulation, wells
 from swarm.tasks.qpcr.findings import PlateFindings, QpcrMetrics, QpcrResult
 from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, PlateFitter
 from swarm.tasks.qpcr.plate import Plates
@@ -40,14 +40,14 @@ class Qpcr(Task):
         return self.data.title
 
     def source_key(self) -> str:
-        return reading.source_key(self.data)
+        return readers.source_key(self.data)
 
     def prepare(self, folders: Folders) -> PlateFindings:
         notes: list[str] = []
         if simulated := self.data.simulate:
             plates = simulation.simulate_plate(simulated.samples, simulated.seed)
         else:
-            plates, notes = reading.read_plates(self.data)
+            plates, notes = readers.read_plates(self.data)
         # In a long run one reading weighs little, and its fit is plain least squares.
         is_long = len(plates.cycles) >= LONG_RUN
         readings = plates.readings if is_long else without_spikes(plates.readings)

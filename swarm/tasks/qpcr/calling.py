@@ -6,9 +6,8 @@ import pandas as pd
 from swarm.arrays import Floats
 from swarm.curves.problem import noise_level
 from swarm.tasks.qpcr.baseline import Baseline, baseline_of
-from swarm.tasks.qpcr.plate import Plates
+from swarm.tasks.qpcr.plate import FEWEST_READINGS, Plates
 from swarm.tasks.qpcr.settings import QpcrSettings
-from swarm.tasks.qpcr.tables import FEWEST_READINGS
 
 _MIN_RISE_IN_NOISES = 10  # The usual limit of quantification: ten standard deviations.
 _MIN_RISE_IN_DRIFTS = 0.5  # Against what the baseline drifts over the whole run.

@@ -4,7 +4,7 @@ import numpy as np
 
 from swarm.arrays import Floats
 from swarm.curves.problem import noise_level
-from swarm.tasks.qpcr.tables import FEWEST_READINGS
+from swarm.tasks.qpcr.plate import FEWEST_READINGS
 
 # A spike lies outside its neighbours by at least both of these.
 _SPIKE_IN_NOISES = 10
