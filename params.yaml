@@ -322,7 +322,7 @@ qpcr:
   task:
     name: qpcr
     model: auto
-    cq: threshold
+    cq: auto
     threshold: null
     baseline: null
     least_rise: null
@@ -332,6 +332,7 @@ qpcr:
     references:
     - reference
     calibrator: control
+    efficiency: null
     fitness: sse
     bounds: {}
     solve_linear: true

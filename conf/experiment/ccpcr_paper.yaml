@@ -13,6 +13,7 @@ data:
 task:
   model: double_sigmoid
   baseline: [1, 15]
+  cq: threshold
   fitness: [sse, rmse, r2, adjusted_r2]
   bounds: {a: [-0.1, 0.2], b: [-0.005, 0.005], c: [0.5, 2], d: [-1, 1.1], e: [20, 70], f: [-1, 1.1], g: [20, 70]}
   solve_linear: false

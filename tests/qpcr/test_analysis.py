@@ -34,7 +34,8 @@ def saved(tmp_path):
 
 
 def test_the_simulated_truth_is_recovered(analyse):
-    tables = analyse(SIMULATED, references="reference", calibrator="control")
+    given = {"reference": EFFICIENCY}  # The gene's comes from its standards.
+    tables = analyse(SIMULATED, references="reference", calibrator="control", efficiency=given)
     wells, (standard,) = tables["wells"], tables["standard_curves"].to_dict("records")
     assert wells["amplified"].equals(wells["true_quantity"] > 0)
     assert wells["cq"].notna().equals(wells["amplified"])
@@ -50,10 +51,13 @@ def test_the_simulated_truth_is_recovered(analyse):
     assert (
         genes["true_quantity"].between(genes["quantity_low"], genes["quantity_high"]).mean() > 0.8
     )
-    cycles = np.log(unknown.pivot_table("true_quantity", "sample", "target")) / np.log1p(EFFICIENCY)
-    lead = cycles["gene"] - cycles["reference"]
-    found = tables["expression"].set_index("sample")["fold_change"]
-    assert found.to_numpy() == pytest.approx(2 ** (lead - lead["control"])[found.index], rel=0.1)
+    copies = np.log(unknown.pivot_table("true_quantity", "sample", "target"))
+    ratio = np.exp(copies["gene"] - copies["reference"])
+    found = tables["expression"].set_index("sample")
+    truth = (ratio / ratio["control"])[found.index]
+    assert found["fold_change"].to_numpy() == pytest.approx(truth, rel=0.1)
+    assert truth.between(found["fold_low"], found["fold_high"]).all()
+    assert set(found["efficiency_from"]) == {"standard curve"}
 
 
 @pytest.mark.parametrize("model", ["logistic4", "logistic5", "double_sigmoid"])
@@ -82,7 +86,7 @@ def test_a_bad_well_affects_itself_alone(analyse, saved):
     after = after.set_index("well")[4:]
     assert after["reason"].tolist() == [
         *("missing readings: 3", "constant readings", "too few readings", "no plateau"),
-        "no rise clear of the noise",
+        "no rise clear of the drift and noise",
     ]
     assert after["cq"].tolist() == pytest.approx(
         [16.86, np.nan, np.nan, 37.36, np.nan], abs=0.1, nan_ok=True
@@ -147,6 +151,8 @@ def test_another_plates_standards_serve_only_at_the_same_threshold(analyse, save
         ({"internal_standard": "Cy5"}, "unknown internal standard"),
         ({"threshold": {"gen": 0.1}}, "did you mean 'gene'"),
         ({"baseline": [50, 60]}, "holds no cycle"),
+        ({"efficiency": 95}, "0.95 is 95%"),
+        ({"efficiency": {"gen": 0.9}}, "did you mean 'gene'"),
     ],
 )
 def test_settings_that_do_not_suit_the_plate(analyse, settings, cause):
@@ -169,3 +175,24 @@ def test_a_bright_well_a_step_and_an_early_riser_spoil_no_other(analyse, saved):
     assert wells["cq"][:6].tolist() == pytest.approx([18.86] * 6, abs=0.4)
     reasons = ["", "a step, not a rise", "rises before any baseline: dilute it"]
     assert wells["reason"][6:].tolist() == reasons
+
+
+def test_a_wells_brightness_does_not_move_its_cq(analyse, saved):
+    gains, middles = np.tile([0.7, 1, 1.4], 3), np.repeat([18, 22, 26], 3)
+    wells = [(f"A{n}", gains[n] * curve(middles[n], n), {}) for n in range(9)]
+    found = analyse(saved(*wells))["wells"]
+    spread, mean = (found.groupby(middles)[["cq", "cq_threshold"]].agg(f) for f in ("std", "mean"))
+    assert spread["cq"].max() < 0.05 and spread["cq_threshold"].min() > 0.4
+    assert mean["cq"].tolist() == pytest.approx(mean["cq_threshold"].tolist(), abs=0.02)
+
+
+def test_the_instruments_results_stand_beside_ours(analyse, saved):
+    theirs = [(20, 21, "Amp"), (24, 25, "Amp"), (26, 27, "Amp"), (28, 33, "Amp")]
+    theirs += [(99, 30, "Amp"), (22, "", "No Amp"), (99, "", "Inconclusive")]
+    wells = [
+        (f"A{n}", own, {"Cq": cq, "Amp Status": call}) for n, (own, cq, call) in enumerate(theirs)
+    ]
+    tables = analyse(saved(*wells))
+    assert tables["wells"]["disagreement"].tolist() == ["", "", "", "Cq", "call", "call", ""]
+    assert tables["wells"]["cq_difference"][:4].tolist() == pytest.approx([0, 0, 0, -4], abs=0.1)
+    assert (tables["metrics"].same_calls, tables["metrics"].instrument_calls) == (4, 6)

@@ -1,5 +1,3 @@
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +13,8 @@ READINGS = np.round(
 )
 WIDE = pd.DataFrame(READINGS.T, columns=WELLS)
 LONG = WIDE.assign(Cycle=CYCLES).melt("Cycle", var_name="Well", value_name="Rn")
+RECORDS = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["x", "y", "z"])
+RECORDS["kind"] = ["cat", "dog", "hen"] * 10
 
 
 def read(path=None, **settings):
@@ -163,29 +163,6 @@ def test_ranges_of_wells(tmp_path, wells, meant):
             read(tmp_path, samples=sheet)
 
 
-def test_rdml(tmp_path):
-    def reaction(well, sample, readings, extra=""):
-        points = "".join(
-            f"<adp><cyc>{n}</cyc><fluor>{y}</fluor></adp>" for n, y in enumerate(readings, 1)
-        )
-        data = f'<data><tar id="gene"/>{extra}{points}</data>'
-        return f'<react id="{well}"><sample id="{sample}"/>{data}</react>'
-
-    text = (
-        '<rdml xmlns="http://www.rdml.org"><sample id="u"><type>unkn</type></sample>'
-        '<sample id="s"><type>std</type><quantity><value>80</value></quantity></sample>'
-        '<target id="gene"><dyeId id="FAM"/></target><experiment><run id="r">'
-        + "".join(map(reaction, WELLS, "suu", READINGS, ["", "", "<excl>bubble</excl>"]))
-        + "</run></experiment></rdml>"
-    )
-    with zipfile.ZipFile(tmp_path / "run.rdml", "w") as archive:
-        archive.writestr("rdml_data.xml", text)
-    plates = read(tmp_path)
-    assert plates.readings == pytest.approx(READINGS)
-    assert plates.layout.loc[0, ["target", "dye", "known_quantity"]].tolist() == ["gene", "FAM", 80]
-    assert plates.layout["omitted"].tolist() == [False, False, True]
-
-
 @pytest.mark.parametrize(
     ("name", "text", "settings", "cause"),
     [
@@ -198,8 +175,12 @@ def test_rdml(tmp_path):
         ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "role": "odd"}]}, "unknown role"),
         ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "quantity": "9 ng"}]}, "'9 ng'"),
         ("run.csv", csv(WIDE), {"samples": [{"well": "A1", "sample": s} for s in "ab"]}, "several"),
+        ("run.eds", "PK", {}, "export the run"),
+        ("run.csv", csv(RECORDS), {}, "no export that is known"),
+        ("run.csv", csv(RECORDS.drop(columns="kind")), {}, "no export that is known"),
+        ("run.csv", csv(WIDE.set_axis(CYCLES + 59), index=True), {}, "no export that is known"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_file_that_cannot_be_used_names_the_cause(tmp_path, name, text, settings, cause):
     (tmp_path / name).write_text(text)

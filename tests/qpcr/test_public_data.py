@@ -43,6 +43,12 @@ def test_dilution_series_give_straight_standard_curves(analyse):
     assert curves["levels"].tolist() == [6, 7, 6] and (curves["r2"] > 0.99).all()
 
 
+@pytest.mark.parametrize("name", ["quantstudio_drift.xls", "quantstudio_4plex.xlsx"])
+def test_calls_follow_the_instruments_own(analyse, name):
+    metrics = analyse({"path": str(DATA / "qpcr_instruments" / name)})["metrics"]
+    assert metrics.same_calls >= 0.98 * metrics.instrument_calls > 170
+
+
 def test_cq_follows_the_instruments_own(analyse):
     folder, tables = DATA / "qpcr_exports", analyse(named("qpcr_exports"))
     workbook = pd.read_excel(folder / "quantstudio.xlsx", header=24, engine="calamine")

@@ -13,10 +13,10 @@ from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Task
-from swarm.tasks.qpcr import calling, cq, quantities, readers, simulation, wells
+from swarm.tasks.qpcr import agreement, calling, cq, quantities, readers, simulation, wells
 from swarm.tasks.qpcr.findings import PlateFindings, QpcrMetrics, QpcrResult
-from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, PlateFitter
-from swarm.tasks.qpcr.plate import Plates
+from swarm.tasks.qpcr.fitting import ALONE, LONG_RUN, PlateFitter, model_for
+from swarm.tasks.qpcr.plate import INCONCLUSIVE, Plates
 from swarm.tasks.qpcr.settings import PlateSettings, QpcrSettings
 from swarm.tasks.qpcr.spikes import without_spikes
 from swarm.validation import validated
@@ -48,14 +48,14 @@ class Qpcr(Task):
             plates = simulation.simulate_plate(simulated.samples, simulated.seed)
         else:
             plates, notes = readers.read_plates(self.data)
+        clean = replace(plates, readings=without_spikes(plates.readings))
         # In a long run one reading weighs little, and its fit is plain least squares.
-        is_long = len(plates.cycles) >= LONG_RUN
-        readings = plates.readings if is_long else without_spikes(plates.readings)
+        readings = plates.readings if len(plates.cycles) >= LONG_RUN else clean.readings
         layout = plates.layout.assign(
             spikes=(np.isnan(readings) > np.isnan(plates.readings)).sum(axis=1)
         )
+        calls = self._calls(clean).assign(missing=plates.missing)
         plates = Plates(layout, plates.cycles, readings)
-        calls = self._calls(plates)
         counts = (
             f"{len(layout)} curves of {len(plates.cycles)} readings; plates:"
             f" {layout['plate'].nunique()}; targets: {layout['target'].nunique()};"
@@ -72,9 +72,10 @@ class Qpcr(Task):
             not window or ((window[0] <= plates.cycles) & (plates.cycles <= window[1])).any(),
             "task.baseline holds no cycle of the run",
         )
-        calls = calling.call_amplification(plates, self.settings)
-        require(calls["fitted"].any(), "no well can be fitted: each is constant or nearly empty")
         quantities.check_names(plates.layout, self.settings)
+        # The double sigmoid has a straight baseline of its own, which a curved one would spoil.
+        settles = model_for(self.settings, plates.cycles) != "double_sigmoid"
+        calls = calling.call_amplification(plates, self.settings, settles=settles)
         cq.thresholds(plates.layout, calls, self.settings)
         return calls
 
@@ -114,6 +115,8 @@ class Qpcr(Task):
             best_params=None,
             curves=len(table),
             amplified=len(amplified),
+            inconclusive=int((table["call"] == INCONCLUSIVE).sum()),
+            **agreement.counts(table),
             with_cq=int(table["cq"].count()),
             median_r2=amplified["r2"].median(),
             standard_curves={
@@ -126,7 +129,7 @@ class Qpcr(Task):
             headline=f"{len(amplified)} of {len(table)} curves amplified; see wells.csv",
             exports=list(results),
             model=fitter.model,
-            cq=self.settings.cq,
+            cq=self.settings.method,
             **tables,
             **results,
         )

@@ -1,88 +1,100 @@
-"""A curve's baseline, and the measures of its rise above that."""
+"""Each curve's baseline, fitted together with its rise.
 
-from typing import NamedTuple
+A baseline is `level + slope * (cycle - centre) + settling * exp(-t / settling_time)`, where `t` is
+the number of cycles since the study's first.
+"""
 
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats
-from swarm.curves.problem import MAD_TO_DEVIATION, noise_level
+from swarm.arrays import Floats, Ints
+from swarm.curves.problem import noise_level
+from swarm.tasks.qpcr.explanations import settling_times
 
-_FEWEST_FOR_A_SLOPE = 6  # Through fewer readings, the baseline is flat.
-_MOST_FOR_A_SLOPE = 100  # Beyond this they are thinned, since Theil-Sen takes every pair.
+PARAMETERS = ("level", "slope", "centre", "settling", "settling_time")
+_SHAPE_ERROR = 0.2  # The share by which a rise may differ from the shape that stands for it.
+_FIRST_WEIGHTS = (0.1, 0.3)  # The first two readings are often off.
+_LEAST_NOISE = 1e-4  # Of a curve's range, for readings that have none.
+# A curved baseline extrapolates less surely than a line, so it must raise the log likelihood by
+# this much. Replicates agree best when a target's wells choose together, and a well goes its own
+# way only for as much again.
+_LEAST_GAIN = 12
 
 
-class Baseline(NamedTuple):
-    """A line through a curve's early readings, and measures of the curve against it.
+def fit_baselines(
+    cycles: Floats,
+    readings: Floats,
+    rises: Floats,
+    groups: Ints,
+    window: tuple[float, float] | None,
+    *,
+    settles: bool,
+) -> pd.DataFrame:
+    """Fit each curve as a baseline plus a multiple of its rise, by weighted least squares.
 
-    Attributes:
-        level: The line's value at the cycle `centre`.
-        readings: How many it was fitted to.
-        spread: The variance of their cycles.
-        noise: Their standard deviation about the line.
-        rise: The curve's greatest height above the line.
-        bend: How far the whole curve is from any straight line.
-        leap: Its greatest step between two readings.
-        early_rise: What it gains in the first quarter of the run.
+    A reading counts for less the higher it is on the rise, whose shape is only roughly known.
+
+    Args:
+        cycles: Those of the readings' columns.
+        readings: A row for each curve, with NaN for a missing reading.
+        rises: What the model comparison found of each curve's rise, or zeros.
+        groups: Curves with the same number choose together how their baselines settle.
+        window: The first and last cycle through which to draw a straight line instead.
+        settles: Whether a baseline may curve.
+
+    Returns:
+        A row for each curve: the `PARAMETERS`; the `noise` about the baseline; the effective number
+        of `readings` and the variance (`spread`) of their cycles; and the curve's greatest `rise`.
     """
-
-    level: float = np.nan
-    slope: float = np.nan
-    centre: float = np.nan
-    readings: int = 0
-    spread: float = np.nan
-    noise: float = np.nan
-    rise: float = np.nan
-    bend: float = np.nan
-    leap: float = np.nan
-    early_rise: float = np.nan
-
-
-def baseline_of(x: Floats, y: Floats, window: tuple[float, float] | None) -> Baseline:
-    """Fit a curve's baseline over a window of cycles, or else over those before its rise."""
-    # A running median of three, whose last value may carry a rise on (Tukey's end-point rule).
-    smooth = np.median([np.append(y[0], y[:-1]), y, np.append(y[1:], y[-1])], axis=0)
-    smooth[[0, -1]] = np.median(y[:3]), min(y[-1], max(y[-2], 3 * y[-2] - 2 * y[-3]))
-    first_cycle, last_cycle = window or (np.inf, np.inf)
-    (inside,) = np.nonzero((first_cycle <= x) & (x <= last_cycle))
-    early = inside if len(inside) else _before_the_rise(smooth)
-    cycles, readings = x[early], y[early]
-    slope = 0.0
-    if len(early) >= (2 if window else _FEWEST_FOR_A_SLOPE):  # Theil and Sen's, which shuns spikes.
-        few = slice(None, None, 1 + len(early) // _MOST_FOR_A_SLOPE)
-        first, second = np.triu_indices(len(cycles[few]), 1)
-        run, climb = (v[few][second] - v[few][first] for v in (cycles, readings))
-        slope = float(np.median(climb / run))
-    centre = float(cycles.mean())
-    level = float(np.median(readings - slope * (cycles - centre)))
-    above = smooth - level - slope * (x - centre)
-    scatter = MAD_TO_DEVIATION * np.median(np.abs(readings - level - slope * (cycles - centre)))
-    noise = max(scatter, noise_level(y[None, : max(early[-1] + 1, 5)])[0])
-    # The slope's variance is noise² / (readings * spread), so a flat baseline has none.
-    spread = float(cycles.var()) if slope else np.inf
-    later = slice(len(x) // 20, None)
-    bend = np.ptp(smooth[later] - np.polyval(np.polyfit(x[later], smooth[later], 1), x[later]))
-    shape = (
-        above[early[-1] :].max(),
-        bend,
-        np.diff(smooth).max(),
-        smooth[len(x) // 4] - y[:2].mean(),
+    known, y = np.isfinite(readings), np.nan_to_num(readings)
+    unit = (np.nanmax(readings, axis=1) - np.nanmin(readings, axis=1))[:, None]
+    noise = np.minimum(noise_level(readings), noise_level(readings - rises))[:, None]
+    error = _SHAPE_ERROR * np.maximum.accumulate(rises, axis=1)
+    weight = known / (1 + (error / np.maximum(noise, _LEAST_NOISE * unit)) ** 2)
+    weight[:, : len(_FIRST_WEIGHTS)] *= _FIRST_WEIGHTS
+    if window:
+        inside = known & (window[0] <= cycles) & (cycles <= window[1])
+        has_window = inside.any(axis=1, keepdims=True)
+        weight, rises = np.where(has_window, inside, weight), rises * ~has_window
+    centre = (weight * cycles).sum(axis=1) / weight.sum(axis=1)
+    offset = cycles - centre[:, None]
+    times = np.array([np.inf, *(settling_times(np.ptp(cycles)) if settles and not window else [])])
+    decays = np.exp((cycles[0] - cycles) / times[:, None]) * np.isfinite(times)[:, None]
+    fits = np.array([_fitted([1.0, offset, decay, rises / unit], y, weight) for decay in decays])
+    log_sse = np.log(fits[:, :, -1].T + (_LEAST_NOISE * unit) ** 2)
+    chosen = _chosen(weight.sum(axis=1, keepdims=True) / 2 * log_sse, groups)
+    level, slope, settling, _, sse = fits[chosen, np.arange(len(y))].T
+    parameters = level, slope, centre, settling, times[chosen]
+    table = pd.DataFrame(dict(zip(PARAMETERS, parameters, strict=True)))
+    return table.assign(
+        noise=np.sqrt(sse / np.maximum(np.count_nonzero(weight, axis=1) - 2, 1)),
+        readings=weight.sum(axis=1),
+        spread=(weight * offset**2).sum(axis=1) / weight.sum(axis=1),
+        rise=np.nanmax(readings - baseline_values(table, cycles), axis=1),
     )
-    return Baseline(level, slope, centre, len(early), spread, noise, *shape)
 
 
-def _before_the_rise(smooth: Floats) -> np.ndarray:
-    """The readings up to well before the knee, where the curve lies furthest below its chord.
-
-    The knee does not move with a drift. The first readings often settle, and are left out.
-    """
-    count, peak = len(smooth), int(smooth[len(smooth) // 4 :].argmax()) + len(smooth) // 4
-    knee = int((np.linspace(smooth[0], smooth[peak], peak + 1) - smooth[: peak + 1]).argmax())
-    end = max(knee - count // 7, 2)
-    return np.arange(min(count // 20, max(end - 4, 0)), end + 1)
+def _fitted(columns: list[Floats | float], y: Floats, weight: Floats) -> Floats:
+    """A row for each curve: the columns' coefficients, and the weighted sum of squares."""
+    root = np.sqrt(weight)[:, :, None]
+    design, target = np.stack(np.broadcast_arrays(*columns), axis=2) * root, y[:, :, None] * root
+    coefficients = np.linalg.pinv(design, rcond=1e-9) @ target
+    sse = ((target - design @ coefficients) ** 2).sum(axis=1)
+    return np.hstack([coefficients[:, :, 0], sse])
 
 
-def lines(baselines: pd.DataFrame, cycles: Floats) -> Floats:
-    """Each baseline's value at each cycle, with a row for each curve."""
-    level, slope, centre = baselines[["level", "slope", "centre"]].to_numpy(float).T[:, :, None]
-    return np.asarray(level + slope * (cycles - centre))
+def _chosen(misfit: Floats, groups: Ints) -> Ints:
+    """Each curve's column of negative log likelihoods, of which the first is the straight line."""
+    cost = misfit + _LEAST_GAIN * (np.arange(misfit.shape[1]) > 0)
+    common = pd.DataFrame(cost).groupby(groups).transform("mean").to_numpy().argmin(axis=1)
+    cost[np.arange(len(cost)), common] -= _LEAST_GAIN
+    return np.asarray(cost.argmin(axis=1))
+
+
+def baseline_values(baselines: pd.DataFrame, cycles: Floats) -> Floats:
+    """Each baseline's value at each cycle, from a table of the `PARAMETERS` with a row a curve."""
+    # A study that was stored with straight baselines has no columns for settling.
+    table = baselines.reindex(columns=PARAMETERS).fillna({"settling": 0, "settling_time": np.inf})
+    level, slope, centre, settling, time = table.to_numpy(float).T[:, :, None]
+    decay = np.exp((cycles[0] - cycles) / time)
+    return np.asarray(level + slope * (cycles - centre) + settling * decay)

@@ -1,66 +1,72 @@
-"""The call of whether each curve amplified."""
+"""The call of whether each curve amplified: yes, no or inconclusive."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats
-from swarm.curves.problem import noise_level
-from swarm.tasks.qpcr.baseline import Baseline, baseline_of
-from swarm.tasks.qpcr.plate import FEWEST_READINGS, Plates
+from swarm.arrays import Floats, Ints
+from swarm.errors import require
+from swarm.tasks.qpcr.baseline import fit_baselines
+from swarm.tasks.qpcr.comparison import ModelComparison
+from swarm.tasks.qpcr.explanations import Event
+from swarm.tasks.qpcr.plate import AMPLIFIED, FEWEST_READINGS, INCONCLUSIVE, NOT_AMPLIFIED, Plates
 from swarm.tasks.qpcr.settings import QpcrSettings
 
-_MIN_RISE_IN_NOISES = 10  # The usual limit of quantification: ten standard deviations.
-_MIN_RISE_IN_DRIFTS = 0.5  # Against what the baseline drifts over the whole run.
-_MIN_SHARE_OF_TYPICAL = 0.08  # Against the typical rise on the same plate and target.
-_MIN_BEND_IN_NOISES = 8  # Noise alone spans about five standard deviations around a line.
-_SURE_BEND_IN_NOISES = 40  # Curves that bend this much are beyond doubt, and set what is typical.
-_MAX_STEP_SHARE = 0.75  # Making this share of the rise between two readings is only a step.
+_SURE = 0.95  # The probability of amplification from which a curve is called amplified.
+_DOUBTFUL = 0.75  # From here up to that, it is inconclusive.
+_LEAST_SHARE_OF_TYPICAL = 0.05  # A rise this far below the plate's may be another dye's cross-talk.
+# Real baselines bend by up to a fifth of their drift. A rise that the end of the run cuts off has
+# shown too little of its shape to be told from such a bend, unless it is larger.
+_LATE_SHARE_OF_DRIFT = 0.3
+_STRAY_SHARE = 0.03  # Empty wells of a real plate caught about 0.2% of their neighbours' light.
+_EARLY_SHARE_OF_TYPICAL = 0.5  # An early rise this large is too much for settling.
+_MOST_COMPARED = 384  # Curves that learn their priors together. It bounds the memory.
+_MOST_READINGS = 100  # A longer curve is compared by the means of neighbouring readings.
+_LONGEST_GAP = 2  # Up to so many missing readings in a row are interpolated.
+_TOO_EARLY = "rises before any baseline: dilute it"
+_WHY_NOT = {
+    **dict.fromkeys(Event, "no rise clear of the drift and noise"),
+    Event.STEP: "a step, not a rise",
+    Event.RISE: "a rise far below the other wells'",
+    Event.LATE_RISE: "only a slight upturn in the last cycles",
+}
+_BELOW_LEAST_RISE = dict.fromkeys([Event.RISE, Event.LATE_RISE], "a rise below task.least_rise")
 
 
-def call_amplification(plates: Plates, settings: QpcrSettings) -> pd.DataFrame:
-    """Each curve's baseline, whether it is `fitted` and `amplified`, and the `reason` if not."""
-    layout, known = plates.layout, np.isfinite(plates.readings)
-    table = _baselines(plates, settings.baseline)
-    # A poorly known slope can make a rise of a mere drift, but it cannot make a bend.
-    rise, bend = table["rise"].clip(upper=2 * table["bend"]), table["bend"]
-    noise = noise_level(plates.readings)
-    is_bent, is_clean = bend > _MIN_BEND_IN_NOISES * noise, bend > _SURE_BEND_IN_NOISES * noise
-    drift = table["slope"].abs() * np.ptp(plates.cycles)
-    tests = {
-        "no rise clear of the noise": is_bent & (rise > _MIN_RISE_IN_NOISES * table["noise"]),
-        "no rise clear of the drift": rise > _MIN_RISE_IN_DRIFTS * drift,
-        "a step, not a rise": table["leap"] < _MAX_STEP_SHARE * rise,
-    }
-    if settings.least_rise is None:
-        # Drift can bend enough to pass for a rise, but not for one like the run's other wells'.
-        clear = rise.where(np.all(list(tests.values()), axis=0) & ~layout["omitted"])
-        runs = [layout["plate"], layout["target"]]
-        typical = clear.where(is_clean).groupby(runs).transform("median")
-        typical = typical.fillna(clear.groupby(runs).transform(_typical))
-        tests["a rise far below the other wells'"] = ~(rise < _MIN_SHARE_OF_TYPICAL * typical)
-    else:
-        tests["a rise below task.least_rise"] = rise >= settings.least_rise
-    for reason, passed in tests.items():
-        table.loc[~passed & (table["reason"] == ""), "reason"] = reason
-    is_early = is_clean & (table["early_rise"] > 0.5 * bend)
-    table.loc[is_early & (table["reason"] != ""), "reason"] = "rises before any baseline: dilute it"
-    read = pd.DataFrame(known).groupby(layout["plate"]).transform("any").to_numpy()
-    return table.assign(
-        amplified=table["reason"] == "", missing=(read & ~known).sum(axis=1) - layout["spikes"]
-    )
+def call_amplification(plates: Plates, settings: QpcrSettings, *, settles: bool) -> pd.DataFrame:
+    """Call each curve, and fit its baseline.
 
+    Args:
+        plates: The curves.
+        settings: Those of the study, of which `baseline` and `least_rise` act here.
+        settles: Whether a baseline may curve, or is a straight line.
 
-def _typical(rises: pd.Series) -> float:
-    large = rises[rises >= 0.1 * rises.max()]
-    return float(large.median()) if len(large) else np.nan
+    Returns:
+        A row for each curve: whether it can be `fitted`, its `call`, whether that is `amplified`,
+        the `probability` behind it and any `reason`, and the columns of `fit_baselines`.
 
-
-def _baselines(plates: Plates, window: tuple[float, float] | None) -> pd.DataFrame:
-    rows, reasons = [], list(map(_why_not_fitted, plates.readings))
-    for y, reason in zip(plates.readings, reasons, strict=True):
-        known = np.isfinite(y)
-        rows.append(Baseline() if reason else baseline_of(plates.cycles[known], y[known], window))
-    return pd.DataFrame(rows).assign(reason=reasons, fitted=[not reason for reason in reasons])
+    Raises:
+        InputError: No curve can be fitted.
+    """
+    layout = plates.layout
+    reasons = pd.Series(list(map(_why_not_fitted, plates.readings)), dtype="str")
+    rows = np.flatnonzero(reasons == "")
+    require(len(rows), "no well can be fitted: each is constant or nearly empty")
+    events, shapes = _compare(plates, rows)
+    calls = _calls(events, layout, settings.least_rise)
+    readings, rises = plates.readings[rows], shapes[rows] * calls[["height"]].fillna(0).to_numpy()
+    groups = calls.groupby([layout["plate"], layout["target"], "call"]).ngroup().to_numpy()
+    baselines = fit_baselines(
+        plates.cycles, readings, rises, groups, settings.baseline, settles=settles
+    ).set_axis(rows)
+    # Any fitted baseline would hide such a rise.
+    is_early = calls["reason"] == _TOO_EARLY
+    baselines.loc[is_early, ["slope", "settling"]] = 0.0
+    baselines.loc[is_early, "level"] = np.nanmin(readings[is_early], axis=1)
+    calls = calls.join(baselines).reindex(layout.index)
+    calls = calls.fillna({"call": NOT_AMPLIFIED, "reason": reasons})
+    return calls.assign(fitted=reasons == "", amplified=calls["call"] == AMPLIFIED)
 
 
 def _why_not_fitted(y: Floats) -> str:
@@ -68,3 +74,88 @@ def _why_not_fitted(y: Floats) -> str:
     if len(known) < FEWEST_READINGS:
         return "too few readings"
     return "" if np.ptp(known) else "constant readings"
+
+
+def _compare(plates: Plates, rows: Ints) -> tuple[pd.DataFrame, Floats]:
+    """A table with a row for each curve and form of event, and each curve's likeliest rise."""
+    tables, shapes = [], np.zeros_like(plates.readings)
+    for own, cycles, readings in _batches(plates, rows):
+        time = (cycles - cycles[0]) / np.median(np.diff(cycles))
+        posterior = ModelComparison.at(tuple(time)).posterior(readings)
+        without_rise = readings[:, None] - posterior.height[:, :, None] * posterior.shapes[:, None]
+        columns = {
+            "curve": own[:, None],
+            "event": posterior.events,
+            "probability": posterior.probability,
+            "height": posterior.height,
+            "drift": np.ptp(without_rise, axis=2),
+        }
+        flat = map(np.ravel, np.broadcast_arrays(*columns.values()))
+        tables.append(pd.DataFrame(dict(zip(columns, flat, strict=True))))
+        shapes[own] = [np.interp(plates.cycles, cycles, shape) for shape in posterior.shapes]
+    return pd.concat(tables, ignore_index=True), shapes
+
+
+def _batches(plates: Plates, rows: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+    """The curves of one plate and dye that have the same cycles: rows, cycles and readings."""
+    for _, channel in plates.layout.loc[rows].groupby(["plate", "dye"], sort=False):
+        table = pd.DataFrame(plates.readings[channel.index], channel.index, plates.cycles)
+        table = table.dropna(axis=1, how="all")
+        gappy = table.isna().any(axis=1)
+        table[gappy] = table[gappy].interpolate(
+            "index", axis=1, limit=_LONGEST_GAP, limit_direction="both"
+        )
+        for _, alike in table.groupby([row.tobytes() for row in table.notna().to_numpy()]):
+            alike = alike.dropna(axis=1)
+            width = -(-alike.shape[1] // _MOST_READINGS)
+            means = alike.T.reset_index().groupby(np.arange(alike.shape[1]) // width).mean()
+            cycles, readings = means.to_numpy(float).T[0], means.to_numpy(float).T[1:]
+            for part in np.array_split(np.arange(len(alike)), -(-len(alike) // _MOST_COMPARED)):
+                yield alike.index.to_numpy()[part], cycles, readings[part]
+
+
+def _calls(events: pd.DataFrame, layout: pd.DataFrame, least_rise: float | None) -> pd.DataFrame:
+    """Add up the probability of the rises that are large enough to be amplification.
+
+    Returns a row for each curve, with the `height` of any probable rise, however small.
+    """
+    curve, is_rise = events["curve"], events["event"] >= Event.RISE
+    likeliest, rise = _likeliest(events), _likeliest(events[is_rise])
+    any_rise = events["probability"].where(is_rise).groupby(curve).sum()
+    clear = rise["height"].where(any_rise > _SURE).mask(layout["omitted"])
+    typical = clear.groupby([layout["plate"], layout["dye"]]).transform(_typical)
+    if least_rise is None:
+        bend = _LATE_SHARE_OF_DRIFT * events["drift"] * (events["event"] == Event.LATE_RISE)
+        least = np.hypot(_LEAST_SHARE_OF_TYPICAL * curve.map(typical).fillna(0), bend)
+        why_not = _WHY_NOT
+    else:
+        least, why_not = least_rise, _WHY_NOT | _BELOW_LEAST_RISE
+    is_amplification = is_rise & (events["height"] >= least)
+    probability = events["probability"].where(is_amplification).groupby(curve).sum().clip(upper=1)
+    # A rise that is likelier than any one other event may still be improbable.
+    event = likeliest["event"].mask(
+        (likeliest["event"] >= Event.RISE) & (any_rise <= _DOUBTFUL), Event.NONE
+    )
+    is_early = (event == Event.EARLY_RISE) & (
+        likeliest["height"] > _EARLY_SHARE_OF_TYPICAL * typical
+    )
+    cases = [probability > _SURE, probability > _DOUBTFUL, is_early]
+    columns = {
+        "call": np.select(cases, [AMPLIFIED, INCONCLUSIVE, INCONCLUSIVE], NOT_AMPLIFIED),
+        "reason": np.select(cases, ["", "a doubtful rise", _TOO_EARLY], event.map(why_not)),
+        "probability": probability.astype(float),
+        "height": rise["height"].where(any_rise > _DOUBTFUL),
+    }
+    return pd.DataFrame(columns)
+
+
+def _likeliest(events: pd.DataFrame) -> pd.DataFrame:
+    return events.loc[events.groupby("curve")["probability"].idxmax()].set_index("curve")
+
+
+def _typical(heights: pd.Series) -> float:
+    """The median rise, without those of stray light, which on a sparse plate are the most.
+
+    They are far below the second tallest rise. The tallest could be a wild well's.
+    """
+    return float(heights[heights >= _STRAY_SHARE * heights.nlargest(2).min()].median())

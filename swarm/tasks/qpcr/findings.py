@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from swarm.reporting.findings import DataFindings, Shared, StudyMetrics, StudyResult
-from swarm.tasks.qpcr.plate import Plates
+from swarm.tasks.qpcr.plate import AMPLIFIED, NOT_AMPLIFIED, Plates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,10 @@ class PlateFindings(DataFindings):
 
 @dataclass(frozen=True, kw_only=True)
 class QpcrMetrics(StudyMetrics):
-    """Counts of curves, the quality of their fits, and each standard curve by plate and target."""
+    """Counts of curves, the quality of their fits, and each standard curve by plate and target.
+
+    Of the `instrument_calls` that the files hold, `same_calls` are ours too.
+    """
 
     curves: Shared[int]
     amplified: Shared[int]
@@ -32,6 +35,9 @@ class QpcrMetrics(StudyMetrics):
     median_r2: Shared[float]
     standard_curves: dict[str, Any]
     mean_cq_error: Shared[float | None] = None
+    inconclusive: Shared[int] = 0
+    instrument_calls: Shared[int | None] = None
+    same_calls: Shared[int | None] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,3 +56,9 @@ class QpcrResult(StudyResult):
     replicates: pd.DataFrame
     expression: pd.DataFrame | None = None
     alone: pd.DataFrame | None = None
+
+    @property
+    def called_wells(self) -> pd.DataFrame:
+        """`wells`, with a `call` even if they were stored with `amplified` alone."""
+        calls = self.wells["amplified"].map({True: AMPLIFIED, False: NOT_AMPLIFIED})
+        return self.wells.assign(call=self.wells.get("call", calls))

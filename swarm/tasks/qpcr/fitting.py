@@ -15,7 +15,7 @@ from swarm.search.summary import Summary
 from swarm.solvers import Solver, SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
-from swarm.tasks.qpcr.baseline import lines
+from swarm.tasks.qpcr.baseline import baseline_values
 from swarm.tasks.qpcr.plate import Plates
 from swarm.tasks.qpcr.settings import QpcrSettings
 
@@ -30,6 +30,13 @@ LONG_RUN = 60  # From so many readings, a run is fitted as the source paper's ar
 _AS_GOOD = 1.001  # A fit within this factor of the least SSE has found the same optimum.
 
 
+def model_for(settings: QpcrSettings, cycles: Floats) -> str:
+    """The name of the built-in model that is fitted to a run of these cycles."""
+    if settings.model != "auto":
+        return settings.model
+    return "double_sigmoid" if len(cycles) >= LONG_RUN else "logistic5"
+
+
 @dataclass(frozen=True)
 class PlateFitter:
     """Fits the curves of a study. Its arrays have a row for each that can be fitted."""
@@ -41,9 +48,7 @@ class PlateFitter:
     @property
     def model(self) -> str:
         """The name of the built-in model that is fitted."""
-        if self.settings.model != "auto":
-            return self.settings.model
-        return "double_sigmoid" if len(self.plates.cycles) >= LONG_RUN else "logistic5"
+        return model_for(self.settings, self.plates.cycles)
 
     @cached_property
     def readings(self) -> Floats:
@@ -52,7 +57,7 @@ class PlateFitter:
     def problem(self, fitness: Fitness = "sse") -> CurveProblem:
         """The readings less their baselines, as one batch of curves."""
         cycles = self.plates.cycles
-        corrected = self.readings - lines(self.calls[self.calls["fitted"]], cycles)
+        corrected = self.readings - baseline_values(self.calls[self.calls["fitted"]], cycles)
         return CurveProblem.of(
             self.model, cycles, corrected, fitness=fitness, solve_linear=self.settings.solve_linear
         ).within(self.settings.bounds)

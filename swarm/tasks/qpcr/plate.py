@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats
+from swarm.arrays import Floats, Ints
 from swarm.data.cells import label_keys, name_key
 from swarm.errors import InputError, require, unknown
 
@@ -72,6 +72,13 @@ class Plates:
             keys = label_keys(layout[name], match_case=False)
             layout[name] = layout[name].groupby(keys).transform("first")
         return cls(layout, cycles, readings)
+
+    @property
+    def missing(self) -> Ints:
+        """How many of its plate's cycles each curve has no reading for."""
+        known = np.isfinite(self.readings)
+        read = pd.DataFrame(known).groupby(self.layout["plate"]).transform("any").to_numpy()
+        return np.asarray((read & ~known).sum(axis=1))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

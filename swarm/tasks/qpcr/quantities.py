@@ -12,7 +12,7 @@ from swarm.data.cells import Names, name_key
 from swarm.data.settings import listed
 from swarm.errors import require
 from swarm.tasks.qpcr.plate import NEGATIVE, POSITIVE, UNKNOWN, well_key
-from swarm.tasks.qpcr.settings import QpcrSettings
+from swarm.tasks.qpcr.settings import QpcrSettings, by_target
 from swarm.tasks.qpcr.standard_curve import FACTS, StandardCurve
 
 _FAR_SHIFT = 5.0  # Cycles from the plate's median, beyond which an internal standard has failed.
@@ -30,6 +30,7 @@ def check_names(layout: pd.DataFrame, settings: QpcrSettings) -> None:
     targets = Names(layout["target"].unique())
     for name in listed(settings.references):
         targets.find(name, "target in task.references")
+    by_target(settings.efficiency, layout["target"], "task.efficiency")
     if settings.calibrator:
         Names(layout["sample"].unique()).find(settings.calibrator, "sample in task.calibrator")
     if settings.internal_standard:
@@ -99,7 +100,7 @@ def quantify(wells: pd.DataFrame, settings: QpcrSettings) -> pd.DataFrame:
         of_target, here = is_standard & (wells["target"] == target), wells.index.isin(own.index)
         is_own = (of_target & here).any()
         # Another plate's standards serve only if its Cq means the same.
-        alike = (wells["threshold"] == own["threshold"].iloc[0]) | (settings.cq != "threshold")
+        alike = (wells["threshold"] == own["threshold"].iloc[0]) | (not settings.uses_threshold)
         standards = wells[of_target & (here if is_own else alike)]
         with_cq = here & wells["cq"].notna()
         if standards["known_quantity"].nunique() < 2:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from swarm.curves.result import CurveFit
-from swarm.tasks.qpcr import cq, quantities
+from swarm.tasks.qpcr import agreement, baseline, cq, quantities
 from swarm.tasks.qpcr.expression import expression
 from swarm.tasks.qpcr.fitting import PlateFitter
 from swarm.tasks.qpcr.plate import STANDARD
@@ -15,38 +15,41 @@ from swarm.tasks.qpcr.quantities import flag
 _POOR_FIT = 0.98  # An amplified curve with a lower R² is flagged.
 _LEADING_COLUMNS = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low"]
 _LEADING_COLUMNS += ["cq_high", "quantity", "quantity_low", "quantity_high", "r2", "reason"]
+_LEADING_COLUMNS += ["call", "probability", *agreement.COLUMNS]
 
 
 def results(fitter: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:
     """The tables of wells, standard curves, replicates and any expression, by name."""
     settings = fitter.settings
-    wells = _wells(fitter, fits)
+    wells = agreement.with_disagreements(_wells(fitter, fits))
     if settings.internal_standard:
         quantities.correct_by_internal_standard(wells, settings.internal_standard)
     quantities.flag_controls_and_outliers(wells, settings)
     tables = {"standard_curves": quantities.quantify(wells, settings)}
     tables["replicates"] = quantities.replicates(wells, settings)
     if settings.calibrator:
-        tables["expression"] = expression(tables["replicates"], settings)
-    return {"wells": wells[[*_LEADING_COLUMNS, *wells.columns.drop(_LEADING_COLUMNS)]], **tables}
+        tables["expression"] = expression(tables["replicates"], tables["standard_curves"], settings)
+    leading = [name for name in _LEADING_COLUMNS if name in wells]
+    return {"wells": wells[[*leading, *wells.columns.drop(leading)]], **tables}
 
 
 def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
-    plates, calls, method = fitter.plates, fitter.calls, fitter.settings.cq
-    wells = plates.layout.join(calls[["amplified", "reason"]])
+    plates, calls, method = fitter.plates, fitter.calls, fitter.settings.method
+    wells = plates.layout.join(calls[["amplified", "call", "probability", "reason"]])
     wells["threshold"] = cq.thresholds(plates.layout, calls, fitter.settings)
     fitted, counted = calls.index[calls["fitted"]], wells["amplified"] & ~wells["omitted"]
     found = {}
     for row, fit in zip(fitted, fits, strict=True):
         if counted[row]:
             cycles = plates.cycles[np.isfinite(plates.readings[row])]
-            level, baseline = wells["threshold"][row], calls.loc[row]
-            found[row] = cq.cycles_of(fit, cycles[[0, -1]], level, baseline, len(cycles))
-    names = [f"cq_{name}{end}" for name in cq.METHODS for end in ("", "_low", "_high")]
+            level = wells["threshold"][row]
+            found[row] = cq.cycles_of(fit, cycles[[0, -1]], level, calls.loc[row], len(cycles))
+    names = [name for kind in cq.METHODS for name in cq.columns_of(kind)]
     cycles_found = pd.DataFrame.from_dict(found, "index", columns=[*names, "note"])
     wells = wells.join(cycles_found[names].astype(float))
-    for end in "", "_low", "_high":
-        wells[f"cq{end}"] = wells[f"cq_{method}{end}"]
+    for _, own in cycles_found.groupby([wells["plate"], wells["target"]]):
+        wells.loc[own.index, cq.columns_of("normalised")] = cq.normalised(own)
+    wells[["cq", "cq_low", "cq_high"]] = wells[cq.columns_of(method)]
     flag(wells, wells["omitted"], "omitted")
     flag(wells, counted & wells["cq"].isna(), f"undetermined: {cq.WHY_UNDETERMINED[method]}")
     notes = cycles_found["note"].reindex(wells.index, fill_value="").astype("str")
@@ -58,7 +61,7 @@ def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     flag(wells, is_bare, "a standard with no quantity")
     sse = np.array([fit.sse for fit in fits])
     params = pd.DataFrame([fit.params for fit in fits], fitted, list(fits[0].names))
-    baselines = calls[["level", "slope", "centre"]].add_prefix("baseline_")
+    baselines = calls[list(baseline.PARAMETERS)].add_prefix("baseline_")
     quality = pd.DataFrame({"r2": fitter.r2(sse), "sse": sse}, fitted)
     wells = wells.join([quality, params.add_prefix("fit_"), baselines])
     flag(wells, counted & (wells["r2"] < _POOR_FIT), "a poor fit")

@@ -10,6 +10,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import pyarrow as pa
+
 from swarm.data.cells import name_key
 from swarm.data.files import CellGrid
 from swarm.data.text import split_text
@@ -32,7 +34,7 @@ def sections_of(name: str, text: bytes) -> list[CellGrid]:
     titles = [title.decode() for title in parts[::2]]
     if not any(re.match(r"(?i)amplification data|results|sample setup", t) for t in titles):
         return []
-    grids = [CellGrid(name, *split_text(preamble))] if preamble.strip() else []
+    grids = [CellGrid(name, pa.table({"details": preamble.decode().splitlines()}), has_names=True)]
     for title, body in zip(titles, parts[1::2], strict=True):
         if body.strip() and not _UNUSED_TABLE.search(title):
             grids.append(CellGrid(f"{name} [{title}]", *split_text(body.strip(b"\r\n"))))
