@@ -12,6 +12,7 @@ cnn_paper              cmapss_fd001   experiment=cnn_paper data=cmapss_fd001
 isic2017_fcm           isic2017       task=fcm data=isic2017
 isic2017_unet          isic2017       task=unet data=isic2017 algorithm=cascade
 qpcr_exports           qpcr_exports   task=qpcr data=qpcr_exports
+qpcr_instruments       qpcr_exports
 qpcr_series            qpcr_series    task=qpcr data=qpcr_series
 room_occupancy         room_occupancy task=boosting data=room_occupancy repeats=10
 singh                  singh          task=features data=singh task.rounds=4 task.compare_at=[50]
@@ -48,6 +49,9 @@ case "$part" in
   benchmarks/nist)
     table="$(python -m benchmarks.nist)"
     echo "$table" | tee "reports/$part.csv"
+    ;;
+  qpcr_instruments)
+    python -m benchmarks.qpcr
     ;;
   benchmarks/*)
     python -m pip install --quiet --constraint constraints.txt -r benchmarks/requirements.txt

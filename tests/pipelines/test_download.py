@@ -246,7 +246,7 @@ def test_every_set_that_a_config_reads_can_be_had():
 def test_the_script_lists_every_part_of_the_reports():
     listing = subprocess.check_output([ROOT / "reports/rebuild.sh"], text=True)
     parts = dict(line.split() for line in listing.splitlines()[2:])
-    studies = {path.parent.name for path in ROOT.glob("reports/*/metrics.json")}
+    studies = {path.parent.name for path in ROOT.glob("reports/*/README.md")}
     benchmarks = {f"benchmarks/{path.stem}" for path in ROOT.glob("reports/benchmarks/*")}
     assert set(parts) == studies | benchmarks
     assert set(",".join(parts.values()).split(",")) - {"-"} <= set(SETS)

@@ -37,11 +37,12 @@ def csv(frame, **options):
         csv(LONG),
         csv(LONG.assign(Well=LONG["Well"].where(LONG["Cycle"] == 1))),
         csv(LONG.drop(columns="Cycle")),
+        csv(LONG.assign(Stage=LONG["Well"] + " larva")),
         csv(LONG.sort_values("Cycle", kind="stable").rename(columns={"Rn": "Fluor"}), sep="\t"),
         csv(LONG.rename(columns={"Rn": "raw counts", "Well": " WELL "})),
         csv(pd.DataFrame(READINGS, WELLS, CYCLES).rename_axis("Well"), index=True),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_every_layout_gives_the_same_curves(tmp_path, text):
     (tmp_path / "run.csv").write_text(text)

@@ -54,8 +54,10 @@ def test_cq_follows_the_instruments_own(analyse):
     workbook = pd.read_excel(folder / "quantstudio.xlsx", header=24, engine="calamine")
     theirs = {"cfx_amplification": pd.read_csv(folder / "cfx_cq.csv"), "quantstudio": workbook}
     for plate, table in theirs.items():
-        ours = tables["wells"].loc[tables["wells"]["plate"] == plate, "cq"].to_numpy()
+        wells = tables["wells"][tables["wells"]["plate"] == plate]
         cq = pd.to_numeric(table["Cq"], errors="coerce")
-        assert cq.isna().tolist() == np.isnan(ours).tolist()
-        assert ((ours - cq) - (ours - cq).median()).abs().max() < 0.5
+        assert wells["instrument_cq"].tolist() == pytest.approx(cq.tolist(), nan_ok=True)
+        assert set(wells["disagreement"]) == {""}
+        difference = wells["cq_threshold"].to_numpy() - cq  # The instruments' own method.
+        assert (difference - difference.median()).abs().max() < 0.5
     assert tables["standard_curves"]["efficiency"].between(0.9, 1.05).tolist() == [True, True]

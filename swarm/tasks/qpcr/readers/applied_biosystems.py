@@ -20,7 +20,7 @@ from swarm.tasks.qpcr.readers.sheet import FileContents, Sheet, naming, preamble
 from swarm.tasks.qpcr.readers.tables import curves_in
 from swarm.tasks.qpcr.settings import PlateSettings
 
-_SECTION = re.compile(rb'^"?\[([A-Za-z][^\]\r\n]*)\]"?[\t,; ]*\r?$', re.MULTILINE)
+_SECTION = re.compile(rb'^"?\[([A-Za-z][^\]\r\n]*)\]"?[\t,; ]*$', re.MULTILINE)
 _UNUSED_TABLE = re.compile(r"(?i)raw|multicomponent|melt|reagent")
 _BLOCK = re.compile(r"(?im)^\W*block type(.*)")
 _COLUMNS_OF_BLOCK = {"384": 24, "array card": 24, "96": 12, "48": 8}
@@ -30,21 +30,22 @@ _HOMOZYGOUS_CONTROL = re.compile(r"(pc|positive)\D*(1\D*1|2\D*2|1|2)$")
 
 def sections_of(name: str, text: bytes) -> list[CellGrid]:
     """Split a text export into its preamble and a grid for each section. Other text gives none."""
-    preamble, *parts = _SECTION.split(text)
+    preamble, *parts = _SECTION.split(re.sub(rb"\r\n?", b"\n", text))
     titles = [title.decode() for title in parts[::2]]
     if not any(re.match(r"(?i)amplification data|results|sample setup", t) for t in titles):
         return []
     grids = [CellGrid(name, pa.table({"details": preamble.decode().splitlines()}), has_names=True)]
     for title, body in zip(titles, parts[1::2], strict=True):
         if body.strip() and not _UNUSED_TABLE.search(title):
-            grids.append(CellGrid(f"{name} [{title}]", *split_text(body.strip(b"\r\n"))))
+            grids.append(CellGrid(f"{name} [{title}]", *split_text(body.strip(b"\n"))))
     return grids
 
 
 def recognises(stem: str, grids: Sequence[CellGrid]) -> bool:
     """Whether these are the tables of such an export."""
-    is_titled = any(name_key(title_of(grid)) == "amplification data" for grid in grids)
-    return is_titled or any(_BLOCK.search(preamble_of(grid)) for grid in grids[:1])
+    titled = (grid for grid in grids if name_key(title_of(grid)) == "amplification data")
+    has_rn = any(re.search(r"Rn\b", preamble_of(grid)) for grid in titled)
+    return has_rn or any(_BLOCK.search(preamble_of(grid)) for grid in grids[:1])
 
 
 def read(stem: str, grids: Sequence[CellGrid], settings: PlateSettings) -> FileContents:

@@ -34,7 +34,7 @@ _PREAMBLE_ROWS = 60  # An export's details take up to about 50 rows above its ta
 _NAMES = {
     "well": "well position|well|wells|well id|well name|position|pos|samplepos|tube|孔位",
     "cycle": "cycle|cycles|cycle number|cycle no|cycle no.|cycle #|cycle#|cyc|zyklus|循环|循环数",
-    "stage": "stage number|stage|prog#",
+    "stage": "stage number|prog#",
     "step": "step number|seg#",
     "reading": "rn|fluorescence|rfu|fluo|reading|signal|intensity|value|荧光值"
     "|drn|delta rn|δrn|?rn",
