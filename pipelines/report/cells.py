@@ -32,7 +32,7 @@ def printed_columns(table: TableBlock) -> list[PrintedColumn]:
     """Return the columns that a reader sees. Empty ones, and a lone case's, are left out."""
     frame = (table.data if table.shown is None else table.shown).reset_index(drop=True)
     cases = frame["case"] if "case" in frame else pd.Series("", frame.index)
-    columns = []
+    columns: list[PrintedColumn] = []
     for name, values in frame.items():
         cells = _as_text(values)
         if (name == "case" and cases.nunique() == 1) or (columns and cells and not any(cells)):

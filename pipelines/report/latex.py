@@ -85,7 +85,7 @@ def _character(character: str) -> str:
         return f"$\\{_GREEK[character]}$"
     if character.isascii() or not character.isprintable():
         return character if character.isprintable() else ""
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     # XeLaTeX and LuaLaTeX take any script. pdfLaTeX would stop, so it gets a stand-in.

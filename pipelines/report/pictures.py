@@ -48,7 +48,7 @@ class PictureAxis(NamedTuple):
 
     def place(self, values: Floats | float) -> Floats:
         """Return the positions of `values`. Those beyond the axis lie on its ends."""
-        return np.interp(values, (self.low, self.high), (self.start, self.end)).round()
+        return np.asarray(np.interp(values, (self.low, self.high), (self.start, self.end)).round())
 
     def ticks(self) -> list[tuple[str, str]]:
         """Return the position and the label of each tick."""

@@ -137,7 +137,7 @@ def shown(value: Any) -> str:
         return ""
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= math.fabs(value) < 1e9 else f"{value:.4g}"
 
 
 def told_apart(first: float, second: float) -> tuple[str, str]:

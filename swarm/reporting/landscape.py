@@ -83,7 +83,7 @@ class Landscape:
             Coordinate(label, rows[name].to_numpy(float), drawing.spans_decades(rows[name]))
             for label, name in zip(labels, about.value_names, strict=True)
         ]
-        self._scope = counted(len(usable), "feasible evaluation")
+        self._scope = counted(len(usable), "complete and feasible evaluation")
         self._scope = (
             f"{len(rows)} of the {self._scope}" if len(rows) < len(usable) else self._scope
         )

@@ -61,8 +61,8 @@ def rank_blocks(losses: pd.DataFrame, noun: str) -> Blocks:
         + f" Left out, since not every method ran everywhere: {some(left_out)}." * bool(left_out)
     )
     yield _diagram(means, difference)
-    table = pd.DataFrame({"method": means.index, "mean rank": means.to_numpy()})
-    table = table.join(ranks.T, on="method", rsuffix=" (problem)")
+    table = pd.concat([means.rename("mean rank"), ranks.T], axis=1)
+    table = table.rename_axis("method").reset_index()
     caption = f"Each method's rank by its mean result on {problems} {noun}, where 1 is the best."
     directions = dict.fromkeys(table.columns[1:], False)
     yield TableBlock("mean_ranks", caption, table, higher_is_better=directions)

@@ -31,9 +31,9 @@ def best_baseline(score: ReportedScore, rivals: pd.Series) -> BestBaseline | Non
     """Return the best of the `rivals`, which are scores by name, beside the study's own."""
     if (rivals := rivals.dropna()).empty or math.isnan(score.value):
         return None
-    name = rivals.idxmax() if score.higher_is_better else rivals.idxmin()
+    name = str(rivals.idxmax() if score.higher_is_better else rivals.idxmin())
     return BestBaseline(
-        name=str(name),
+        name=name,
         count=len(rivals),
         measure=score.measure,
         value=float(rivals[name]),

@@ -151,7 +151,7 @@ def _best_baseline(
         return None
     ascending = [False, not comparison.higher_is_better]
     name = str(rivals.sort_values(["solved", "mean"], ascending=ascending, kind="stable").index[0])
-    solved, means = (records.loc[[method, name], column].tolist() for column in records)
+    solved, means = records.loc[[method, name]].to_numpy().T.tolist()
     tests = statistics.paired_tests(pd.concat(c.finals for c in searches.cases.values()), method)
     evidence = statistics.evidence(tests[tests["case"] == run.summary.case], name)
     has_seeds = by_method.size()[[method, name]].max() > 1
