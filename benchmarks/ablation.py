@@ -4,13 +4,13 @@ import numpy as np
 
 from .tuning import HELD_OUT, OURS, curve, run
 
-# Each variant, and the share of the time limit at which it is judged. Those that act from the first
-# fit are judged early. The others have hardly begun by then.
+# Each variant, and the share of the time limit at which it is judged. Racing needs rivals that were
+# scored in full, so it is judged later.
 VARIANTS = {
     "without racing": 0.5,
     "without good starts": 0.25,
-    "without the cost model": 0.5,
-    "without the surrogate": 0.5,
+    "without the cost model": 0.25,
+    "without the surrogate": 0.25,
     "without the libraries' own loops": 0.25,
     "without reading the trees off": 0.25,
 }

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.arrays import Floats
-from swarm.curves.objective import Fitness
+from swarm.curves.objective import MEASURES, Fitness
 from swarm.curves.predictors import as_numbers
 from swarm.curves.probing import Function
 from swarm.curves.problem import CurveProblem
@@ -152,6 +153,10 @@ def fit_curves(
             problem = near.problem.with_loss(loss, _SCALE_IN_NOISES.get(loss, 1) * noise)
     elif scale is not None:
         problem = problem.with_loss(loss, np.full(len(y), float(scale)))
+    if tracking:
+        tracking, measure = Tracking.of(tracking), MEASURES[fitness]
+        measure += " of the scaled readings" if problem.built_in else ""
+        tracking = replace(tracking, labels={"measure": measure, **tracking.labels})
     near, results = _solved(problem, plan_of, start, journal=journal, tracking=tracking)
     fits = fits_near(near, results, absolute_sigma=absolute_sigma)
     _warn_of_doubts(fits)

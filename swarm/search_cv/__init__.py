@@ -4,6 +4,7 @@ import difflib
 import time
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ from swarm.search_cv.spaces import GivenSpace, estimator_params, parameters_of
 from swarm.search_cv.starts import booster_starts, branch_starts
 from swarm.search_cv.trees import is_boosted, most_trees, readable_rounds
 from swarm.space import Space
+from swarm.tracking import Tracking
 
 _USUAL_BUDGET = 100
 
@@ -214,14 +216,18 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         return plan, trees
 
     def _search(self, folds: EstimatorValidation, plan: Plan) -> Result:
-        jobs = self.n_jobs
+        jobs, tracking = self.n_jobs, self.tracking and Tracking.of(self.tracking)
+        if tracking:
+            score = next((s for s in (self.scoring, self.refit) if isinstance(s, str)), "score")
+            labels = {"measure": f"negated cross-validated {score}", **tracking.labels}
+            tracking = replace(tracking, labels=labels)
         try:
             return execute(
                 folds,
                 plan,
                 workers=jobs if isinstance(jobs, str) else effective_n_jobs(jobs),
                 journal=self.journal,
-                tracking=self.tracking,
+                tracking=tracking,
                 name=type(self.estimator).__name__,
                 progress=bool(self.verbose),
             )[0]
