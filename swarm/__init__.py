@@ -16,6 +16,7 @@ _HOMES = {
     "algorithms.tpe": ["TPE"],
     "algorithms.grid": ["Grid"],
     "algorithms.guided": ["Guided"],
+    "algorithms.hybrid": ["Hybrid"],
     "algorithms.pso": ["PSO"],
     "algorithms.pso_plus": ["PSOPlus"],
     "algorithms.random": ["Random"],
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from swarm.algorithms.cuckoo import Cuckoo as Cuckoo
     from swarm.algorithms.grid import Grid as Grid
     from swarm.algorithms.guided import Guided as Guided
+    from swarm.algorithms.hybrid import Hybrid as Hybrid
     from swarm.algorithms.pso import PSO as PSO
     from swarm.algorithms.pso_plus import PSOPlus as PSOPlus
     from swarm.algorithms.random import Random as Random

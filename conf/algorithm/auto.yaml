@@ -1,2 +1,2 @@
-# The default: guided, cascade or pso_plus, to suit problem and budget.
+# The default: hybrid, guided, cascade or pso_plus, to suit the problem.
 name: auto

@@ -76,9 +76,11 @@ class SearchContext:
         rng: The only source of randomness that an algorithm may use.
         ranking: Compares candidates: `ranking.merit(scored.ids)` is lower for the better ones.
         progress: Runs from 0 to 1 as the budget is spent.
+        spent: The evaluations so far, of the problem that has had the most.
         noisy: The objective gives different values at one point.
         cost: What candidates, as a dict of arrays, cost to evaluate, if the user said.
         constraints: From rows of codes to the amounts of the cheap constraints, if there are any.
+        prunes_curves: Candidates are pruned by their learning curves, once one has finished.
         subswarms: How many generators of the algorithm take turns.
     """
 
@@ -88,9 +90,11 @@ class SearchContext:
     rng: np.random.Generator
     ranking: "Ranking"
     progress: float = 0.0
+    spent: int = 0
     noisy: bool = False
     cost: Callable[[dict[str, Array]], Floats] | None = None
     constraints: Callable[[Floats], Floats] | None = None
+    prunes_curves: bool = False
     subswarms: int = 1
     _shared: dict[Any, Any] = field(default_factory=dict)
 

@@ -21,7 +21,7 @@ _LOG_LENGTH_RANGE = np.log([0.02, 30.0])
 _USUAL_NOISE = 1e-3
 _LOG_NOISE_VARIANCE = 16  # The prior's.
 _LOG_NOISE_RANGE = np.log([1e-7, 1.0])
-_NOISE_OF_ESTIMATES = 0.1  # Added for a pruned candidate, whose value is a guess.
+_NOISE_OF_ESTIMATES = 0.2  # Added for a pruned candidate, whose value is a guess.
 # A warp is log(value - best + shift); these are the shifts, in median gaps to the best.
 _SHIFTS = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 30.0])
 _NOTABLE_LEAD = 0.1  # A predicted lead of this much is worth e times as much as none.
@@ -63,8 +63,12 @@ class Surrogate:
         """The length scale of each axis: long where the axis matters little."""
         return np.exp(self._hyperparameters[:-1])
 
-    def fit(self, features: Floats, values: Floats, is_estimate: Flags) -> None:
-        """Fit to these points. Values that are only estimates are followed less closely."""
+    def fit(self, features: Floats, values: Floats, is_estimate: Flags, may_win: Flags) -> None:
+        """Fit to these points.
+
+        Values that are only estimates are followed less closely. Gains are measured from the
+        best point that `may_win`, or else from the worst of all.
+        """
         self._extra_noise = _NOISE_OF_ESTIMATES * is_estimate
         self._centre = features.mean(axis=0)
         self._spread = max(features.std(axis=0).mean() / _UNIFORM_DEVIATION, 1e-9)
@@ -77,6 +81,7 @@ class Surrogate:
         for _ in range(_STEPS_A_FIT):
             self._climb(self._condition(centred, warped, log_jacobians))
         self._condition(centred, warped, log_jacobians)
+        self._to_beat = self.smoothed.min(where=may_win, initial=self.smoothed.max())
 
     def _condition(self, centred: Floats, warped: Floats, log_jacobians: Floats) -> Floats:
         """Condition on the points by Cholesky (GPML, algorithm 2.1). Gives the kernel's slope."""
@@ -141,7 +146,7 @@ class Surrogate:
         """The augmented form, which discounts a repeat of a noisy point."""
         variance = np.maximum(variance, _LEAST_VARIANCE)
         deviation = np.sqrt(variance)
-        z = np.maximum((self.smoothed.min() - mean) / deviation, -30)
+        z = np.maximum((self._to_beat - mean) / deviation, -30)
         improvement = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / (2 * np.pi) ** 0.5)
         return improvement * (1 - np.sqrt(self._noise / (self._noise + variance)))
 
@@ -151,7 +156,7 @@ class Surrogate:
         return self._acquisition(mean, 1 - (explained * explained).sum(axis=1))
 
     def _acquisition(self, mean: Floats, variance: Floats) -> Floats:
-        lead = (self.smoothed.min() - mean) / _NOTABLE_LEAD
+        lead = (self._to_beat - mean) / _NOTABLE_LEAD
         greedy = np.exp(np.clip(lead, -500, 500))
         return np.array([self._expected_improvement(mean, variance), greedy])
 

@@ -24,7 +24,9 @@ _GENERATIONS_BETWEEN_EXCHANGES = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Cuckoo(Algorithm):
-    """Cuckoo search. Nests take turns at a Lévy flight L, and at the discovery of poor eggs.
+    """Cuckoo search: points make short random moves and a few long ones, and poor ones go.
+
+    Nests take turns at a Lévy flight L, and at the discovery of poor eggs.
 
     ========= ================================ ==================================================
     form      flight                           discovery

@@ -3,21 +3,26 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from swarm.algorithms import Algorithm
+from swarm.algorithms._boundary import Boundary
 from swarm.algorithms._context import Proposal, Proposals, SearchContext
 from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
 from swarm.algorithms._surrogate import Surrogate
+from swarm.algorithms._threads import on_one_thread
 from swarm.arrays import Array, Floats, Ints
 from swarm.candidates.archive import State
+from swarm.candidates.pareto import non_dominated
 from swarm.errors import require
 from swarm.space import Space
 
 MOST_FEATURES = 500  # Beyond this, a fit takes longer than most objectives do.
+# From benchmarks/choosing.py. Past these, the objective is probably cheaper than the surrogate.
+_SUITED_BUDGET_AN_AXIS = 150
+_MOST_SUITED_BUDGET = 1000
+_MOST_SUITED_FEATURES = 300
 _MOVES = np.array(["pso", "de", "levy", "local"])
 # These were chosen on the tuning and BBOB benchmarks.
 _USUAL_BATCH = 4
@@ -28,6 +33,9 @@ _MOST_MODELLED = 128  # A fit's cost grows with the cube of this.
 _MOST_PENDING = 32  # The latest trials under way that new picks keep their distance from.
 _MOST_PROPOSALS = 1000  # In a generation, besides four for each pick.
 _REFINEMENTS = 2  # Rounds in which the surrogate's favourite proposals are mutated.
+_MOST_PROJECTED = 12  # Infeasible proposals that are brought inside, by each measure of promise.
+_WEIGHT_EVENNESS = 0.7  # Under one, the ends of a front are aimed at more than its middle.
+_SUM_SHARE = 0.05  # Of the weighted sum of objectives, added to their weighted maximum.
 _LEAST_SKILL = 0.15  # Under this rank correlation, the surrogate has no say.
 _FEWEST_TO_JUDGE = 20  # Points that it takes to measure that.
 _INERTIA = 0.5  # Of the PSO move, whose velocity is a difference between particles.
@@ -44,8 +52,9 @@ _LEAST_WHOLE_STEP = 0.6  # In the cells of a whole number. A smaller step would 
 
 @dataclass(frozen=True, kw_only=True)
 class Guided(Algorithm):
-    """A surrogate-guided swarm, for objectives that cost more than a few milliseconds.
+    """A swarm that evaluates only the moves which a model of the results finds promising.
 
+    It suits objectives that cost more than a few milliseconds.
     The best points so far are the particles. Each generation they propose hundreds of PSO,
     differential, Lévy and local moves. A Gaussian process of the neighbourhood picks those with
     the most expected gain for their cost. While it cannot rank the points that it has seen, moves
@@ -73,7 +82,7 @@ class Guided(Algorithm):
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "Guided":
         require(
-            len(feature_axes(space)) <= MOST_FEATURES,
+            can_model(space),
             f"guided models up to {MOST_FEATURES} axes and options; use cuckoo or cascade",
         )
         return replace(self, batch=self.batch or _USUAL_BATCH)
@@ -81,45 +90,27 @@ class Guided(Algorithm):
     def one_at_a_time(self, batch: int) -> "Guided":
         return replace(self, batch=batch)
 
-    def _swarms(self, context: SearchContext) -> list["_GuidedSwarm"]:
-        return [_GuidedSwarm(self, context, problem) for problem in range(context.problems)]
-
-    def _opening(self, context: SearchContext) -> list[Floats]:
-        """The opening design, in batches so that all but the first can be raced.
-
-        Evaluations that were there before the search count towards it.
-        """
-        assert self.batch
-        size = max(min(context.space.dimensions + 2, context.budget // _OPENING_SHARE), 3)
-        batches = math.ceil((size - context.ranking.archive.count) / self.batch)
-        if batches < 1:
-            return []
-        return np.split(context.latin_hypercube(self.batch * batches).points, batches, axis=1)
+    def _swarms(self, context: SearchContext) -> list["GuidedSwarm"]:
+        return [GuidedSwarm(self, context, problem) for problem in range(context.problems)]
 
     def propose(self, context: SearchContext) -> Proposals:
-        assert self.batch
-        swarms, opening = context.shared(self._swarms), context.shared(self._opening)
+        return on_one_thread(self._proposals(context))
+
+    def _proposals(self, context: SearchContext) -> Proposals:
+        swarms = context.shared(self._swarms)
         while True:
-            if opening:
-                scored = yield Proposal(opening.pop(), "scatter")
-            elif min(swarm.catch_up() for swarm in swarms) < _FEWEST_TO_MODEL:
-                scored = yield context.latin_hypercube(self.batch)
-            else:
-                scored = yield _next_moves(swarms)
-            for swarm, ids in zip(swarms, scored.ids, strict=True):
-                swarm.learn(ids)
+            points, moves = zip(*(swarm.next_points() for swarm in swarms), strict=True)
+            yield Proposal(np.array(points), np.array(moves))
 
 
-def _next_moves(swarms: list["_GuidedSwarm"]) -> Proposal:
-    # One thread is faster at this size, and gives one result on any number of cores.
-    with _threads().limit(limits=1, user_api="blas"):
-        points, moves = zip(*(swarm.step() for swarm in swarms), strict=True)
-    return Proposal(np.array(points), np.array(moves))
+def can_model(space: Space) -> bool:
+    return len(feature_axes(space)) <= MOST_FEATURES
 
 
-@cache
-def _threads() -> ThreadpoolController:
-    return ThreadpoolController()
+def guided_suits(space: Space, budget: int) -> bool:
+    """Whether the budget is so small that a Gaussian process pays to the end of it."""
+    few = min(_SUITED_BUDGET_AN_AXIS * max(space.dimensions, 2), _MOST_SUITED_BUDGET)
+    return budget <= few and len(feature_axes(space)) <= _MOST_SUITED_FEATURES
 
 
 def feature_axes(space: Space) -> Ints:
@@ -128,7 +119,7 @@ def feature_axes(space: Space) -> Ints:
     return np.repeat(np.arange(space.dimensions), widths)
 
 
-class _GuidedSwarm:
+class GuidedSwarm:
     """One problem's memory and surrogate."""
 
     def __init__(self, settings: Guided, context: SearchContext, problem: int) -> None:
@@ -139,6 +130,9 @@ class _GuidedSwarm:
         self._option = np.arange(len(self._axis_of)) - np.searchsorted(self._axis_of, self._axis_of)
         self._one_hot = np.bincount(self._axis_of)[self._axis_of] > 1
         self._surrogate = Surrogate(self._axis_of)
+        self._boundary: Boundary | None = None
+        self._batch = settings.batch or _USUAL_BATCH
+        self._opening = self._opening_batches(known=context.ranking.archive.count)
         # Every third pick trusts the prediction outright, which polishes the best region.
         self._greedy = itertools.cycle([False, False, True])
 
@@ -147,33 +141,83 @@ class _GuidedSwarm:
         points = self._space.locate(codes)[:, self._axis_of]
         return np.where(self._one_hot, 0.5 * (codes[:, self._axis_of] == self._option), points)
 
-    def learn(self, ids: Ints) -> None:
-        self._ids = np.union1d(self._ids, ids)
+    def next_points(self) -> tuple[Floats, Array]:
+        """A batch of points, and the move behind each."""
+        if self._opening:
+            points = self._opening.pop(0)
+        elif self._catch_up() >= _FEWEST_TO_MODEL:
+            return self._guided_moves()
+        elif self._context.constraints:
+            return self._towards_feasibility()
+        else:
+            points = self._design(self._batch)
+        return points, np.full(len(points), "scatter")
 
-    def catch_up(self) -> int:
-        """Learn of evaluations that the swarm did not propose, and count the points it knows."""
+    def _towards_feasibility(self) -> tuple[Floats, Array]:
+        """Moves from the points that break the cheap constraints least, and random points."""
+        archive, batch = self._context.ranking.archive, self._batch
+        own = np.flatnonzero(archive.problem[: archive.count] == self._problem)
+        closest = own[archive.violation[own].argsort(kind="stable")[: self._settings.particles]]
+        points, moves = self._moved(self._space.locate(archive.codes[closest]), 4 * batch)
+        points[:batch], moves = self._design(batch), np.append(["scatter"] * batch, moves[batch:])
+        boundary = Boundary(self._context, own[:0])
+        points = boundary.project(points)
+        chosen = boundary.violation(points).argsort(kind="stable")[:batch]
+        return points[chosen], moves[chosen]
+
+    def _design(self, count: int) -> Floats:
+        return self._context.latin_hypercube(count).points[self._problem]
+
+    def start_afresh(self) -> None:
+        """Forget every point so far, and open again."""
+        self._ids, self._entries_read = self._ids[:0], len(self._context.ranking.archive.entries)
+        self._opening = self._opening_batches(known=0)
+
+    def _opening_batches(self, known: int) -> list[Floats]:
+        """The opening design, in batches so that all but the first can be raced.
+
+        The points that are `known` already count towards it.
+        """
+        context = self._context
+        size = max(min(context.space.dimensions + 2, context.budget // _OPENING_SHARE), 3)
+        batches = math.ceil((size - known) / self._batch)
+        if batches < 1:
+            return []
+        design, cuts = self._design(self._batch * batches), np.arange(1, batches) * self._batch
+        if context.prunes_curves and not known:
+            # Nothing can be pruned until one curve has finished. So that one goes alone.
+            design[0], cuts = 0.5, np.union1d(cuts, [1])
+        return np.split(design, cuts)
+
+    def _catch_up(self) -> int:
+        """Learn of the new evaluations, whoever proposed them, and count the points known."""
         archive = self._context.ranking.archive
         unread = archive.entries[self._entries_read :]
         self._entries_read = len(archive.entries)
         ids = np.unique(np.concatenate([self._ids, *(entry.ids for entry in unread)]))
-        self._ids = ids[(archive.problem[ids] == self._problem) & archive.has_outcome(ids)]
+        # What the cheap constraints rejected has no value, and tells nothing of the objective.
+        is_rejected = np.isinf(archive.values[ids, 0]) & (archive.violation[ids] > 0)
+        is_own = archive.problem[ids] == self._problem
+        self._ids = ids[is_own & archive.has_outcome(ids) & ~is_rejected]
         return len(self._ids)
 
-    def step(self) -> tuple[Floats, Array]:
-        """The next points, and the move behind each."""
+    def _guided_moves(self) -> tuple[Floats, Array]:
         settings, space, surrogate = self._settings, self._space, self._surrogate
-        batch = settings.batch or 1
-        archive = self._context.ranking.archive
+        batch, ranking = self._batch, self._context.ranking
+        archive = ranking.archive
         ids, values = self._neighbourhood()
-        codes = archive.codes[ids]
-        surrogate.fit(self._features(codes), values, archive.is_estimate(ids))
-        particles = space.locate(codes[np.argsort(surrogate.smoothed)[: settings.particles]])
+        self._boundary = Boundary(self._context, ids) if ranking.has_boundary else None
+        codes, violation = archive.codes[ids], ranking.violation(ids)
+        surrogate.fit(self._features(codes), values, archive.is_estimate(ids), violation == 0)
+        fittest = np.lexsort((surrogate.smoothed, violation))[: settings.particles]
+        particles = space.locate(codes[fittest])
         is_unskilled = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
         if settings.moves == 1 or is_unskilled:
             points, moves = self._moved(particles, batch)
+            points = self._boundary.project(points) if self._boundary else points
             return points, np.char.add("plain ", moves)
         count = min(settings.moves * max(batch, 4), _MOST_PROPOSALS + 4 * batch)
-        points, moves = self._moved(particles, count)
+        points, moves = self._feasible(*self._moved(particles, count))
         for _ in range(_REFINEMENTS):
             points, moves = self._refined(points, moves, particles[0], count)
         codes = space.snap(points)
@@ -182,39 +226,67 @@ class _GuidedSwarm:
         chosen = surrogate.choose(self._features(codes), self._weights(codes), greedy, pending)
         return points[chosen], moves[chosen]
 
+    def _favourites(self, points: Floats, count: int) -> Ints:
+        """The rows that the surrogate likes best: `count` by each of its two measures."""
+        codes = self._space.snap(points)
+        scores = self._surrogate.acquisition(self._features(codes)) * self._weights(codes)
+        return np.argsort(-scores)[:, :count].T.ravel()
+
+    def _feasible(self, points: Floats, moves: Array) -> tuple[Floats, Array]:
+        """The proposals that seem feasible, once the most promising others are brought inside."""
+        if not self._boundary:
+            return points, moves
+        batch, violation = self._batch, self._boundary.violation(points)
+        if len(outside := np.flatnonzero(violation)):
+            rows = np.union1d(
+                outside[self._favourites(points[outside], max(_MOST_PROJECTED, batch))],
+                outside[violation[outside].argsort()[:_MOST_PROJECTED]],
+            )
+            points[rows] = self._boundary.project(points[rows])
+            violation[rows] = self._boundary.violation(points[rows])
+        kept = violation.argsort(kind="stable")[: max(np.sum(violation == 0), batch)]
+        return points[kept], moves[kept]
+
     def _refined(
         self, points: Floats, moves: Array, best: Floats, count: int
     ) -> tuple[Floats, Array]:
         """The surrogate's favourites, and mutated copies of them: an evolution strategy on it."""
-        codes = self._space.snap(points)
-        scores = self._surrogate.acquisition(self._features(codes)) * self._weights(codes)
-        kept = np.argsort(-scores)[:, : max(count // 10, self._settings.batch or 1)].T.ravel()
+        kept = self._favourites(points, max(count // 10, self._batch))
         parents = kept[self._early_among(len(kept), count // 2)]
         reach = 0.5 * np.sqrt(np.mean((points[parents] - best) ** 2, axis=1, keepdims=True))
-        mutants = self._mutated(points[parents], reach)
-        return np.vstack([points[kept], mutants]), np.append(moves[kept], moves[parents])
+        mutants, their_moves = self._feasible(self._mutated(points[parents], reach), moves[parents])
+        return np.vstack([points[kept], mutants]), np.append(moves[kept], their_moves)
 
     def _early_among(self, length: int, count: int) -> Ints:
         """Random places in a list, the early ones more often."""
         return self._context.rng.integers(length, size=count) ** 2 // length
 
     def _neighbourhood(self) -> tuple[Ints, Floats]:
-        """The ids and values of the points nearest to the best. The farthest are forgotten."""
+        """The ids and losses of the points nearest to the best. The farthest are forgotten."""
         ranking, ids = self._context.ranking, self._ids
-        merit = ranking.merit(ids)
+        losses, violation = self._losses(ids), ranking.violation(ids)
         points = self._space.locate(ranking.archive.codes[ids])
-        distance = np.sum(
-            ((points - points[merit.argmin()]) / self._surrogate.lengths) ** 2, axis=1
-        )
+        best = points[np.lexsort((losses, violation, np.isinf(losses)))[0]]
+        distance = np.sum(((points - best) / self._surrogate.lengths) ** 2, axis=1)
         nearest = np.argsort(distance, kind="stable")
-        self._ids, modelled = ids[nearest[:_MOST_REMEMBERED]], nearest[:_MOST_MODELLED]
-        ids, merit = ids[modelled], merit[modelled]
-        # The infeasible and the failed follow the rest in order, without a cliff between.
-        sound = np.isfinite(merit) & (ranking.violation(ids) == 0)
-        places = np.unique(merit[~sound], return_inverse=True)[1] + 1
-        top, spread = (merit[sound].max(), np.ptp(merit[sound])) if sound.any() else (0, 0)
-        merit[~sound] = top + (spread or 1) * places / max(len(places), 1)
-        return ids, merit
+        if self._context.objectives == 1:  # On a front, the best is elsewhere each time.
+            self._ids = ids[nearest[:_MOST_REMEMBERED]]
+        ids, losses = ids[nearest[:_MOST_MODELLED]], losses[nearest[:_MOST_MODELLED]]
+        # A failure stands as far above the worst as that does above the best, and no cliff higher.
+        sound = losses[np.isfinite(losses)]
+        return ids, np.minimum(losses, sound.max() + (np.ptp(sound) or 1) if len(sound) else 0)
+
+    def _losses(self, ids: Ints) -> Floats:
+        """One number a point. Several objectives are weighed anew each time, as in ParEGO."""
+        values = self._context.ranking.values(ids)
+        sound = values[np.isfinite(values[:, 0])]
+        if values.shape[1] == 1 or not len(sound):
+            return values[:, 0]
+        front = sound[non_dominated(sound)]
+        spans = np.ptp(front if len(front) > 1 else sound, axis=0)
+        weights = self._context.rng.dirichlet(np.full(values.shape[1], _WEIGHT_EVENNESS)) + 1e-3
+        weighed = weights * (values - front.min(axis=0)) / np.where(spans > 0, spans, 1)
+        return weighed.max(axis=1) + _SUM_SHARE * weighed.sum(axis=1)
 
     def _weights(self, codes: Floats) -> Floats:
         """Cheapness; but zero for a repeat, unless noise makes a second draw worth having."""

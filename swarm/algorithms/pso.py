@@ -31,7 +31,7 @@ _UNIT = 2.0**-32  # Turns 32 random bits into a number from 0 to 1.
 
 @dataclass(frozen=True, kw_only=True)
 class PSO(Algorithm):
-    """Particle swarm optimisation.
+    """Particle swarm optimisation: each point is drawn to its own and its neighbours' best.
 
     Each particle is drawn to its own best point p and to its neighbourhood's best g:
 

@@ -53,6 +53,14 @@ def constraint_amounts(constraints: Any, count: int) -> Floats:
     return amounts.astype(float).reshape(-1, count).T
 
 
+def amounts_of_each(constraints: list[Any]) -> Floats:
+    """The same, from what the user gave for one candidate after another."""
+    together = np.array(constraints)
+    if together.dtype == float:  # It is the usual case, and several times as fast.
+        return together.reshape(len(constraints), -1)
+    return np.concatenate([constraint_amounts(own, 1) for own in constraints])
+
+
 def total_violation(amounts: Floats) -> Floats:
     """For each candidate, the sum of what exceeds zero."""
     return np.maximum(amounts, 0).sum(axis=-1)

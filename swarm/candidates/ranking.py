@@ -57,6 +57,11 @@ class Ranking:
         self._ceiling = float(np.max(values, where=np.isfinite(values), initial=self._ceiling))
         self._constrained = True
 
+    @property
+    def has_boundary(self) -> bool:
+        """Whether feasibility comes first, and some candidate was found to lack it."""
+        return self._constrained and not self._penalty
+
     def values(self, ids: Ints) -> Floats:
         """The objectives with any penalty added, on a last axis."""
         values = self.archive.values[ids]

@@ -113,6 +113,7 @@ class BaseSearch(ABC):
             noisy=bool(self.plan.noise),
             cost=self.plan.cost,
             constraints=self.plan.cheap_amounts if self.plan.constraints else None,
+            prunes_curves=bool(self.plan.curve and self.plan.pruner),
             subswarms=algorithm.subswarms(self.plan.in_flight),
         )
 

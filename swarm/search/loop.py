@@ -108,7 +108,7 @@ class Search(BaseSearch):
             outcomes = (yield generation.batch) if len(generation.batch.ids) else None
             scored = self._score(generation, outcomes)
             if self._stopping.running:
-                spent = self._stopping.most_spent
+                spent = self._context.spent = self._stopping.most_spent
                 share = spent / self._allowances[bisect_right(self._allowances, spent)]
                 self._context.progress = max(share, self._stopping.time_spent)
                 in_flight.append(

@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm.algorithms import Algorithm, algorithm_named
 from swarm.arrays import Floats, Params
-from swarm.candidates.constraints import constraint_amounts
+from swarm.candidates.constraints import amounts_of_each, constraint_amounts
 from swarm.candidates.ranking import Penalty
 from swarm.errors import InputError, one_line, require, unknown
 from swarm.fingerprint import fingerprint
@@ -203,8 +203,7 @@ class Plan:
             if self.vectorized:
                 given = self.constraints(self.domain.columns(codes.copy()))
                 return constraint_amounts(given, len(codes))
-            each = map(self.constraints, self.domain.rows(codes))
-            return np.vstack([constraint_amounts(given, 1) for given in each])
+            return amounts_of_each(list(map(self.constraints, self.domain.rows(codes))))
         except InputError:
             raise
         except Exception as error:

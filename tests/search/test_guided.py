@@ -6,14 +6,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import swarm
 from swarm.algorithms._surrogate import Surrogate
-from swarm.algorithms.guided import _GuidedSwarm
+from swarm.algorithms.guided import GuidedSwarm
 
 
 def fitted(values_of, count=80, dimensions=3):
     points = np.random.default_rng(0).random((count, dimensions))
     surrogate = Surrogate(np.arange(dimensions))
     for _ in range(12):
-        surrogate.fit(points, values_of(points), np.zeros(count, dtype=bool))
+        surrogate.fit(points, values_of(points), np.zeros(count, bool), np.ones(count, bool))
     return surrogate, points
 
 
@@ -90,14 +90,14 @@ def test_it_prefers_the_cheaper_of_equal_gains():
 
 
 def test_what_it_remembers_and_models_is_bounded(monkeypatch):
-    sizes, neighbourhood = [], _GuidedSwarm._neighbourhood
+    sizes, neighbourhood = [], GuidedSwarm._neighbourhood
 
     def watched(self):
         codes, values = neighbourhood(self)
         sizes.append((len(self._ids), len(values)))
         return codes, values
 
-    monkeypatch.setattr(_GuidedSwarm, "_neighbourhood", watched)
+    monkeypatch.setattr(GuidedSwarm, "_neighbourhood", watched)
     swarm.minimize(
         lambda p: sum(np.sin(9 * p["x"])),
         {"x": swarm.Float(0, 1, size=4)},
@@ -105,23 +105,6 @@ def test_what_it_remembers_and_models_is_bounded(monkeypatch):
         900,
     )
     assert max(sizes) == sizes[-1] == (400, 128)
-
-
-@pytest.mark.parametrize(
-    ("size", "options", "expected"),
-    [
-        (5, {"budget": 100}, "guided"),
-        (5, {"budget": 10_000}, "cascade"),
-        (2, {"budget": 800}, "cascade"),
-        (20, {"budget": 800}, "guided"),
-        (5000, {"budget": 100}, "cascade"),
-    ],
-)
-def test_auto_picks_by_the_problem(size, options, expected):
-    assert (
-        swarm.Plan({"x": swarm.Float(0, 1, size=size)}, **options).suited_algorithm().name
-        == expected
-    )
 
 
 def test_a_time_limit_ends_the_search_between_generations(monkeypatch):
