@@ -1,7 +1,6 @@
 """`swarm ui`: links to each study and sweep, and MLflow's own pages, served on loopback."""
 
 import argparse
-import json
 import logging
 import os
 import re
@@ -95,18 +94,13 @@ def _curves(store: Store, group: RunGroup) -> list[str]:
     """The metrics by which to compare the searches. A pool's fronts are first measured together."""
     cases: dict[str, list[TrackedRun]] = defaultdict(list)
     for run in group.searches if group.is_pool else ():
-        if _has_several_objectives(run):
+        if "front_size" in run.data.metrics:
             cases[run.data.params["case"]].append(run)
 
     def load(run: TrackedRun) -> Run:
         return Run(*load_search(store, run))
 
     return sorted({log_fronts(store, runs, load) for runs in cases.values()}) or [BEST]
-
-
-def _has_several_objectives(run: TrackedRun) -> bool:
-    objectives = json.loads(run.data.params["search.objectives"])
-    return (objectives if isinstance(objectives, int) else len(objectives)) > 1
 
 
 def _view(

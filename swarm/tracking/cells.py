@@ -1,9 +1,10 @@
 """A search's evaluations as the params and metrics of a run for each."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -42,22 +43,13 @@ class EvaluationCells:
         columns = {entry["column"] for entry in summary.space.values()}
         # A study's table also has the columns of its other searches, which are empty here.
         rows = rows.loc[:, rows.notna().any() | rows.columns.isin([*columns, *summary.value_names])]
-        parameters: dict[str, pd.Series] = {}
-        axes: list[str] = []
-        ranges: list[str] = []
-        for entry in summary.space.values():
-            own = dict(_parameter_columns(rows[entry["column"]], entry))
-            parameters |= own
-            if (entry["size"] or 0) <= MAX_ARRAY_SPREAD:
-                axes += [] if entry["when"] else own
-                ranges += own if entry["type"] in ("float", "int") else []
-            if len(parameters) >= MAX_PARAMETERS:
-                break
-        params = dict(list(parameters.items())[:MAX_PARAMETERS])
+        every = (own for entry in summary.space.values() for own in _parameter_columns(rows, entry))
+        parameters = list(itertools.islice(every, MAX_PARAMETERS))
+        params = {own.name: own.cells for own in parameters}
         params |= {name: rows[name].replace("", np.nan) for name in _WORDS if name in rows}
         metrics = {name: rows[name] for name in (*summary.value_names, *_NUMBERS) if name in rows}
         # MLflow draws no scatter of two params, and sorts and filters only metrics as numbers.
-        metrics |= {name: params[name] for name in ranges if name in params}
+        metrics |= {own.name: own.cells for own in parameters if own.is_number}
         known = {*params, *metrics, *_LEFT_OUT, *columns}
         for name in [name for name in rows if name not in known][:MAX_NOTES]:
             note = rows[name].infer_objects()
@@ -66,7 +58,7 @@ class EvaluationCells:
         return cls(
             pd.DataFrame({keys[name]: _texts(cells) for name, cells in params.items()}, rows.index),
             pd.DataFrame({keys[name]: cells for name, cells in metrics.items()}, dtype=float),
-            [keys[name] for name in axes if name in params],
+            [keys[own.name] for own in parameters if own.is_axis],
             [keys[name] for name in summary.value_names],
         )
 
@@ -75,18 +67,35 @@ class EvaluationCells:
         return zip(_records(self.params), _records(self.metrics), strict=True)
 
 
-def _parameter_columns(cells: pd.Series, entry: dict[str, Any]) -> Iterator[tuple[str, pd.Series]]:
-    """A column for a parameter, or for each entry of a short array."""
-    name, size = entry["column"], entry["size"]
-    if not size or size > MAX_ARRAY_SPREAD:
+class _ParameterColumn(NamedTuple):
+    name: str
+    cells: pd.Series
+    is_number: bool
+    is_axis: bool
+
+
+def _parameter_columns(rows: pd.DataFrame, entry: dict[str, Any]) -> Iterator[_ParameterColumn]:
+    """A column for the parameter that this `entry` of a space describes, or several."""
+    name, size, is_always = entry["column"], entry["size"], not entry["when"]
+    is_number = entry["type"] != "bits" and all(
+        type(option) in (int, float) for option in entry.get("options", ())
+    )
+    if not size:
         # Unless the parameter is conditional, a gap is the choice None.
-        yield name, cells if entry["when"] else cells.astype(object).fillna("null")
+        cells = rows[name].astype(object).fillna("null") if is_always else rows[name]
+        yield _ParameterColumn(name, cells, is_number, is_always)
         return
-    arrays = cells.dropna()
-    # A stored table has an array of assorted choices as JSON.
-    entries = [json.loads(cell) if isinstance(cell, str) else cell.tolist() for cell in arrays]
-    for place, column in pd.DataFrame(entries, arrays.index, dtype=object).items():
-        yield f"{name}.{place}", column
+    arrays = rows[name].dropna()
+    if size <= MAX_ARRAY_SPREAD:
+        # A stored table has an array of assorted choices as JSON.
+        entries = [json.loads(cell) if isinstance(cell, str) else cell.tolist() for cell in arrays]
+        for place, cells in pd.DataFrame(entries, arrays.index, dtype=object).items():
+            yield _ParameterColumn(f"{name}.{place}", cells, is_number, is_always)
+    elif entry["type"] == "bits":
+        yield _ParameterColumn(f"{name}.count", arrays.map(np.count_nonzero), True, is_always)
+        yield _ParameterColumn(f"{name}.on", arrays.map(np.flatnonzero), False, False)
+    else:
+        yield _ParameterColumn(name, arrays, False, False)
 
 
 def _texts(cells: pd.Series) -> pd.Series:
@@ -97,6 +106,8 @@ def _texts(cells: pd.Series) -> pd.Series:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):  # A table with gaps holds its integers as floats too.
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, np.ndarray):  # No more of it than can show.
+        cell = cell.ravel()[: _MAX_TEXT_LENGTH // 3]
     return as_text(cell)[:_MAX_TEXT_LENGTH]
 
 

@@ -6,7 +6,7 @@ run links to a view of them.
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -92,6 +92,7 @@ class EvaluationRuns:
             most = max(1, int(_WINNERS_SHARE * self._limit))
             order[winners[np.argsort(order[winners])[:most]]] -= 1
             chosen = np.argsort(order)[: self._limit]
+            self._make_room(set(chosen.tolist()))
             self._write(run.table.iloc[chosen], order[chosen])
             self._is_complete = True
             self._count_sent(0)
@@ -113,16 +114,30 @@ class EvaluationRuns:
         return Store(replace(tracking, experiment=f"{tracking.experiment} evaluations"))
 
     @cached_property
-    def _written(self) -> set[int]:
-        """The evaluations that have a run. One that was cut short, or lacks notes, is deleted."""
-        written, is_known = set(), views.has_view(self._store, self._identity)
+    def _written(self) -> dict[int, str | None]:
+        """The evaluations that have a run, with its id if an earlier process wrote it.
+
+        A run that was cut short, or lacks the notes that the store is now given, is deleted.
+        """
+        written: dict[int, str | None] = {}
+        is_known = views.has_view(self._store, self._identity)
         for run in self._store.runs(search=self._identity) if is_known else ():
             lacks_notes = self._upload == "all" and run.data.tags[UPLOAD] != "all"
             if run.info.status == "RUNNING" or lacks_notes:
                 self._store.client.delete_run(run.info.run_id)
             else:
-                written.add(int(run.data.metrics["evaluation"]))
+                written[int(run.data.metrics["evaluation"])] = run.info.run_id
         return written
+
+    def _make_room(self, chosen: Collection[int]) -> None:
+        """A search that was interrupted has spent its runs on the part that it had by then."""
+        excess = len({*self._written, *chosen}) - self._limit
+        unwanted = [
+            (n, run_id) for n, run_id in self._written.items() if run_id and n not in chosen
+        ]
+        for number, run_id in unwanted[: max(excess, 0)]:
+            self._store.client.delete_run(run_id)
+            del self._written[number]
 
     def _write(self, rows: pd.DataFrame, order: Floats) -> None:
         """Give runs to the `rows` that have none, while there is room. The lowest `order` leads."""
@@ -137,7 +152,7 @@ class EvaluationRuns:
             )
             if number not in self._written
         ][:room]
-        self._written.update(number for number, *_ in new)
+        self._written.update((number, None) for number, *_ in new)
         runs = [
             EndedRun(
                 f"#{number} of {self._summary.name}",

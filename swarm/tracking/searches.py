@@ -246,6 +246,7 @@ def bring_up_to_date(store: Store, tracked: TrackedRun) -> None:
     run, run_id, tags = Run(*load_search(store, tracked)), tracked.info.run_id, tracked.data.tags
     if _FORMAT not in tags:
         store.log_params(run_id, _winner(run.summary))
+        store.log_metrics(run_id, [p for p in _totals(run) if p.key not in tracked.data.metrics])
         # A server can only add steps, so there the earlier ones must lie on the same curve.
         can_be_replaced = store.tracking.database or progress.is_known_at_once(run.summary)
         if can_be_replaced and len(run.summary.value_names) == 1:

@@ -68,7 +68,8 @@ def test_each_evaluation_is_a_run_with_its_own_facts(project, monkeypatch, flush
         )
         assert float(params["x"]) == row["x"] and params["status"] == row["status"]
         assert [params["gaps.0"], params["gaps.1"]] == list(map(str, row["gaps"]))
-        assert json.loads(params["param_status"]) == row["param_status"].tolist()
+        assert json.loads(params["param_status.on"]) == list(np.flatnonzero(row["param_status"]))
+        assert metrics["param_status.count"] == row["param_status"].sum()
         depth = ("a", f"{row['depth']:.0f}") if row["kind"] == "a" else ("null", None)
         assert (params["kind"], params.get("depth")) == depth
         if row["status"] == "ok":
@@ -83,7 +84,13 @@ def test_each_evaluation_is_a_run_with_its_own_facts(project, monkeypatch, flush
     view = json.loads(views[f"mlflow.sharedViewState.{key}"])
     found = Store(Tracking()).client.search_runs([runs[0].info.experiment_id], view["searchFilter"])
     assert len(found) == 30
-    assert view["compareRunCharts"][0]["selectedParams"] == ["x", "kind", "gaps.0", "gaps.1"]
+    assert view["compareRunCharts"][0]["selectedParams"] == [
+        "x",
+        "kind",
+        "gaps.0",
+        "gaps.1",
+        "param_status.count",
+    ]
 
 
 def test_a_long_search_is_sampled_evenly_and_leads_with_its_winner(project):
@@ -105,7 +112,8 @@ def test_a_search_that_stops_early_has_every_step(project):
     assert list(curve().index) == sorted(numbers(evaluation_runs())) == list(history.index)
 
 
-def test_a_resumed_search_keeps_the_runs_that_it_has(project):
+@pytest.mark.parametrize("most", [30, 8])
+def test_a_resumed_search_ends_with_the_runs_of_an_unbroken_one(project, most):
     calls = []
 
     def interrupted_once(p):
@@ -114,14 +122,16 @@ def test_a_resumed_search_keeps_the_runs_that_it_has(project):
             raise KeyboardInterrupt
         return square(p)
 
-    options = {"budget": 30, "journal": "j", "tracking": True, "key": "k"}
+    options = {"budget": 30, "journal": "j", "tracking": Tracking(evaluation_runs=most), "key": "k"}
     with pytest.raises(KeyboardInterrupt):
         swarm.minimize(interrupted_once, LINE, "pso", **options)
     before = {run.info.run_id for run in evaluation_runs()}
-    swarm.minimize(interrupted_once, LINE, "pso", **options)
+    result = swarm.minimize(interrupted_once, LINE, "pso", **options)
     after = evaluation_runs()
-    assert before and before < {run.info.run_id for run in after}
-    assert sorted(numbers(after)) == list(range(30))
+    assert before & {run.info.run_id for run in after}
+    assert len(set(numbers(after))) == len(after) == most
+    assert result.history["value"].idxmin() in numbers(after)
+    assert abs(sum(number >= 15 for number in numbers(after)) - most / 2) <= 1
 
 
 def test_their_deleted_experiment_costs_the_search_nothing(project, caplog):
