@@ -106,6 +106,8 @@ def _texts(cells: pd.Series) -> pd.Series:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):  # A table with gaps holds its integers as floats too.
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, int):
+        return str(cell).lower()  # As in JSON, which takes ten times as long.
     if isinstance(cell, np.ndarray):  # No more of it than can show.
         cell = cell.ravel()[: _MAX_TEXT_LENGTH // 3]
     return as_text(cell)[:_MAX_TEXT_LENGTH]

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 from weakref import WeakSet
 
 from filelock import FileLock
@@ -16,6 +15,7 @@ ARTIFACTS = "mlartifacts"
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 BUSY_SECONDS = 60  # How long to wait for another process's write.
 _engines: WeakSet[Engine] = WeakSet()
+_flushing: dict[str, str] = {}  # SQLite's `synchronous` setting for each file that we opened.
 
 
 def check_connection(address: str) -> None:
@@ -32,6 +32,7 @@ def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
 
     `create` makes an empty store at a URI.
     """
+    _flushing[str(database)] = "NORMAL"  # With a write-ahead log, a power cut damages nothing.
     _drop_connections(database)
     database.parent.mkdir(parents=True, exist_ok=True)
     # Processes that create the database at once crash its migrations.
@@ -63,29 +64,23 @@ def _drop_connections(database: Path) -> None:
 def _close_stores() -> None:
     """SQLite folds its write-ahead log into the one file when the last connection closes."""
     for engine in list(_engines):
-        if engine.name == "sqlite":
-            engine.dispose()
+        engine.dispose()
 
 
 def _note_engine(connection: Connection) -> None:
-    _engines.add(connection.engine)
+    """Note an engine of one of our stores, and spare its connection a wait at each commit."""
+    if flushing := _flushing.get(connection.engine.url.database or ""):
+        _engines.add(connection.engine)
+        connection.connection.cursor().execute(f"PRAGMA synchronous = {flushing}")
 
 
 def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> None:
     """In one transaction: migrations that a kill cuts short can never be finished."""
-
-    def skip_flushes(opened: Any, _: object) -> None:
-        """The migrations would wait for the disk a thousand times, for a file that is not kept."""
-        if isinstance(opened, sqlite3.Connection):
-            opened.execute("PRAGMA synchronous = OFF")
-
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        event.listen(Engine, "connect", skip_flushes)
-        try:
-            create(f"sqlite:///{folder}/draft.db")
-        finally:
-            event.remove(Engine, "connect", skip_flushes)
-        with closing(sqlite3.connect(f"{folder}/draft.db")) as draft:
+        path = f"{folder}/draft.db"
+        _flushing[path] = "OFF"  # Or the migrations would wait for the disk a thousand times.
+        create(f"sqlite:///{path}")
+        with closing(sqlite3.connect(path)) as draft:
             draft.backup(connection)
 
 

@@ -39,7 +39,10 @@ from swarm.tracking.store import (
 DETAILED_STEPS = 2000  # A step metric costs a thousand times what a Parquet cell does.
 MAX_WINNER_PARAMS = 200  # A longer list would bury the run's other params.
 _FORMAT = "swarm.format"  # The version of a run's params and metrics. Runs of version 1 lack it.
-_FLUSH_SECONDS = 3.0
+_FLUSH_SECONDS = 3.0  # From one write to the next, while a search runs.
+_USUAL_FLUSH_SECONDS = (
+    0.06  # After a slower write the pause grows, so writing takes 2% of the time.
+)
 _log = logging.getLogger(__name__)
 
 
@@ -176,7 +179,8 @@ class Recorder(Callback):
         try:
             with reaching(self._tracking), self._current() as run:
                 run.follow(search)
-            self._due = time.monotonic() + _FLUSH_SECONDS
+            spent = 0 if self._due == -math.inf else time.monotonic() - started  # Opening aside.
+            self._due = time.monotonic() + _FLUSH_SECONDS * max(1, spent / _USUAL_FLUSH_SECONDS)
         except TrackingError as error:
             if self._due == -math.inf and not isinstance(error, OutageError):
                 raise  # A refusal comes before the search, and no wait would end it.
