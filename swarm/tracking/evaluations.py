@@ -95,7 +95,7 @@ class EvaluationRuns:
             self._make_room(set(chosen.tolist()))
             self._write(run.table.iloc[chosen], order[chosen])
             self._is_complete = True
-            self._count_sent(0)
+            self._count_unsent(0)
 
     def stop(self) -> None:
         """Write no more, not even what is queued."""
@@ -141,33 +141,23 @@ class EvaluationRuns:
 
     def _write(self, rows: pd.DataFrame, order: Floats) -> None:
         """Give runs to the `rows` that have none, while there is room. The lowest `order` leads."""
-        room = max(self._limit - len(self._written), 0)
+        # This looks for earlier runs, so it comes before the view, which tells that there are any.
+        written = self._written
         cells = EvaluationCells.of(self._summary, rows.assign(evaluation=rows.index))
         self._link(_view(self._identity, cells).save(self._store, self._identity))
         tags = {KIND: "evaluation", SEARCH: self._identity, UPLOAD: self._upload}
-        new = [
-            (number, place, params, metrics)
-            for number, place, (params, metrics) in zip(
-                rows.index, order, cells.by_row(), strict=True
-            )
-            if number not in self._written
-        ][:room]
-        self._written.update((number, None) for number, *_ in new)
-        runs = [
-            EndedRun(
-                f"#{number} of {self._summary.name}",
-                _STATUSES.get(params["status"], "KILLED"),
-                metrics["seconds"],
-                params,
-                metrics,
-                tags | {_ORDER: f"{place + 1:.6f}"},
-            )
-            for number, place, params, metrics in new
-        ]
+        runs: list[EndedRun] = []
+        for number, place, (params, metrics) in zip(rows.index, order, cells.by_row(), strict=True):
+            if number not in written and len(written) < self._limit:
+                written[number] = None
+                name = f"#{number} of {self._summary.name}"
+                status = _STATUSES.get(params["status"], "KILLED")
+                own_tags = tags | {_ORDER: f"{place + 1:.6f}"}
+                runs.append(EndedRun(name, status, metrics["seconds"], params, metrics, own_tags))
         if self._store.tracking.database:
             self._store.add_runs(runs)
             return
-        self._count_sent(-len(runs))
+        self._count_unsent(len(runs))
         for run in runs:
             BACKLOG.add(float(run.tags[_ORDER]), partial(self._send, run))
 
@@ -175,12 +165,12 @@ class EvaluationRuns:
         with self._guarded():
             if not self._is_stopped:
                 self._store.add_runs([run])
-                self._count_sent(1)
+                self._count_unsent(-1)
 
-    def _count_sent(self, count: int) -> None:
+    def _count_unsent(self, change: int) -> None:
         """Keep count of what is on its way, and tell the search's run when the last has arrived."""
         with self._lock:
-            self._unsent -= count
+            self._unsent += change
             if self._is_complete and not self._unsent:
                 self._searches.client.set_tag(self._run_id, WRITTEN, len(self._written))
 
@@ -227,7 +217,8 @@ def _winning_rows(run: Run) -> Ints:
     if settings["problems"]:
         return np.zeros(0, dtype=np.intp)
     if settings["noisy"]:
-        return np.flatnonzero(run.table["move"] == ESTIMATE)
+        draws = run.table["candidate"][run.table["move"] == ESTIMATE]
+        return draws.drop_duplicates().index.to_numpy(np.intp)
     usable = np.flatnonzero(np.isfinite(run.values[:, 0]))
     losses = run.values[usable]
     if losses.shape[1] > 1:
@@ -242,9 +233,8 @@ def _view(identity: str, cells: EvaluationCells) -> views.View:
     numbers = [axis for axis in axes if axis in cells.metrics]
     pairs += [numbers[:2]] if len(numbers) > 1 else [[axis, values[0]] for axis in numbers]
     charts += [views.scatter_chart(x, y) for x, y in pairs]
-    if (
-        cells.params["status"] != "ok"
-    ).any():  # Those have no value, so the first chart omits them.
+    # Failed and raced evaluations have no value, so the first chart leaves them out.
+    if (cells.params["status"] != "ok").any():
         charts.append(views.parallel_chart([*axes, "status"], ["particle", "generation"]))
     return views.View(
         tags={SEARCH: identity},

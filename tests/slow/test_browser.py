@@ -83,48 +83,51 @@ SPACE = f"{{x: {RANGE}, y: {RANGE}, shape: {{type: choice, options: [flat, round
 PLOTS = "[...document.querySelectorAll('.js-plotly-plot')].map(plot => plot.data)"
 
 
+def explore_the_sweep(page, link, folder):
+    evaluations = pd.concat(map(pd.read_parquet, folder.glob("runs/*/evaluations.parquet")))
+    swept = itertools.product(["cuckoo", "pso", "random"], "01234")
+    assert table_at(page, link, ["algorithm", "seed"]) == list(swept)
+
+    page.locator("label:has(input[value=CHART])").click()
+    page.wait_for_function(f"{PLOTS}[0]?.filter(curve => curve.x.length > 1).length == 15")
+    page.screenshot(path=folder / "convergence.png")
+    curves = {curve["name"]: curve["y"] for curve in page.evaluate(PLOTS)[0]}
+    for name, values in evaluations.groupby("search")["value"]:
+        assert curves[name] == values.cummin().ffill().dropna().tolist()
+
+    name = "cuckoo, seed 3, bowl"
+    own = evaluations[evaluations["search"] == name].set_index("evaluation")
+    page.get_by_role("link", name=name).click()
+    winner = page.get_by_role("row").filter(has_text="best.x").inner_text()
+    assert float(winner.split()[-1]) == own["x"][own["value"].idxmin()]
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="parallel coordinates and scatter").click()
+    page = opened.value
+    page.set_default_timeout(120_000)
+    page.set_viewport_size({"width": 2200, "height": 2100})
+    page.wait_for_function(f"{PLOTS}.filter(plot => plot?.[0]?.x.length).length == 2")
+    page.locator(".parcoords .dimension").first.wait_for()
+    page.screenshot(path=folder / "evaluations.png")
+    axes = [
+        chart.locator(".label").all_text_contents() for chart in page.locator(".parcoords").all()
+    ]
+    assert axes == [
+        ["x", "y", "shape", "generation", "value"],
+        ["x", "y", "shape", "status", "particle", "generation"],
+    ]
+    progress, places = (
+        sorted(zip(p[0]["x"], p[0]["y"], strict=True)) for p in page.evaluate(PLOTS)
+    )
+    assert progress == list(own["value"].dropna().items())
+    assert places == sorted(zip(own["x"], own["y"], strict=True))
+
+
 def test_a_researcher_compares_a_sweep_and_opens_one_search(shell, serving, page, tmp_path):
     (tmp_path / "bowl.py").write_text(BOWL)
     (tmp_path / "bowl.yaml").write_text(f"objective: bowl.py:bowl\nspace: {SPACE}\n")
     study = ["task=function", "task.problem=bowl.yaml", "baselines=[]", "repeats=1", "workers=1"]
     shell("swarm", "run", *study, "algorithm=grid", "budget=9", "out=another")
     shell("swarm", "run", "-m", *study, "budget=80", "algorithm=pso,cuckoo,random", "seed=range(5)")
-    evaluations = pd.concat(map(pd.read_parquet, tmp_path.glob("runs/*/evaluations.parquet")))
     with serving("swarm.pipelines", "ui") as (_, log):
         (link,) = re.findall(r"sweep of .*\(15 searches\)\s+searches: +(\S+)", log.read_text())
-        swept = itertools.product(["cuckoo", "pso", "random"], "01234")
-        assert table_at(page, link, ["algorithm", "seed"]) == list(swept)
-
-        page.locator("label:has(input[value=CHART])").click()
-        page.wait_for_function(f"{PLOTS}[0]?.filter(curve => curve.x.length > 1).length == 15")
-        page.screenshot(path=tmp_path / "convergence.png")
-        curves = {curve["name"]: curve["y"] for curve in page.evaluate(PLOTS)[0]}
-        for name, values in evaluations.groupby("search")["value"]:
-            assert curves[name] == values.cummin().ffill().dropna().tolist()
-
-        name = "cuckoo, seed 3, bowl"
-        own = evaluations[evaluations["search"] == name].set_index("evaluation")
-        page.get_by_role("link", name=name).click()
-        winner = page.get_by_role("row").filter(has_text="best.x").inner_text()
-        assert float(winner.split()[-1]) == own["x"][own["value"].idxmin()]
-        with page.context.expect_page() as opened:
-            page.get_by_role("link", name="parallel coordinates and scatter").click()
-        page = opened.value
-        page.set_default_timeout(120_000)
-        page.set_viewport_size({"width": 2200, "height": 2100})
-        page.wait_for_function(f"{PLOTS}.filter(plot => plot?.[0]?.x.length).length == 2")
-        page.locator(".parcoords .dimension").first.wait_for()
-        page.screenshot(path=tmp_path / "evaluations.png")
-        axes = [
-            chart.locator(".label").all_text_contents()
-            for chart in page.locator(".parcoords").all()
-        ]
-        assert axes == [
-            ["x", "y", "shape", "generation", "value"],
-            ["x", "y", "shape", "status", "particle", "generation"],
-        ]
-        progress, places = (
-            sorted(zip(p[0]["x"], p[0]["y"], strict=True)) for p in page.evaluate(PLOTS)
-        )
-        assert progress == list(own["value"].dropna().items())
-        assert places == sorted(zip(own["x"], own["y"], strict=True))
+        explore_the_sweep(page, link, tmp_path)
