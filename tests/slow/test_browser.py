@@ -89,7 +89,8 @@ def explore_the_sweep(page, link, folder):
     assert table_at(page, link, ["algorithm", "seed"]) == list(swept)
 
     page.locator("label:has(input[value=CHART])").click()
-    page.wait_for_function(f"{PLOTS}[0]?.filter(curve => curve.x.length > 1).length == 15")
+    drawn = f"{PLOTS}[0]?.filter(curve => curve.x.length > 1).map(curve => curve.name)"
+    page.wait_for_function(f"new Set({drawn}).size == 15")
     page.screenshot(path=folder / "convergence.png")
     curves = {curve["name"]: curve["y"] for curve in page.evaluate(PLOTS)[0]}
     for name, values in evaluations.groupby("search")["value"]:
