@@ -66,9 +66,12 @@ class StudyReport:
         )
 
     def write(self, folder: Path, page: Path, title: str | None = None) -> None:
-        """Write the HTML file `page`, and the tables and figures into `folder`."""
+        """Write the HTML file `page`, and its Markdown, tables and figures into `folder`."""
         with house_style():
-            write_report(title or self.title, self._sections(), folder, page, verdict=self.verdict)
+            markdown = write_report(
+                title or self.title, self._sections(), folder, page, verdict=self.verdict
+            )
+        (folder / "README.md").write_text(markdown, encoding="utf-8")
 
     def _sections(self) -> list[Section]:
         try:

@@ -50,8 +50,8 @@ def write_report(
     *,
     verdict: Verdict | None = None,
     links: Mapping[str, str] | None = None,
-) -> None:
-    """Write a report as the HTML file `page`, and its parts into `folder`.
+) -> str:
+    """Write a report as the HTML file `page`, and return it as Markdown for `folder`.
 
     Call it within `house_style`. Sections that lack findings which a tracking server was not sent
     are named in a warning.
@@ -59,7 +59,7 @@ def write_report(
     Args:
         title: Its heading.
         sections: Its content.
-        folder: For README.md and the files of the tables and figures.
+        folder: For the files of the tables and figures.
         page: The one file that holds it all.
         verdict: What it opens with.
         links: The address that a table's cell links to, by the cell's text.
@@ -80,9 +80,9 @@ def write_report(
         if rendered := [_write_block(folder, block, title, links or {}) for block in blocks]:
             markdown += [f"## {markdown_text(name)}", *(block.markdown for block in rendered)]
             written.append({"title": name, "blocks": [block.page for block in rendered]})
-    (folder / "README.md").write_text("\n\n".join(markdown) + "\n", encoding="utf-8")
     source = _template().render(title=title, verdict=verdict, picture=picture, sections=written)
     page.write_text(source, encoding="utf-8")
+    return "\n\n".join(markdown) + "\n"
 
 
 @cache
