@@ -180,6 +180,7 @@ def test_a_mended_false_start_loses_no_budget(case):
     assert list(searched(case(script), 2, journal="journal").history["status"]) == ["ok", "ok"]
 
 
+@pytest.mark.slow
 def test_once_a_run_has_succeeded_any_failure_is_survived(case):
     script = "n = sys.argv[1]\nprint(dict(a=4, b='nan', c='', d=1)[n])\nsys.exit(3 * (n == 'd'))"
     space = {"x": {"type": "choice", "options": list("abcd")}}
