@@ -195,16 +195,25 @@ def _level(curves: Floats, epoch: int) -> float:
 def _hoped_for_gain(losses: Floats, epoch: int) -> float:
     """How far a curve may yet fall, by the more hopeful of two extrapolations."""
     now, span = _level(losses, epoch), max(epoch // 3, 1)
-    # The gains of the last two thirds go on as a geometric series, or at best a straight line.
     before = _level(losses, epoch - span)
     gain, earlier_gain = max(before - now, 0), _level(losses, epoch - 2 * span) - before
-    spans_left = (len(losses) - epoch) / span
-    if gain < earlier_gain:
-        ratio = gain / earlier_gain
-        spans_left = ratio * (1 - ratio**spans_left) / (1 - ratio)
+    series = _sum_of_later_gains(earlier_gain, gain, (len(losses) - epoch) / span)
     # A part of the gain since half as many epochs comes again each time that they double.
     doubling_gain, doublings_left = _level(losses, epoch // 2) - now, math.log2(len(losses) / epoch)
-    return max(_SERIES_MARGIN * gain * spans_left, _DOUBLING_SHARE * doubling_gain * doublings_left)
+    return max(_SERIES_MARGIN * series, _DOUBLING_SHARE * doubling_gain * doublings_left)
+
+
+def _sum_of_later_gains(earlier: float, latest: float, count: float) -> float:
+    """The sum of the next `count` gains, from the last two.
+
+    Gains that shrink go on by the same ratio. Gains that grow, as they do while a learning rate
+    ramps up, go on by the same difference.
+    """
+    if latest < earlier:
+        ratio = latest / earlier
+        return float(latest * ratio * (1 - ratio**count) / (1 - ratio))
+    growth = latest - earlier if earlier > 0 else 0.0
+    return count * (latest + growth * (count + 1) / 2)
 
 
 def finished_ids(archive: "Archive", problem: int) -> list[int]:

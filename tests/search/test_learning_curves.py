@@ -27,6 +27,11 @@ def plateau_then_drop(speed):
     return 0.2 * speed + 1 / (1 + np.exp((EPOCHS - 12 * (1 - speed)) / 2))
 
 
+def ramping_up(speed):
+    progress = np.cumsum(np.minimum(EPOCHS / (1 + 20 * (1 - speed)), 1))
+    return 0.2 * speed + 4 * np.exp(-progress / 3)
+
+
 def overfitting(speed):
     time = EPOCHS * 30 ** (speed - 1)
     return np.exp(-time) + 0.03 * time
@@ -67,7 +72,9 @@ def test_the_last_or_best_epoch_counts_and_folds_keep_their_mean(curve, directio
     assert result.history["parts"][0] == pytest.approx(losses, nan_ok=True)
 
 
-@pytest.mark.parametrize("shape", [exponential, power_law, plateau_then_drop, overfitting])
+@pytest.mark.parametrize(
+    "shape", [exponential, power_law, plateau_then_drop, ramping_up, overfitting]
+)
 def test_slow_starters_end_as_they_do_without_pruning(shape):
     def objective(params):
         yield from shape(params["speed"]) + params["x"] ** 2 / 2
