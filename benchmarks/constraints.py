@@ -1,4 +1,5 @@
-"""Small smooth problems whose optimum lies on a boundary, at the default budget.
+"""Small smooth problems whose optimum lies on a boundary, at the default budget; and three
+engineering designs, at 2,000 evaluations.
 
 Each is solved with its constraints as a cheap function, and as part of a costly score. The optima
 are from SciPy's SLSQP, started at many points.
@@ -11,7 +12,10 @@ from scipy.optimize import minimize
 
 import swarm
 
+from .engineering import DESIGNS
+
 SEEDS, WITHIN = range(20), 0.01
+DESIGN_SEEDS, DESIGN_BUDGET = range(30), 2000
 # The dimensions, the objective, the inequalities and the equalities, in a box from -5 to 5.
 PROBLEMS = {
     "x <= y": (2, lambda x: (x[0] - 3) ** 2 + (x[1] - 1) ** 2, lambda x: [x[0] - x[1]], None),
@@ -63,7 +67,8 @@ def optimum(name: str) -> float:
     return min(run.fun for run in runs if run.success)
 
 
-def found(name: str, cheap: bool, seed: int, algorithm: str) -> float:
+def evaluations(name: str, cheap: bool, seed: int, algorithm: str, goal: float) -> float:
+    """How many it takes to reach the goal; infinite if the default budget does not."""
     size, objective, below, equal = PROBLEMS[name]
 
     def limits(p: dict) -> list:
@@ -73,22 +78,36 @@ def found(name: str, cheap: bool, seed: int, algorithm: str) -> float:
         return swarm.Score(objective(p["x"]), constraints=() if cheap else limits(p))
 
     space = {"x": swarm.Float(-5, 5, size=size)}
-    result = swarm.minimize(
-        score, space, algorithm, seed=seed, constraints=limits if cheap else None
-    )
-    return result.best_value if result.feasible else np.inf
+    options = {"constraints": limits if cheap else None, "stop": swarm.Stop(target=goal)}
+    result = swarm.minimize(score, space, algorithm, seed=seed, **options)
+    return len(result.history) if result.stopped_by == "target" else np.inf
 
 
-def main(algorithm: str = "auto", seeds=SEEDS) -> None:
+def main(algorithm: str = "auto") -> None:
     for name in PROBLEMS:
-        least = optimum(name)
+        goal = (1 + WITHIN) * optimum(name)
         for cheap in True, False:
-            gaps = np.array([found(name, cheap, seed, algorithm) / least - 1 for seed in seeds])
-            print(
-                f"{name:<14}{'cheap' if cheap else 'costly':<8}within 1% on"
-                f" {np.sum(gaps <= WITHIN)} of {len(gaps)} seeds; worst {gaps.max():.3%}",
-                flush=True,
-            )
+            counts = [evaluations(name, cheap, seed, algorithm, goal) for seed in SEEDS]
+            report(f"{name}, {'cheap' if cheap else 'costly'}", counts)
+    for objective, space, least in DESIGNS:
+        options = {"vectorized": True, "stop": swarm.Stop(target=(1 + WITHIN) * least)}
+        with np.errstate(all="ignore"):
+            runs = [
+                swarm.minimize(objective, space, algorithm, DESIGN_BUDGET, s, **options)
+                for s in DESIGN_SEEDS
+            ]
+        report(
+            objective.__name__,
+            [len(r.history) if r.stopped_by == "target" else np.inf for r in runs],
+        )
+
+
+def report(name: str, counts: list[float]) -> None:
+    print(
+        f"{name:<22}within 1% on {np.isfinite(counts).sum()} of {len(counts)} seeds,"
+        f" after a median of {np.median(counts):.0f} evaluations and at most {max(counts):.0f}",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from swarm.candidates.pareto import hypervolume
 
 from .measure import cached
 
-BUDGETS, SEEDS, VARIABLES = (100, 1000), range(3), 6
+SEEDS = {100: range(3), 1000: range(1)}  # By budget. TPE takes half a minute for the larger.
+VARIABLES = 6
 NAMES = ("zdt1", "zdt2", "zdt3", "dtlz2", "dtlz7")
 
 
@@ -94,7 +95,7 @@ def true_front(name: str) -> np.ndarray:
     return values[swarm.candidates.pareto.non_dominated(values)]
 
 
-def share(tool: str, name: str, budget: int, seeds=SEEDS) -> float:
+def share(tool: str, name: str, budget: int, seeds=None) -> float:
     best, problem = true_front(name), problem_named(name)
     reference = best.max(axis=0) + 0.1 * np.ptp(best, axis=0)
 
@@ -104,11 +105,13 @@ def share(tool: str, name: str, budget: int, seeds=SEEDS) -> float:
         key = f"fronts {tool} {name} {budget} {seed}"
         return cached(key, lambda: hypervolume(PEERS[tool](problem, budget, seed), reference))
 
-    return float(np.mean([volume(seed) for seed in seeds])) / hypervolume(best, reference)
+    return float(np.mean([volume(seed) for seed in seeds or SEEDS[budget]])) / hypervolume(
+        best, reference
+    )
 
 
 def main(tools: list[str]) -> None:
-    for budget in BUDGETS:
+    for budget in SEEDS:
         table = pd.DataFrame({t: {name: share(t, name, budget) for name in NAMES} for t in tools})
         print(f"{budget} evaluations\n{table.round(3)}", flush=True)
 

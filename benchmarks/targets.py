@@ -54,13 +54,15 @@ def ours(algorithm):
     return solve
 
 
-ABLATIONS = {f"without {part}": ours(swarm.Hybrid(without=(part,))) for part in get_args(Skipped)}
+ABLATIONS = {"hybrid": ours("hybrid")} | {
+    f"without {part}": ours(swarm.Hybrid(without=(part,))) for part in get_args(Skipped)
+}
 TOOLS = {"auto": ours("auto"), "cascade": ours("cascade"), **ABLATIONS, **PEERS}
 
 
 def trials() -> Iterator[Trial]:
     for suite, dimensions in ("bbob", 10), ("bbob", 5), ("cec2022", 10):
-        for an_axis in (*AN_AXIS, *HALVES):
+        for an_axis in (*AN_AXIS, *(HALVES if suite == "bbob" else HALVES[-1:])):
             yield Trial("auto", suite, dimensions, an_axis * dimensions, THREE)
         for an_axis in AN_AXIS:
             budget = an_axis * dimensions
@@ -79,7 +81,7 @@ def trials() -> Iterator[Trial]:
         for half in HALVES:
             yield Trial("auto", "bbob", dimensions, half * dimensions, ONE)
             yield Trial("IPOP-CMA-ES", "bbob", dimensions, 2 * half * dimensions, ONE)
-    yield from (Trial(tool, "bbob", 10, 3000, THREE) for tool in ABLATIONS)
+    yield from (Trial(tool, "bbob", 10, 3000, ONE) for tool in ABLATIONS)
 
 
 def hits(trial: Trial, function: int, instance: int) -> list[int]:

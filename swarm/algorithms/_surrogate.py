@@ -21,7 +21,7 @@ _LOG_LENGTH_RANGE = np.log([0.02, 30.0])
 _USUAL_NOISE = 1e-3
 _LOG_NOISE_VARIANCE = 16  # The prior's.
 _LOG_NOISE_RANGE = np.log([1e-7, 1.0])
-_NOISE_OF_ESTIMATES = 0.2  # Added for a pruned candidate, whose value is a guess.
+_NOISE_OF_ESTIMATES = 0.1  # Added for a pruned candidate, whose value is a guess.
 # A warp is log(value - best + shift); these are the shifts, in median gaps to the best.
 _SHIFTS = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 30.0])
 _NOTABLE_LEAD = 0.1  # A predicted lead of this much is worth e times as much as none.

@@ -21,11 +21,14 @@ _LONGEST_TRIAL = 0.5
 # BFGS soon raises a curvature that is too low, but is slow to lower one. So it starts far too low.
 _FIRST_CURVATURE_SHARE = 1e-5
 _LINE_TRIALS = 8
+_USUAL_LINE_TRIALS = 2
+_MOST_WASTED_TRIALS = 5  # Beyond the usual ones, in all.
 _NEAR_ENOUGH = 0.4  # A line search ends when its parabola would change the step by a smaller share.
 _STEP_CHANGE_RANGE = (0.05, 4.0)  # From one trial to the next.
 _MOST_STEPS_AN_AXIS = 10
 _MOST_FURTHER_STEPS = 20
 _STEPS_TO_TRUST = 3  # After so many, the learnt curvature is worth using for more than directions.
+_SMOOTH_STEPS_AN_AXIS = 0.7  # On rough ground, it stalls after fewer.
 _HOPELESS_GAP = 300  # A restart ends once it trails by so many times its recent gains.
 
 
@@ -44,6 +47,11 @@ class Descent(NamedTuple):
     gains: list[float]
     converged: bool
 
+    @property
+    def has_learnt(self) -> bool:
+        """Whether it took enough steps for its Hessian to mean something."""
+        return len(self.gains) > max(_SMOOTH_STEPS_AN_AXIS * len(self.hessian), _STEPS_TO_TRUST)
+
 
 class _RoughGroundError(Exception):
     """Differences mean nothing here, as a point failed or was moved."""
@@ -59,20 +67,24 @@ class QuasiNewton:
         self._gains: list[float] = []
         self._is_central = False
 
-    def descend(self, must_beat: float = math.inf) -> Stage[Descent]:
-        """Run until no gain is left, or too little to get below `must_beat`."""
+    def descend(self, must_beat: float, notable_gain: float) -> Stage[Descent]:
+        """Run until no gain is left, or too little to get below `must_beat`.
+
+        It gives up early if its line searches are long before it has made a `notable_gain`.
+        """
         try:
-            converged = yield from self._iterate(must_beat)
+            converged = yield from self._iterate(must_beat, notable_gain)
         except (_RoughGroundError, np.linalg.LinAlgError):
             converged = False
         point = varied(self._start, self._ledger.real, self._x[None])[0]
         return Descent(point, self._value, self._hessian, self._gains, converged)
 
-    def _iterate(self, must_beat: float) -> Stage[bool]:
+    def _iterate(self, must_beat: float, notable_gain: float) -> Stage[bool]:
         gains, gradient = self._gains, (yield from self._gradient())
         if not gradient.any():  # It is a plateau.
             return False
         self._hessian *= np.abs(gradient).max() / _FIRST_STEP
+        wasted = 0
         while len(gains) < _MOST_STEPS_AN_AXIS * len(self._x) + _MOST_FURTHER_STEPS:
             direction = self._direction(gradient)
             promised = -0.5 * gradient @ direction
@@ -84,7 +96,10 @@ class QuasiNewton:
             if len(gains) >= _STEPS_TO_TRUST and within_reach < self._value - must_beat:
                 return True
             x, value = self._x, self._value
-            yield from self._line_search(direction, slope=-2 * promised)
+            trials = yield from self._line_search(direction, slope=-2 * promised)
+            wasted += max(trials - _USUAL_LINE_TRIALS, 0)
+            if wasted > _MOST_WASTED_TRIALS and sum(gains) + value - self._value < notable_gain:
+                return False
             if self._value < value:
                 gains.append(value - self._value)
                 earlier, gradient = gradient, (yield from self._gradient())
@@ -129,24 +144,25 @@ class QuasiNewton:
                 return direction
             free &= ~leaving
 
-    def _line_search(self, direction: Floats, slope: float) -> Stage[None]:
-        """Move to about the lowest point along a line, by parabolas with the known first slope."""
+    def _line_search(self, direction: Floats, slope: float) -> Stage[int]:
+        """Move to about the lowest point along a line, by parabolas. Gives the count of trials."""
         origin, first = self._x, self._value
         step = min(1.0, _LONGEST_TRIAL / np.abs(direction).max())
-        for _ in range(_LINE_TRIALS):
+        for trial in range(1, _LINE_TRIALS + 1):
             x = clip(origin + step * direction)
             if np.array_equal(x, self._x):
-                return
+                break
             value = float((yield from self._values_at(x[None], "line"))[0])
             if value < self._value:
                 self._x, self._value = x, value
             elif self._value < first:
-                return
+                break
             bend = value - first - slope * step
             change = -0.5 * slope * step / bend if bend > 0 else math.inf
             if value < first and abs(change - 1) < _NEAR_ENOUGH:
-                return
+                break
             step *= min(max(change, _STEP_CHANGE_RANGE[0]), _STEP_CHANGE_RANGE[1])
+        return trial
 
     def _learn_curvature(self, step: Floats, change: Floats) -> None:
         """The BFGS update, from a step and the change of the gradient over it."""

@@ -25,8 +25,7 @@ _FURTHER_OPENINGS = 5  # Under constraints.
 _FIRST_DEVIATION = 0.2  # In the unit cube.
 _POLISHING_DEVIATION = 0.02
 _HOP_DEVIATIONS = (0.01, 0.1)
-_SMOOTH_STEPS_AN_AXIS = 0.7  # On rough ground, BFGS stalls after fewer.
-_FEWEST_SMOOTH_STEPS = 3  # So many may come by luck.
+_BEST_FEW = 8  # On a small budget, BFGS must gain as much as so many best values lie apart.
 _VALLEY_SPREAD = 10  # The first samples in a valley differ by so many of the last gains of BFGS.
 _LARGEST_VALLEY_DEVIATION = 0.1
 _MOST_VALLEY_CONDITION = 1e10
@@ -67,28 +66,34 @@ class Schedule:
         """Proposals without end. `keeps_guiding` is as in `Hybrid`."""
         ledger, context = self._ledger, self._context
         yield from self._guide(opening_size(context.space.dimensions) if self._guided else 0)
-        descent = yield from self._descend(ledger.best, ledger.best_merit)
-        steps_if_smooth = max(_SMOOTH_STEPS_AN_AXIS * self._axes, _FEWEST_SMOOTH_STEPS)
-        has_valley = descent is not None and len(descent.gains) > steps_if_smooth
-        if self._guided and keeps_guiding and not (has_valley or (descent and descent.converged)):
+        # The loss of a trained model can be smooth at a tiny scale only. Gains there are no success.
+        notable_gain = self._spread_of_the_best() if keeps_guiding else 0.0
+        descent = yield from self._descend(
+            ledger.best, ledger.best_merit, notable_gain=notable_gain
+        )
+        has_won = descent and (
+            descent.converged or (descent.has_learnt and sum(descent.gains) >= notable_gain)
+        )
+        if self._guided and keeps_guiding and not has_won:
             yield from self._guide(context.budget)
-        if (
-            "axes" not in self._without
-            and ledger.is_exact
-            and (yield from axes_are_independent(ledger))
-        ):
+        may_separate = "axes" not in self._without and ledger.is_exact
+        if may_separate and (yield from axes_are_independent(ledger)):
             yield from search_axes(ledger)
             yield from self._descend(ledger.best, ledger.best_merit)
-        elif (
-            descent
-            and has_valley
-            and len(ledger.real) == self._axes
-            and "valley" not in self._without
-        ):
+        elif descent and descent.has_learnt and "valley" not in self._without:
             yield from self._follow_valley(descent)
         if context.ranking.has_boundary:
             yield from self._try_other_corners()
         yield from self._restart(is_smooth=bool(descent and descent.converged))
+
+    def _spread_of_the_best(self) -> float:
+        """How far the best few values so far lie apart."""
+        archive = self._context.ranking.archive
+        values = archive.values[
+            np.flatnonzero(archive.problem[: archive.count] == self._ledger.problem)
+        ]
+        best = np.sort(values[np.isfinite(values)])[:_BEST_FEW]
+        return float(np.ptp(best)) if len(best) else 0.0
 
     def _guide(self, until: int) -> Stage[None]:
         """Let `guided` propose up to this count of evaluations, and until there is a best point."""
@@ -111,7 +116,7 @@ class Schedule:
         return self._context.rng.random((self._batch, self._context.space.dimensions)), "scatter"
 
     def _descend(
-        self, start: Floats, merit: float, must_beat: float = math.inf
+        self, start: Floats, merit: float, must_beat: float = math.inf, notable_gain: float = 0.0
     ) -> Stage[Descent | None]:
         ledger = self._ledger
         # With many more in flight than a gradient has points, most workers would be idle.
@@ -119,10 +124,12 @@ class Schedule:
         is_worthwhile = len(ledger.real) and self._batch <= most_batch
         if "bfgs" in self._without or not (is_worthwhile and ledger.is_exact):
             return None
-        return (yield from QuasiNewton(ledger, start, merit).descend(must_beat))
+        return (yield from QuasiNewton(ledger, start, merit).descend(must_beat, notable_gain))
 
     def _follow_valley(self, descent: Descent) -> Stage[None]:
         """Run CMA-ES where BFGS ended, with the inverse of its Hessian as the covariance."""
+        if len(self._ledger.real) < self._axes:
+            return
         curvatures, directions = np.linalg.eigh(descent.hessian)
         stiffest = curvatures[-1]
         variances = 1 / np.maximum(curvatures / stiffest, 1 / _MOST_VALLEY_CONDITION)
