@@ -1,4 +1,4 @@
-"""What `auto` rests on: `guided` against `cascade`, by budget, dimension and kind of variable."""
+"""What a small budget is: `guided` against `cascade`, by budget, dimension and kind of variable."""
 
 import time
 

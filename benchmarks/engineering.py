@@ -8,7 +8,7 @@ import numpy as np
 import swarm
 from swarm.candidates.pareto import hypervolume
 
-ALGORITHMS = sys.argv[1:] or ["auto", "pso", "cuckoo", "cascade"]
+ALGORITHMS = sys.argv[1:] or ["pso", "cuckoo", "cascade"]
 BUDGET = 10_000
 
 

@@ -120,6 +120,7 @@ TOOLS = {
     "Optuna CMA-ES": partial(optuna_sampler, "CmaEsSampler"),
     "Optuna GP": partial(optuna_sampler, "GPSampler"),
     "SwarmSampler": partial(optuna_sampler, "SwarmSampler"),
+    "auto": partial(ours, "auto"),
     "guided": partial(ours, "guided"),
     "guided without its surrogate": lambda *run: ours(swarm.Guided(moves=1), *run),
     "pso": partial(ours, "pso"),

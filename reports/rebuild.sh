@@ -22,6 +22,7 @@ benchmarks/evaluations -
 benchmarks/nist        nist
 benchmarks/tables      -
 benchmarks/tables_logs room_occupancy,skab
+benchmarks/targets     -
 benchmarks/tuning      -
 '
 
