@@ -148,7 +148,9 @@ class QuasiNewton:
         """Move to about the lowest point along a line, by parabolas. Gives the count of trials."""
         origin, first = self._x, self._value
         step = min(1.0, _LONGEST_TRIAL / np.abs(direction).max())
-        for trial in range(1, _LINE_TRIALS + 1):
+        trials = 0
+        while trials < _LINE_TRIALS:
+            trials += 1
             x = clip(origin + step * direction)
             if np.array_equal(x, self._x):
                 break
@@ -162,7 +164,7 @@ class QuasiNewton:
             if value < first and abs(change - 1) < _NEAR_ENOUGH:
                 break
             step *= min(max(change, _STEP_CHANGE_RANGE[0]), _STEP_CHANGE_RANGE[1])
-        return trial
+        return trials
 
     def _learn_curvature(self, step: Floats, change: Floats) -> None:
         """The BFGS update, from a step and the change of the gradient over it."""

@@ -66,7 +66,7 @@ class Schedule:
         """Proposals without end. `keeps_guiding` is as in `Hybrid`."""
         ledger, context = self._ledger, self._context
         yield from self._guide(opening_size(context.space.dimensions) if self._guided else 0)
-        # The loss of a trained model can be smooth at a tiny scale only. Gains there are no success.
+        # A trained model's loss can be smooth at a tiny scale only. Gains there are no success.
         notable_gain = self._spread_of_the_best() if keeps_guiding else 0.0
         descent = yield from self._descend(
             ledger.best, ledger.best_merit, notable_gain=notable_gain
