@@ -68,6 +68,12 @@ def test_a_rise_passes_through_inconclusive_as_it_grows():
     assert set(calls.loc[calls["call"] == "inconclusive", "reason"]) == {"a doubtful rise"}
 
 
+@pytest.mark.parametrize(("middle", "rate"), [(1, 0.5), (2, 0.7), (3, 1), (4, 0.5)])
+def test_a_rise_with_no_baseline_is_inconclusive(middle, rate):
+    calls = called(plate(expit(rate * (X - middle)), *[expit(0.7 * (X - 20))] * 3))
+    assert calls["call"].tolist() == ["inconclusive"] + ["amplified"] * 3
+
+
 def test_stray_light_in_most_wells_and_one_wild_well_set_no_standard():
     heights = np.array([900, 5, 5, 5, *[0.05] * 12])
     calls = called(plate(*(height * expit(0.6 * (X - 24)) for height in heights)))

@@ -20,11 +20,13 @@ _LEAST_SHARE_OF_TYPICAL = 0.05  # A rise this far below the plate's may be anoth
 # shown too little of its shape to be told from such a bend, unless it is larger.
 _LATE_SHARE_OF_DRIFT = 0.3
 _STRAY_SHARE = 0.03  # Empty wells of a real plate caught about 0.2% of their neighbours' light.
-_EARLY_SHARE_OF_TYPICAL = 0.5  # An early rise this large is too much for settling.
+# A curve that has risen about as the others do by a third of the run, and is then level, began too
+# early to have a baseline.
+_EARLY_SHARES_OF_TYPICAL = (0.4, 2)
+_LEVEL_SHARE = 0.2  # Of that early rise.
 _MOST_COMPARED = 384  # Curves that learn their priors together. It bounds the memory.
 _MOST_READINGS = 100  # A longer curve is compared by the means of neighbouring readings.
 _LONGEST_GAP = 2  # Up to so many missing readings in a row are interpolated.
-_TOO_EARLY = "rises before any baseline: dilute it"
 _WHY_NOT = {
     **dict.fromkeys(Event, "no rise clear of the drift and noise"),
     Event.STEP: "a step, not a rise",
@@ -60,8 +62,9 @@ def call_amplification(plates: Plates, settings: QpcrSettings, *, settles: bool)
     baselines = fit_baselines(
         plates.cycles, readings, rises, groups, settings.baseline, settles=settles
     ).set_axis(rows)
+    is_early = (calls["call"] == NOT_AMPLIFIED) & _rose_early(readings, calls.pop("typical"))
+    calls.loc[is_early, ["call", "reason"]] = INCONCLUSIVE, "rises before any baseline: dilute it"
     # Any fitted baseline would hide such a rise.
-    is_early = calls["reason"] == _TOO_EARLY
     baselines.loc[is_early, ["slope", "settling"]] = 0.0
     baselines.loc[is_early, "level"] = np.nanmin(readings[is_early], axis=1)
     calls = calls.join(baselines).reindex(layout.index)
@@ -117,7 +120,8 @@ def _batches(plates: Plates, rows: Ints) -> Iterator[tuple[Ints, Floats, Floats]
 def _calls(events: pd.DataFrame, layout: pd.DataFrame, least_rise: float | None) -> pd.DataFrame:
     """Add up the probability of the rises that are large enough to be amplification.
 
-    Returns a row for each curve, with the `height` of any probable rise, however small.
+    Returns a row for each curve, with the `height` of any probable rise, however small, and the
+    `typical` one of its plate and dye.
     """
     curve, is_rise = events["curve"], events["event"] >= Event.RISE
     likeliest, rise = _likeliest(events), _likeliest(events[is_rise])
@@ -136,17 +140,24 @@ def _calls(events: pd.DataFrame, layout: pd.DataFrame, least_rise: float | None)
     event = likeliest["event"].mask(
         (likeliest["event"] >= Event.RISE) & (any_rise <= _DOUBTFUL), Event.NONE
     )
-    is_early = (event == Event.EARLY_RISE) & (
-        likeliest["height"] > _EARLY_SHARE_OF_TYPICAL * typical
-    )
-    cases = [probability > _SURE, probability > _DOUBTFUL, is_early]
+    cases = [probability > _SURE, probability > _DOUBTFUL]
     columns = {
-        "call": np.select(cases, [AMPLIFIED, INCONCLUSIVE, INCONCLUSIVE], NOT_AMPLIFIED),
-        "reason": np.select(cases, ["", "a doubtful rise", _TOO_EARLY], event.map(why_not)),
+        "call": np.select(cases, [AMPLIFIED, INCONCLUSIVE], NOT_AMPLIFIED),
+        "reason": np.select(cases, ["", "a doubtful rise"], event.map(why_not)),
         "probability": probability.astype(float),
         "height": rise["height"].where(any_rise > _DOUBTFUL),
+        "typical": typical,
     }
     return pd.DataFrame(columns)
+
+
+def _rose_early(readings: Floats, typical: pd.Series) -> pd.Series:
+    """Which curves are a plateau with no baseline, which the comparison takes for settling."""
+    table = pd.DataFrame(readings, typical.index)
+    later = table.iloc[:, table.shape[1] // 3 :]
+    rise = later.median(axis=1) - table.iloc[:, :2].min(axis=1)
+    is_level = later.max(axis=1) - later.min(axis=1) < _LEVEL_SHARE * rise
+    return is_level & (rise / typical).between(*_EARLY_SHARES_OF_TYPICAL)
 
 
 def _likeliest(events: pd.DataFrame) -> pd.DataFrame:

@@ -17,10 +17,10 @@ from swarm.tasks.qpcr.explanations import Event
 
 _EVENT_PENALTY = 4.0  # In log likelihood: the chance of a given time and height is about 1 in 50.
 _LEAST_HEIGHT_IN_NOISES = 7  # The prior of an event's height is halved here, and soon vanishes.
-_LEAST_HEIGHT_WIDTH = 0.5
+_LEAST_HEIGHT_WIDTH = 0.5  # The scale of that logistic fall, in the same unit.
 _FINEST_RESOLUTION = 1e-3  # Of a curve's range. No shape on the grid fits more closely.
 _PRIOR_CURVES = 8  # In learning a plate's priors, the general ones count as this many curves.
-_LEARNING_ROUNDS = 8
+_LEARNING_ROUNDS = 8  # Thirty changed hardly a call on simulated plates.
 _RISE_ODDS = (0.1, 1.0)  # However few or many of a plate's curves rise, the prior stays in these.
 
 

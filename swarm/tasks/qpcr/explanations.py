@@ -38,7 +38,7 @@ _AUTOCORRELATIONS = (0, 0.3, 0.5, 0.7, 0.85)  # Between neighbours, in autoregre
 _SMOOTHING_WIDTHS = (1.2, 1.8, 2.6)  # Of Gaussian correlation: instruments smooth their exports.
 _UNSMOOTHED_SHARE = 0.02  # Of smoothed noise's variance, which rounding leaves white.
 _SETTLING_TIMES = 7  # Time constants, from one reading to more than the run: that is a parabola.
-_SETTLING_SIZES = (4, 40, 400)
+_SETTLING_SIZES = (4, 40, 400)  # Standard deviations of a drift about its own straight line.
 _STRAIGHT_PRIOR = 0.3  # That a drift is a straight line.
 
 _FASTEST_RATE = 1.1  # Of a logistic rise. A doubling in each cycle is 0.69.
@@ -117,7 +117,8 @@ def _rises(time: Floats) -> Iterator[EventShapes]:
             if not slope:
                 yield EventShapes(Event.LATE_RISE, prior * _UNUSUAL, shapes[late])
     starts = middles[(run / 5 < middles) & (middles < 3 * run / 4), None]
-    yield EventShapes(Event.RISE, _RARE, np.maximum(time - starts, 0) / (run - starts))
+    ramps = np.asarray(np.maximum(time - starts, 0) / (run - starts), dtype=float)
+    yield EventShapes(Event.RISE, _RARE, ramps)
 
 
 def _earliest_middle(rate: float) -> float:
