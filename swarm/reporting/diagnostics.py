@@ -15,7 +15,7 @@ from swarm.search.summary import Run
 
 _MOST_PAIRS = 6  # Of objectives; that is every pair of four.
 _MOVE_BINS = 25
-_FEWEST_MOVES = 50  # With fewer, each share rests on a handful of evaluations.
+_FEWEST_MOVES = 50  # Fewer are only counted: each share would rest on a handful.
 
 
 def front_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
@@ -69,17 +69,23 @@ def _constraint_record(run: Run) -> dict[str, Any]:
 
 def move_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
     """Draw the share of each kind of move over time, for algorithms that have several."""
-    shares = {}
+    shares, counts = {}, {}
     for name, runs in comparisons[-1].by_algorithm.items():
         tables = [run.table[["evaluation", "move"]] for run in runs if len(run.table)]
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"move": []})
         kinds = set(table["move"]) - {"scatter", "start", "confirm", "estimate"}
-        if len(kinds) > 1 and len(table) >= _FEWEST_MOVES:
+        if len(kinds) > 1:
+            counts[name] = table["move"].value_counts(sort=False)
             width = max((table["evaluation"].max() + 1) // _MOVE_BINS, 5)
             bins = table["evaluation"] // width * width + width / 2
             shares[name] = pd.crosstab(bins, table["move"], normalize="index")
     if not shares:
         return []
+    case = comparisons[-1].summary.case
+    caption = f"The moves behind the evaluations of {case}, over all seeds."
+    if all(own.sum() < _FEWEST_MOVES for own in counts.values()):
+        rows = pd.concat(counts, names=["method", "move"]).reset_index(name="evaluations")
+        return [TableBlock("moves", caption, rows)]
     moves = sorted({str(move) for table in shares.values() for move in table})
     figure, grid = drawing.panels(list(shares), height=2.6, sharey=True)
     for axes, table in zip(grid, shares.values(), strict=True):
@@ -88,5 +94,4 @@ def move_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
         axes.set(xlabel="evaluations", ylabel="share", ylim=(0, 1))
         axes.margins(x=0)
     drawing.shared_legend(figure, grid)
-    caption = f"The moves behind the evaluations of {comparisons[-1].summary.case}, over all seeds."
     return [FigureBlock("moves", caption, figure)]
