@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import swarm
-from swarm.algorithms.hybrid.schedule import Skipped
+from swarm.algorithms.hybrid.stages import Skipped
 
 from .measure import cached, show
 from .targets_peers import IGNORE_THE_BUDGET, PEERS

@@ -17,6 +17,7 @@ _NEAREST_FOR_MARGIN = 6  # The model's errors at so many points say how far to k
 _MARGIN_IN_ERRORS = 0.5
 _ROUNDING_ERROR = 1e-6  # The least error of a fit, relative to the amounts' spread.
 _LEAST_MARGIN = 1e-11  # In the unit cube. It keeps rounding from carrying a point across.
+_WELL_MET = -1e100  # It stands for minus infinity, of which there are no differences.
 _DIFFERENCE_STEP = 1e-7
 _NEWTON_STEPS = 6
 _STEPS_A_JACOBIAN = 2
@@ -98,7 +99,7 @@ class Boundary:
         columns = np.hstack(
             [np.empty((len(codes), 0)), *modelled, *([cheap(codes)] if cheap else [])]
         )
-        return np.where(np.isnan(columns), np.inf, columns)
+        return np.where(np.isnan(columns), np.inf, np.maximum(columns, _WELL_MET))
 
     def violation(self, points: Floats) -> Floats:
         return total_violation(self.amounts(points))

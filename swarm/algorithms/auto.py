@@ -10,7 +10,7 @@ from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, guided_suits
 from swarm.algorithms.hybrid import MOST_AXES, Hybrid
 from swarm.algorithms.hybrid.ledger import numeric_axes
-from swarm.algorithms.hybrid.schedule import opening_size
+from swarm.algorithms.hybrid.stages import opening_size
 from swarm.space import Space
 
 

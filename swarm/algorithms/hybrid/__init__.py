@@ -11,13 +11,14 @@ from swarm.algorithms._threads import on_one_thread
 from swarm.algorithms.cascade import Cascade
 from swarm.algorithms.guided import Guided, GuidedSwarm, can_model, guided_suits
 from swarm.algorithms.hybrid.ledger import Ledger, Stage, numeric_axes
-from swarm.algorithms.hybrid.schedule import MOST_BATCH_FOR_BFGS, Schedule, Skipped
+from swarm.algorithms.hybrid.schedule import run_stages
+from swarm.algorithms.hybrid.stages import MOST_BATCH_FOR_BFGS, Skipped, Stages
 from swarm.errors import require
 from swarm.space import Space
 
 MOST_AXES = 200  # CMA-ES learns a matrix of this size squared, which takes ever longer.
 _USUAL_BATCH = 4
-_FRONT_OPENING = 300  # Evaluations; from benchmarks/fronts.py.
+_FRONT_OPENING = 300  # Evaluations of guided, which then cost under a second in all.
 _SINGLE_TRIAL_SWARM = 10
 
 
@@ -80,11 +81,9 @@ class Hybrid(Algorithm):
 
     def one_at_a_time(self, batch: int) -> Algorithm:
         """Only `guided` can go on while some of its results are still out."""
-        return (
-            Cascade(particles=_SINGLE_TRIAL_SWARM)
-            if "guided" in self.without
-            else Guided(batch=batch)
-        )
+        if "guided" in self.without:
+            return Cascade(particles=_SINGLE_TRIAL_SWARM)
+        return Guided(batch=batch)
 
     def propose(self, context: SearchContext) -> Proposals:
         assert self.batch
@@ -94,8 +93,8 @@ class Hybrid(Algorithm):
         runs = []
         for problem in range(context.problems):
             swarm = None if "guided" in self.without else GuidedSwarm(guided, context, problem)
-            schedule = Schedule(Ledger(context, problem), swarm, self.batch, self.without)
-            runs.append(schedule.run(bool(self.keeps_guiding)))
+            stages = Stages(Ledger(context, problem), swarm, self.batch, self.without)
+            runs.append(run_stages(stages, bool(self.keeps_guiding)))
         return on_one_thread(runs[0] if len(runs) == 1 else _side_by_side(runs))
 
     def _guided_then_cascade(self, guided: Guided, context: SearchContext) -> Proposals:
@@ -106,7 +105,7 @@ class Hybrid(Algorithm):
             while context.spent < until:
                 scored = yield opening.send(scored)
         cascade = Cascade().suited_to(context.space, context.budget, context.objectives)
-        if self.batch != _USUAL_BATCH:
+        if self.batch != _USUAL_BATCH:  # So many are to be in flight.
             cascade = Cascade(particles=max(self.batch or 0, _USUAL_BATCH))
         yield from cascade.propose(context)
 

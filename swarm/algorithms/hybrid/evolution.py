@@ -44,7 +44,7 @@ class Evolution:
         self._boundary = Boundary(self._context, self._recent)
         self._bests: list[float] = []
         self._generations_since_gain = 0
-        # A whole number keeps a chance to change, as in pycma (Marty et al., PPSN 2024).
+        # A whole number keeps a chance to change, as in pycma.
         least_in_cells = min(0.2, distribution.mu_eff / axes)
         self._least_deviations = least_in_cells / self._space.levels[ledger.numeric]
         self._has_whole_numbers = bool(self._least_deviations.any())
@@ -66,7 +66,7 @@ class Evolution:
     def _generation(self) -> Stage[Evaluated]:
         ledger, screen, ranking = self._ledger, self._screen, self._context.ranking
         points, moves = self._sampled()
-        outside = points
+        samples = points
         if ranking.has_boundary:
             covariance = np.zeros((points.shape[1],) * 2)
             covariance[np.ix_(ledger.numeric, ledger.numeric)] = self._distribution.covariance
@@ -74,19 +74,16 @@ class Evolution:
         chosen, predicted = np.arange(len(points)), None
         if screen and screen.model:
             predicted = screen.model(self._as_scored(points))
-            misses = (
-                self._misses(points, outside) if ranking.has_boundary else np.zeros(len(points))
-            )
-            chosen = _best_first(predicted, misses)[: screen.worth_evaluating]
+            chosen = _best_first(predicted, self._misses(points, samples))[
+                : screen.worth_evaluating
+            ]
         scored = yield from ledger.evaluate(points[chosen], moves[chosen])
         points[chosen] = scored.points
         losses = self._losses(points, chosen, ranking.values(scored.ids)[:, 0], predicted)
         self._recent = np.append(scored.ids, self._recent)[:_MOST_RECENT]
         if ranking.has_boundary:
             self._boundary = Boundary(self._context, self._recent)
-            order = _best_first(losses, self._misses(points, outside))
-        else:
-            order = losses.argsort(kind="stable")
+        order = _best_first(losses, self._misses(points, samples))
         self._distribution.update(points[order][:, ledger.numeric])
         self._parents = points[order[: len(order) // _PARENTS_SHARE]]
         return scored
@@ -131,9 +128,10 @@ class Evolution:
 
     def _misses(self, points: Floats, samples: Floats) -> Floats:
         """How far points lie outside the boundary, in each constraint's spread over the samples."""
+        if not self._context.ranking.has_boundary:
+            return np.zeros(len(points))
         amounts, sampled = np.split(self._boundary.amounts(np.vstack([points, samples])), 2)
-        with np.errstate(invalid="ignore"):
-            spreads = np.nan_to_num(sampled.std(axis=0))
+        spreads = np.nan_to_num(sampled.std(axis=0))
         return total_violation(amounts / np.where(spreads > 0, spreads, 1))
 
     def _is_over(self, scored: Evaluated, rival: int) -> bool:
