@@ -29,7 +29,7 @@ def plateau_then_drop(speed):
 
 def ramping_up(speed):
     progress = np.cumsum(np.minimum(EPOCHS / (1 + 20 * (1 - speed)), 1))
-    return 0.2 * speed + 4 * np.exp(-progress / 3)
+    return 0.4 * speed + 4 * np.exp(-progress / 3)
 
 
 def overfitting(speed):
