@@ -22,6 +22,7 @@ _HOST = "127.0.0.1"
 _MEMBER = "swarm.in."  # With a group's key, the tag of its runs. MLflow's filters have no "or".
 _SCORE = re.compile(r"best_value|front_size|evaluations|failures|test\.\w+")
 _MAX_WINNER_COLUMNS = 12
+_LOG_SCALE_RATIO = 30  # As in the convergence figure of a report.
 _log = logging.getLogger(__name__)
 
 
@@ -124,8 +125,14 @@ def _view(
             *views.columns("metrics", sorted(scores)),
             *views.columns("params", sorted(winners)[:_MAX_WINNER_COLUMNS] if has_winners else []),
         ],
-        charts=list(map(views.line_chart, curves)),
+        charts=[views.line_chart(key, is_log=_spans_decades(runs, key)) for key in curves],
     )
+
+
+def _spans_decades(runs: Sequence[TrackedRun], metric: str) -> bool:
+    """Whether the runs end so far apart that a linear axis would hide the better ones."""
+    ends = [run.data.metrics[metric] for run in runs if metric in run.data.metrics]
+    return bool(ends) and 0 < _LOG_SCALE_RATIO * min(ends) < max(ends)
 
 
 def _complete(store: Store, wanted: int) -> None:

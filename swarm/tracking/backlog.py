@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from queue import PriorityQueue
 
 _THREADS = 2  # More would queue ahead of the search's own requests at a small server.
-_LEAST_WAIT_SECONDS = 2  # Enough for a small study, whose few runs are then all there.
+_LEAST_WAIT_SECONDS = 15  # Some 500 runs, so that a small study has all of its own.
 _log = logging.getLogger(__name__)
 
 

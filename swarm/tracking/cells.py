@@ -51,7 +51,7 @@ class EvaluationCells:
         # MLflow draws no scatter of two params, and sorts and filters only metrics as numbers.
         metrics |= {own.name: own.cells for own in parameters if own.is_number}
         known = {*params, *metrics, *_LEFT_OUT, *columns}
-        for name in [name for name in rows if name not in known][:MAX_NOTES]:
+        for name in [name for name in rows.columns if name not in known][:MAX_NOTES]:
             note = rows[name].infer_objects()
             (metrics if note.dtype.kind in "iuf" else params)[name] = note
         keys = safe_keys(metrics | params)
@@ -114,7 +114,11 @@ def _text(cell: Any) -> str:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    keys, rows, present = list(table), table.to_numpy().tolist(), table.notna().to_numpy().tolist()
+    keys, rows, present = (
+        list(table.columns),
+        table.to_numpy().tolist(),
+        table.notna().to_numpy().tolist(),
+    )
     return [
         {key: cell for key, cell, is_there in zip(keys, row, flags, strict=True) if is_there}
         for row, flags in zip(rows, present, strict=True)

@@ -239,8 +239,10 @@ def _view(identity: str, cells: EvaluationCells) -> views.View:
     return views.View(
         tags={SEARCH: identity},
         columns=[
-            *views.columns("metrics", cells.metrics),
-            *views.columns("params", (key for key in cells.params if key not in cells.metrics)),
+            *views.columns("metrics", cells.metrics.columns),
+            *views.columns(
+                "params", cells.params.columns.difference(cells.metrics.columns, sort=False)
+            ),
         ],
         charts=charts,
         order_by_tag=_ORDER,

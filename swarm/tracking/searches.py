@@ -145,8 +145,8 @@ def _winner(summary: Summary) -> dict[str, Any]:
         columns = {name: entry["column"] for name, entry in summary.space.items()}
         winners = [{name: point[own] for name, own in columns.items()} for point in summary.front]
     else:
-        of_batch = [solution["params"] if solution else {} for solution in summary.solutions]
-        winners = [summary.best_params] if summary.best_params else of_batch
+        winners = [solution["params"] if solution else {} for solution in summary.solutions]
+        winners += [summary.best_params] if summary.best_params else []
     names = [name for name in summary.space if any(name in winner for winner in winners)]
     return {
         f"best.{name}": [own.get(name) for own in winners] if len(winners) > 1 else winners[0][name]

@@ -82,9 +82,9 @@ def at_charts(link: str) -> str:
     return f"{link}&compareRunsMode=CHART"
 
 
-def line_chart(metric: str) -> Chart:
+def line_chart(metric: str, *, is_log: bool = False) -> Chart:
     """A metric against its steps, with a line for each run."""
-    axes = {"xAxisKey": "step", "yAxisKey": "metric", "scaleType": "linear"}
+    axes = {"xAxisKey": "step", "yAxisKey": "metric", "scaleType": "log" if is_log else "linear"}
     return {"type": "LINE", "metricKey": metric, "lineSmoothness": 0, **axes}
 
 

@@ -80,6 +80,7 @@ def test_a_store_of_release_0_3_gains_the_same_views(links, tmp_path, monkeypatc
         if summary.feasible:
             assert any(key.startswith("best.") for key in run.data.params)
             assert run.data.metrics["best"] == summary.best_value or summary.front
+            assert run.data.metrics.get("front_size", 0) == len(summary.front)
             assert len(store.client.get_metric_history(run.info.run_id, "best"))
     assert store.client.get_run(next(iter(before))).data.tags["mlflow.note.content"][:6] == "My own"
     count = len(evaluations.runs())
