@@ -42,4 +42,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [2, 8])
+    main([int(size) for size in sys.argv[1:]] or [2])
