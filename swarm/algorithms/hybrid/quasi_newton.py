@@ -22,7 +22,7 @@ _LONGEST_TRIAL = 0.5
 _FIRST_CURVATURE_SHARE = 1e-5
 _LINE_TRIALS = 8
 _USUAL_LINE_TRIALS = 2
-_MOST_WASTED_TRIALS = 5  # Beyond the usual ones, in all.
+_MOST_WASTED_SHARE = 0.05  # Of the budget, on trials beyond the usual ones.
 _NEAR_ENOUGH = 0.4  # A line search ends when its parabola would change the step by a smaller share.
 _STEP_CHANGE_RANGE = (0.05, 4.0)  # From one trial to the next.
 _MOST_STEPS_AN_AXIS = 10
@@ -84,7 +84,7 @@ class QuasiNewton:
         if not gradient.any():  # It is a plateau.
             return False
         self._hessian *= np.abs(gradient).max() / _FIRST_STEP
-        wasted = 0
+        wasted, most_wasted = 0, _MOST_WASTED_SHARE * self._ledger.context.budget
         while len(gains) < _MOST_STEPS_AN_AXIS * len(self._x) + _MOST_FURTHER_STEPS:
             direction = self._direction(gradient)
             promised = -0.5 * gradient @ direction
@@ -98,7 +98,7 @@ class QuasiNewton:
             x, value = self._x, self._value
             trials = yield from self._line_search(direction, slope=-2 * promised)
             wasted += max(trials - _USUAL_LINE_TRIALS, 0)
-            if wasted > _MOST_WASTED_TRIALS and sum(gains) + value - self._value < notable_gain:
+            if wasted > most_wasted and sum(gains) + value - self._value < notable_gain:
                 return False
             if self._value < value:
                 gains.append(value - self._value)

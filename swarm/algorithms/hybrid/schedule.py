@@ -11,6 +11,7 @@ from swarm.algorithms.hybrid.stages import Stages
 
 # These were chosen on BBOB instances from 11 up.
 _BEST_FEW = 8  # On a small budget, BFGS must gain as much as so many best values lie apart.
+_LASTING_STEPS_AN_AXIS = 1.5  # Or else it must last for so many, which it cannot on rough ground.
 _GLOBAL_DEVIATION = 0.2  # In the unit cube.
 _LARGEST_FIRST_POPULATION = 5  # In CMA-ES's usual ones.
 _GENERATIONS_AN_AXIS = 20  # The first run's population leaves the budget for so many.
@@ -45,7 +46,9 @@ def run_stages(stages: Stages, keeps_guiding: bool) -> Stage[None]:
 def _has_succeeded(descent: Descent | None, notable_gain: float) -> bool:
     if not descent:
         return False
-    return descent.converged or (descent.has_learnt and sum(descent.gains) >= notable_gain)
+    has_gained = descent.has_learnt and sum(descent.gains) >= notable_gain
+    has_lasted = len(descent.gains) > _LASTING_STEPS_AN_AXIS * (len(descent.hessian) + 2)
+    return descent.converged or has_gained or has_lasted
 
 
 def _spread_of_the_best(ledger: Ledger) -> float:
