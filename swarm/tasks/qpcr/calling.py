@@ -58,7 +58,7 @@ def call_amplification(plates: Plates, settings: QpcrSettings, *, settles: bool)
     events, shapes = _compare(plates, rows)
     calls = _calls(events, layout, settings.least_rise)
     readings, rises = plates.readings[rows], shapes[rows] * calls[["height"]].fillna(0).to_numpy()
-    groups = calls.groupby([layout["plate"], layout["target"], "call"]).ngroup().to_numpy()
+    groups = np.asarray(calls.groupby([layout["plate"], layout["target"], "call"]).ngroup())
     baselines = fit_baselines(
         plates.cycles, readings, rises, groups, settings.baseline, settles=settles
     ).set_axis(rows)

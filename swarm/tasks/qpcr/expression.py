@@ -47,8 +47,9 @@ def expression(
     change = table["log_ratio"] - reference["log_ratio"]
     freedom = variance**2 / np.where(variance_error > 0, variance_error, np.nan)
     reach = np.where(variance == 0, 0, stdtrit(freedom, 0.975) * np.sqrt(variance))
-    causes = [table["cq"].isna(), reference["cq"].isna(), change.isna(), np.isnan(reach)]
+    causes = [table["cq"].isna(), reference["cq"].isna(), change.isna(), (change + reach).isna()]
     reasons = ["no Cq", "a reference has no Cq", "the calibrator has no Cq on this plate"]
+    reasons.append("no interval without replicates")
     columns = {
         "delta_cq": table["cq"] - reference["cq"],
         "delta_delta_cq": table["lag"] - reference["lag"],
@@ -57,7 +58,7 @@ def expression(
         "fold_high": 2 ** (change + reach),
         "efficiency": known["efficiency"],
         "efficiency_from": known["source"],
-        "reason": np.select(causes, [*reasons, "no interval without replicates"], ""),
+        "reason": np.select(causes, reasons, ""),
     }
     return pd.DataFrame(columns).reset_index()
 

@@ -56,7 +56,9 @@ class PlateFigures:
         groups = self.wells.groupby([self.wells["plate"], self._channels], sort=False)
         for (plate, channel), rows in list(groups)[:_MOST_PANELS]:
             targets = rows["target"].unique()
-            name = " ".join(dict.fromkeys([*targets, channel])) if len(targets) == 1 else channel
+            name = (
+                " ".join(dict.fromkeys([*targets, str(channel)])) if len(targets) == 1 else channel
+            )
             panels[f"{plate}, " * several + str(name)] = rows
         return panels
 

@@ -18,7 +18,11 @@ _REPLICATES = 3
 Drift = Literal["straight", "curved", "settling"]
 Noise = Literal["white", "autoregressive", "smoothed"]
 # Neighbouring readings are correlated by 0, 0.5 and 0.67.
-_NOISE_FILTERS = {"white": [1.0], "autoregressive": 0.5 ** np.arange(12), "smoothed": [1.0] * 3}
+_NOISE_FILTERS: dict[str, Floats] = {
+    "white": np.ones(1),
+    "autoregressive": 0.5 ** np.arange(12.0),
+    "smoothed": np.ones(3),
+}
 
 
 def simulate_plate(samples: int = 8, seed: int = 0) -> Plates:
@@ -75,7 +79,7 @@ def drifting_curves(
         "curved": drawn(-30, 30) * (cycles / 40) ** 2,
         "settling": drawn(-60, 60) * np.exp(-cycles / drawn(2, 15)),
     }
-    weights = np.array(_NOISE_FILTERS[noise]) / np.linalg.norm(_NOISE_FILTERS[noise])
+    weights = _NOISE_FILTERS[noise] / np.linalg.norm(_NOISE_FILTERS[noise])
     white = rng.normal(size=(count, len(cycles) + len(weights) - 1))
     scatter = np.lib.stride_tricks.sliding_window_view(white, len(weights), axis=1) @ weights
     rises = np.arange(count) % 2 == 0

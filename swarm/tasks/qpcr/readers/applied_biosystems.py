@@ -105,7 +105,7 @@ def _of_alleles(tables: Sequence[Sheet], curves: Sequence[Curve]) -> Iterator[li
         rows = [row for part in parts for row in part if {"target", "cq", "call"} & row.keys()]
         described = []
         for row in sorted(rows, key=lambda row: "target" not in row):
-            well = row.get("number", row["well"])
+            well = str(row.get("number", row["well"]))
             name = names.setdefault(well, row.get("target", f"Allele {allele}"))
             described += [row | {"target": t} for t in targets[well] if t.endswith(name)]
         yield described
