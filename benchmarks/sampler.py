@@ -11,7 +11,7 @@ from .evaluations import SUITES, needed
 from .measure import SEEDS, show
 
 SAMPLERS = {"TPE": optuna.samplers.TPESampler, "SwarmSampler": swarm.SwarmSampler}
-SIZES = [(2, 200), (5, 200), (20, 200), (5, 2000)]
+SIZES = [(2, 200), (5, 200), (20, 200), (5, 1000)]
 
 
 def milliseconds_a_trial(sampler: str, dimensions: int, trials: int) -> float:

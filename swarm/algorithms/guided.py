@@ -88,7 +88,9 @@ class Guided(Algorithm):
         return replace(self, batch=self.batch or _USUAL_BATCH)
 
     def one_at_a_time(self, batch: int) -> "Guided":
-        return replace(self, batch=batch)
+        # A larger batch is asked for to save time, so it gets no more proposals in all.
+        moves = max(self.moves * _USUAL_BATCH // max(batch, _USUAL_BATCH), 1)
+        return replace(self, batch=batch, moves=moves)
 
     def _swarms(self, context: SearchContext) -> list["GuidedSwarm"]:
         return [GuidedSwarm(self, context, problem) for problem in range(context.problems)]

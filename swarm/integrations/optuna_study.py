@@ -20,7 +20,8 @@ from swarm.search.trial_search import FIRST_HORIZON, TrialSearch
 # each fit proposes a few trials, and more once a single result changes it little.
 _EARLY_BATCH = 4
 _LATE_BATCH = 8
-_EARLY_TRIALS = 100
+_EARLY_TRIALS_A_PARAMETER = 20
+_MOST_EARLY_TRIALS = 100
 
 # For each parameter that a trial is expected to ask for, its distribution and its value.
 Proposed = dict[str, tuple[BaseDistribution, Any]]
@@ -60,7 +61,8 @@ class StudySearch:
         self.proposals[number] = {}
         if not (self._search and self._space):
             return
-        self._search.propose_in_batches_of(_EARLY_BATCH if number < _EARLY_TRIALS else _LATE_BATCH)
+        early = min(_EARLY_TRIALS_A_PARAMETER * len(self._space.parameters), _MOST_EARLY_TRIALS)
+        self._search.propose_in_batches_of(_EARLY_BATCH if number < early else _LATE_BATCH)
         if (candidate := self._search.ask()) is not None:
             self._candidates[number] = candidate
             params = self._space.params(self._search.archive.codes[candidate])

@@ -119,7 +119,10 @@ class TrialSearch(BaseSearch):
     def _next_generation(self) -> Screened:
         """Queue the next generation of the first subswarm that has all its results."""
         state = self.archive.state
-        self._context.progress = min(self.spent / self.plan.budget, 1.0)
+        self._context.spent, self._context.progress = (
+            self.spent,
+            min(self.spent / self.plan.budget, 1.0),
+        )
         for subswarm in self._subswarms:
             points, replaced, proposed, *_ = subswarm.generation
             if State.PENDING not in state[proposed.ids]:

@@ -83,7 +83,7 @@ class Hybrid(Algorithm):
         """Only `guided` can go on while some of its results are still out."""
         if "guided" in self.without:
             return Cascade(particles=_SINGLE_TRIAL_SWARM)
-        return Guided(batch=batch)
+        return Guided().one_at_a_time(batch)
 
     def propose(self, context: SearchContext) -> Proposals:
         assert self.batch
