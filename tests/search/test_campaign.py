@@ -50,6 +50,7 @@ def test_results_may_come_in_any_order_and_one_never(algorithm, budget):
     assert result.best_value == bowl(result.best_params) < 0.05
 
 
+@pytest.mark.slow
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(
     st.lists(
@@ -203,6 +204,7 @@ def test_poor_curves_are_stopped_early():
     assert result.best_value == -bowl(result.best_params) - 1 / 20
 
 
+@pytest.mark.slow
 def test_without_a_budget_it_goes_on():
     campaign = swarm.Campaign(PLANE, algorithm="pso")
     run(campaign, bowl, 450)

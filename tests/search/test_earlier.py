@@ -42,6 +42,7 @@ def test_only_the_best_point_is_measured_again(first, algorithm):
     ],
     ids=["widened", "narrowed", "moved", "added", "removed"],
 )
+@pytest.mark.slow
 def test_a_changed_space_is_searched_better_than_from_nothing(before, after, least):
     earlier = swarm.minimize(bowl, before, budget=32)
     warm = swarm.minimize(bowl, after, budget=16, earlier=earlier)
@@ -92,6 +93,7 @@ def test_a_journal_guides_the_wider_search_that_it_then_resumes(tmp_path):
     assert (again.origin.replayed, again.best_params) == (12, wide.best_params)
 
 
+@pytest.mark.slow
 def test_a_front_and_noise_take_earlier_evaluations_too(first):
     def both(p):
         return bowl(p), -p["x"]

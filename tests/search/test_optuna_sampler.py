@@ -42,6 +42,7 @@ def test_one_seed_gives_one_study_and_maximising_mirrors_it():
     assert studied(bowl, 1, seed=1).best_params != down.trials[0].params
 
 
+@pytest.mark.slow
 def test_logs_steps_and_choices():
     def objective(trial):
         rate = trial.suggest_float("rate", 1e-6, 1, log=True)
@@ -80,6 +81,7 @@ def test_the_best_branch_is_tuned():
     assert studied(objective, 50).best_value < 0.01
 
 
+@pytest.mark.slow
 def test_a_range_may_change_or_depend_on_another_value():
     study = studied(bowl, 15)
     study.optimize(lambda t: t.suggest_float("x", 7, 9) + abs(t.suggest_float("y", -5, 5)), 25)
@@ -118,6 +120,7 @@ def test_the_search_improves_on_pruned_trials_alone():
 
 
 @pytest.mark.parametrize("by_function", [False, True])
+@pytest.mark.slow
 def test_constraints_and_failures_are_avoided(by_function):
     def objective(trial):
         value = bowl(trial)
@@ -131,6 +134,7 @@ def test_constraints_and_failures_are_avoided(by_function):
     assert 1 <= study.best_value < 1.3
 
 
+@pytest.mark.slow
 def test_several_objectives_each_with_its_direction():
     def objective(trial):
         x, waste = trial.suggest_float("x", 0, 1), trial.suggest_float("waste", 0, 5)
@@ -158,6 +162,7 @@ def test_threads_repeat_no_point():
     assert len({str(trial.params) for trial in study.trials}) == 40 and study.best_value < 0.3
 
 
+@pytest.mark.slow
 def test_a_stored_study_goes_on_under_new_samplers_with_the_same_seed(tmp_path):
     def opened(sampler):
         backend = optuna.storages.journal.JournalFileBackend(str(tmp_path / "study.log"))
