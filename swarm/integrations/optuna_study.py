@@ -18,13 +18,20 @@ from swarm.search.trial_search import FIRST_HORIZON, TrialSearch
 
 # A fit of the surrogate costs what several of TPE's trials do, and more as points are added. So
 # each fit proposes a few trials, and more once a single result changes it little.
-_EARLY_BATCH = 4
+_EARLY_BATCH = 3
+_FEW_PARAMETERS = 4  # With no more, TPE is so quick that an early batch needs a further trial.
 _LATE_BATCH = 8
 _EARLY_TRIALS_A_PARAMETER = 20
 _MOST_EARLY_TRIALS = 100
 
 # For each parameter that a trial is expected to ask for, its distribution and its value.
 Proposed = dict[str, tuple[BaseDistribution, Any]]
+
+
+def _batch(parameters: int, trials: int) -> int:
+    if trials >= min(_EARLY_TRIALS_A_PARAMETER * parameters, _MOST_EARLY_TRIALS):
+        return _LATE_BATCH
+    return _EARLY_BATCH + (parameters <= _FEW_PARAMETERS)
 
 
 class StudySearch:
@@ -61,8 +68,7 @@ class StudySearch:
         self.proposals[number] = {}
         if not (self._search and self._space):
             return
-        early = min(_EARLY_TRIALS_A_PARAMETER * len(self._space.parameters), _MOST_EARLY_TRIALS)
-        self._search.propose_in_batches_of(_EARLY_BATCH if number < early else _LATE_BATCH)
+        self._search.propose_in_batches_of(_batch(len(self._space.parameters), number))
         if (candidate := self._search.ask()) is not None:
             self._candidates[number] = candidate
             params = self._space.params(self._search.archive.codes[candidate])
