@@ -51,7 +51,7 @@ class RowMemory:
             np.add.at(sums, (place, rows.labels.astype(np.intp)), weights)
         else:
             np.add.at(sums[:, 0], place, weights * rows.labels)
-        return cls(hashes, np.bincount(place, weights), sums, prior_weight)
+        return cls(hashes, np.bincount(place, weights).astype(float), sums, prior_weight)
 
     def adjusted(self, features: Floats, predicted: Floats) -> Floats:
         """Return the `predicted` values, with those of known rows drawn towards their targets."""
