@@ -76,12 +76,14 @@ def row_pictures(pictures: CurvePictures | ImagePictures, name: str) -> RowPictu
 def _curves(curves: CurvePictures, name: str) -> RowPictures:
     count, step = len(curves.points), 1 + len(curves.x) // _MOST_POINTS
     nothing = np.full(count, np.nan)
-    levels, marks = (nothing if own is None else own for own in (curves.levels, curves.marks))
+    levels, marks, tops = (
+        nothing if own is None else own for own in (curves.levels, curves.marks, curves.tops)
+    )
     scales = pd.Series([0] * count if curves.scales is None else list(curves.scales), dtype=object)
     scale_of, _ = scales.factorize(use_na_sentinel=False)
     across = PictureAxis.spanning(curves.x, 0, _WIDTH)
     ups = [
-        PictureAxis.spanning(np.append(curves.points[own], levels[own]), _HEIGHT, 0)
+        PictureAxis.spanning(np.c_[curves.points, levels, tops][own], _HEIGHT, 0)
         for own in (scale_of == scale for scale in np.unique(scale_of))
     ]
     x = across.place(curves.x[::step])

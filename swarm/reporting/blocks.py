@@ -28,6 +28,7 @@ class CurvePictures:
         scales: Rows with equal entries share one vertical scale. By default all do.
         levels: For each row, the height of a dashed horizontal line, or NaN.
         marks: For each row, the position of a dashed vertical line, or NaN.
+        tops: For each row, a height that its scale must reach, or NaN.
     """
 
     caption: str
@@ -39,6 +40,7 @@ class CurvePictures:
     scales: Sequence[Hashable] | None = None
     levels: Floats | None = None
     marks: Floats | None = None
+    tops: Floats | None = None
 
 
 @dataclass(frozen=True)

@@ -254,6 +254,6 @@ def test_lightcycler_96_names_calls_and_standards(tmp_path):
     plates = rdml(tmp_path / "run.lc96p", runs, samples=samples, calculated_data=results)
     assert columns(plates, "sample", "target", "role", "known_quantity", "instrument_cq") == [
         *(["liver", "lung", "B10"], ["actin"] * 3, ["standard", "unknown", "unknown"]),
-        *([25, "", ""], [5, 5, ""]),
+        *([25, "", ""], [5, "", ""]),
     ]
     assert columns(plates, "instrument_call") == [["amplified", "inconclusive", "not amplified"]]

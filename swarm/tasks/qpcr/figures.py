@@ -129,6 +129,7 @@ class PlateFigures:
             scales=list(zip(wells["plate"], self._tops[rows].fillna(0), strict=True)),
             levels=wells["threshold"].to_numpy(float),
             marks=wells["cq"].to_numpy(float),
+            tops=tops[:, 0],
         )
 
     def against_the_instrument(self) -> FigureBlock:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from swarm.tasks.qpcr.plate import NOT_AMPLIFIED, Curve
+from swarm.tasks.qpcr.plate import AMPLIFIED, Curve
 from swarm.tasks.qpcr.readers.sheet import CALLS
 
 PARTS = ("app_data.xml", "calculated_data.xml")
@@ -53,8 +53,8 @@ def _add_results(curves: Sequence[Curve], parts: Sequence[Element]) -> None:
         if graph.get("isExcluded") == "true":
             about["omitted"] = "yes"
         if call := CALLS.get(graph.findtext("{*}call", "").lower()):
-            # It stores a Cq for a negative curve too, but never shows it.
-            about |= {"call": call} | ({"cq": np.inf} if call == NOT_AMPLIFIED else {})
+            # It stores a Cq for every curve, but only a positive one means anything.
+            about |= {"call": call} | ({"cq": np.inf} if call != AMPLIFIED else {})
         if standards.get(graph.get("id"), 0) > 0:
             about.setdefault("quantity", standards[graph.get("id")])
 
