@@ -42,6 +42,8 @@ class _ConstraintModel:
         is_quadratic = count >= _POINTS_A_TERM * (axes + 1) * (axes + 2) / 2
         self._pairs = np.triu_indices(axes if is_quadratic else 0)
         basis = self._basis(points)
+        distances = np.cbrt(basis[:, :count])
+        amounts = np.column_stack([_graded(column, distances) for column in amounts.T])
         terms = basis.shape[1] - count
         system = np.vstack([basis, np.hstack([basis[:, count:].T, np.zeros((terms, terms))])])
         system += np.diag(np.repeat([_RIDGE, -_RIDGE], [count, terms]))
@@ -61,6 +63,19 @@ class _ConstraintModel:
 
     def __call__(self, points: Floats) -> Floats:
         return self._basis(points) @ self._weights
+
+
+def _graded(amounts: Floats, distances: Floats) -> Floats:
+    """One constraint's amounts; or, if all that meet it have the same, distances to its far side.
+
+    A constraint such as `max(0, excess)`, or 1 for broken and 0 for met, has no slope to follow.
+    """
+    is_met = amounts <= 0
+    met = amounts[is_met]
+    if is_met.all() or not len(met) or np.ptp(met) or (len(met) == 1 and met[0] < 0):
+        return amounts
+    across = distances.min(axis=1, where=is_met != is_met[:, None], initial=np.inf)
+    return np.where(is_met, -across, across)
 
 
 class Boundary:

@@ -99,3 +99,9 @@ def test_costly_constraints_survive_a_kill(tmp_path):
     undisturbed = swarm.minimize(score, PLANE, budget=32)
     assert_frame_equal(repeatable(resumed.history), repeatable(undisturbed.history))
     assert resumed.best_value < 2.02
+
+
+@pytest.mark.parametrize("shape", [lambda excess: max(excess, 0), lambda excess: float(excess > 0)])
+def test_a_costly_constraint_with_no_slope_inside_is_followed_too(shape):
+    found = [search(lambda p: [shape(p["x"] - p["y"])], False, seed=seed) for seed in range(3)]
+    assert np.median([result.best_value for result in found]) < 2.5

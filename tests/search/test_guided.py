@@ -5,8 +5,8 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import swarm
-from swarm.algorithms._surrogate import Surrogate
-from swarm.algorithms.guided import GuidedSwarm
+from swarm.algorithms.guided.proposer import GuidedSwarm
+from swarm.algorithms.guided.surrogate import Surrogate
 
 
 def fitted(values_of, count=80, dimensions=3):

@@ -9,7 +9,7 @@ from swarm.algorithms import Algorithm
 from swarm.algorithms._context import Proposal, Proposals, Scored, SearchContext
 from swarm.algorithms._threads import on_one_thread
 from swarm.algorithms.cascade import Cascade
-from swarm.algorithms.guided import Guided, GuidedSwarm, can_model, guided_suits
+from swarm.algorithms.guided import Guided, can_model, guided_suits
 from swarm.algorithms.hybrid.ledger import Ledger, Stage, numeric_axes
 from swarm.algorithms.hybrid.schedule import run_stages
 from swarm.algorithms.hybrid.stages import MOST_BATCH_FOR_BFGS, Skipped, Stages
@@ -92,7 +92,7 @@ class Hybrid(Algorithm):
             return self._guided_then_cascade(guided, context)
         runs = []
         for problem in range(context.problems):
-            swarm = None if "guided" in self.without else GuidedSwarm(guided, context, problem)
+            swarm = None if "guided" in self.without else guided.swarm_for(context, problem)
             stages = Stages(Ledger(context, problem), swarm, self.batch, self.without)
             runs.append(run_stages(stages, bool(self.keeps_guiding)))
         return on_one_thread(runs[0] if len(runs) == 1 else _side_by_side(runs))

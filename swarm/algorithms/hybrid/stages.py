@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from swarm.algorithms.guided import GuidedSwarm
+from swarm.algorithms.guided.proposer import GuidedSwarm
 from swarm.algorithms.hybrid.distribution import SearchDistribution
 from swarm.algorithms.hybrid.evolution import Evolution
 from swarm.algorithms.hybrid.ledger import Ledger, Stage

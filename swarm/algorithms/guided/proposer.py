@@ -1,31 +1,20 @@
-"""A swarm that proposes many moves, and evaluates only the few that a surrogate favours."""
+"""What `guided` remembers of one problem, and how it picks the next points."""
 
 import itertools
 import math
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from swarm.algorithms import Algorithm
 from swarm.algorithms._boundary import Boundary
-from swarm.algorithms._context import Proposal, Proposals, SearchContext
-from swarm.algorithms._moves import clip, difference, few_axes, levy, switch, switch_chance
-from swarm.algorithms._surrogate import Surrogate
-from swarm.algorithms._threads import on_one_thread
+from swarm.algorithms._context import SearchContext
+from swarm.algorithms.guided.moves import early_among, moved, mutated
+from swarm.algorithms.guided.surrogate import Surrogate
 from swarm.arrays import Array, Floats, Ints
 from swarm.candidates.archive import State
 from swarm.candidates.pareto import non_dominated
-from swarm.errors import require
 from swarm.space import Space
 
-MOST_FEATURES = 500  # Beyond this, a fit takes longer than most objectives do.
-# From benchmarks/choosing.py. Past these, the objective is probably cheaper than the surrogate.
-_SUITED_BUDGET_AN_AXIS = 150
-_MOST_SUITED_BUDGET = 1000
-_MOST_SUITED_FEATURES = 300
-_MOVES = np.array(["pso", "de", "levy", "local"])
 # These were chosen on the tuning and BBOB benchmarks.
-_USUAL_BATCH = 4
 _OPENING_SHARE = 5  # The opening design takes at most one evaluation in this many.
 _FEWEST_TO_MODEL = 2  # Until so many results are in, the opening goes on.
 _MOST_REMEMBERED = 400  # Points near the best that may yet be modelled.
@@ -38,81 +27,6 @@ _WEIGHT_EVENNESS = 0.7  # Under one, the ends of a front are aimed at more than 
 _SUM_SHARE = 0.05  # Of the weighted sum of objectives, added to their weighted maximum.
 _LEAST_SKILL = 0.15  # Under this rank correlation, the surrogate has no say.
 _FEWEST_TO_JUDGE = 20  # Points that it takes to measure that.
-_INERTIA = 0.5  # Of the PSO move, whose velocity is a difference between particles.
-_SOCIAL = 1.6
-_DE_WEIGHTS = (0.2, 0.9)  # The range of differential evolution's F.
-_LEVY_SCALE = 0.15
-_LOCAL_AT_BEST = 0.6  # The share of local moves that start from the best point.
-_LOCAL_REACH = 0.7  # Their size, in distances between particles.
-_LEAST_REACH = 1e-3
-_LOG_STEP_RANGE = (-1.5, 1)  # A mutation's size is its reach times e to a power in this range.
-_STRETCH_RANGE = (0.2, 3)  # How far the surrogate's lengths may shape it along an axis.
-_LEAST_WHOLE_STEP = 0.6  # In the cells of a whole number. A smaller step would change nothing.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Guided(Algorithm):
-    """A swarm that evaluates only the moves which a model of the results finds promising.
-
-    It suits objectives that cost more than a few milliseconds.
-    The best points so far are the particles. Each generation they propose hundreds of PSO,
-    differential, Lévy and local moves. A Gaussian process of the neighbourhood picks those with
-    the most expected gain for their cost. While it cannot rank the points that it has seen, moves
-    are taken as they come.
-
-    >>> import swarm
-    >>> space = {"x": swarm.Float(-5, 5, size=3)}
-    >>> swarm.minimize(lambda p: sum((p["x"] - 1) ** 2), space, "guided", 60).best_value < 0.01
-    True
-
-    Args:
-        batch: Candidates in flight, and so the most workers that can be busy. Fewer need fewer
-            evaluations in all.
-        particles: How many of the best points propose moves.
-        moves: Proposals for each one evaluated. With 1, the surrogate has no say.
-    """
-
-    batch: int | None = None
-    particles: int = 8
-    moves: int = 100
-
-    def __post_init__(self) -> None:
-        require(self.batch is None or self.batch >= 1, "batch must be 1 or more")
-        require(self.particles >= 2 and self.moves >= 1, "guided needs 2 particles and 1 move")
-
-    def suited_to(self, space: Space, budget: int, objectives: int) -> "Guided":
-        require(
-            can_model(space),
-            f"guided models up to {MOST_FEATURES} axes and options; use cuckoo or cascade",
-        )
-        return replace(self, batch=self.batch or _USUAL_BATCH)
-
-    def one_at_a_time(self, batch: int) -> "Guided":
-        # A larger batch is asked for to save time, so it gets no more proposals in all.
-        moves = max(self.moves * _USUAL_BATCH // max(batch, _USUAL_BATCH), 1)
-        return replace(self, batch=batch, moves=moves)
-
-    def _swarms(self, context: SearchContext) -> list["GuidedSwarm"]:
-        return [GuidedSwarm(self, context, problem) for problem in range(context.problems)]
-
-    def propose(self, context: SearchContext) -> Proposals:
-        return on_one_thread(self._proposals(context))
-
-    def _proposals(self, context: SearchContext) -> Proposals:
-        swarms = context.shared(self._swarms)
-        while True:
-            points, moves = zip(*(swarm.next_points() for swarm in swarms), strict=True)
-            yield Proposal(np.array(points), np.array(moves))
-
-
-def can_model(space: Space) -> bool:
-    return len(feature_axes(space)) <= MOST_FEATURES
-
-
-def guided_suits(space: Space, budget: int) -> bool:
-    """Whether the budget is so small that a Gaussian process pays to the end of it."""
-    few = min(_SUITED_BUDGET_AN_AXIS * max(space.dimensions, 2), _MOST_SUITED_BUDGET)
-    return budget <= few and len(feature_axes(space)) <= _MOST_SUITED_FEATURES
 
 
 def feature_axes(space: Space) -> Ints:
@@ -122,10 +36,13 @@ def feature_axes(space: Space) -> Ints:
 
 
 class GuidedSwarm:
-    """One problem's memory and surrogate."""
+    """One problem's memory and surrogate. The other arguments are the settings of `Guided`."""
 
-    def __init__(self, settings: Guided, context: SearchContext, problem: int) -> None:
-        self._settings, self._context, self._space = settings, context, context.space
+    def __init__(
+        self, context: SearchContext, problem: int, batch: int, particles: int, moves: int
+    ) -> None:
+        self._context, self._space = context, context.space
+        self._batch, self._particle_count, self._moves_a_pick = batch, particles, moves
         self._problem, self._entries_read = problem, 0
         self._ids = context.ranking.archive.in_state(State.EARLIER, State.DOUBTED)
         self._axis_of = feature_axes(context.space)
@@ -133,7 +50,6 @@ class GuidedSwarm:
         self._one_hot = np.bincount(self._axis_of)[self._axis_of] > 1
         self._surrogate = Surrogate(self._axis_of)
         self._boundary: Boundary | None = None
-        self._batch = settings.batch or _USUAL_BATCH
         self._opening = self._opening_batches(known=context.ranking.archive.count)
         # Every third pick trusts the prediction outright, which polishes the best region.
         self._greedy = itertools.cycle([False, False, True])
@@ -159,7 +75,7 @@ class GuidedSwarm:
         """Moves from the points that break the cheap constraints least, and random points."""
         archive, batch = self._context.ranking.archive, self._batch
         own = np.flatnonzero(archive.problem[: archive.count] == self._problem)
-        closest = own[archive.violation[own].argsort(kind="stable")[: self._settings.particles]]
+        closest = own[archive.violation[own].argsort(kind="stable")[: self._particle_count]]
         points, moves = self._moved(self._space.locate(archive.codes[closest]), 4 * batch)
         points[:batch], moves = self._design(batch), np.append(["scatter"] * batch, moves[batch:])
         boundary = Boundary(self._context, own[:0])
@@ -204,21 +120,21 @@ class GuidedSwarm:
         return len(self._ids)
 
     def _guided_moves(self) -> tuple[Floats, Array]:
-        settings, space, surrogate = self._settings, self._space, self._surrogate
+        space, surrogate = self._space, self._surrogate
         batch, ranking = self._batch, self._context.ranking
         archive = ranking.archive
         ids, values = self._neighbourhood()
         self._boundary = Boundary(self._context, ids) if ranking.has_boundary else None
         codes, violation = archive.codes[ids], ranking.violation(ids)
         surrogate.fit(self._features(codes), values, archive.is_estimate(ids), violation == 0)
-        fittest = np.lexsort((surrogate.smoothed, violation))[: settings.particles]
+        fittest = np.lexsort((surrogate.smoothed, violation))[: self._particle_count]
         particles = space.locate(codes[fittest])
         is_unskilled = len(values) > _FEWEST_TO_JUDGE and surrogate.skill < _LEAST_SKILL
-        if settings.moves == 1 or is_unskilled:
+        if self._moves_a_pick == 1 or is_unskilled:
             points, moves = self._moved(particles, batch)
             points = self._boundary.project(points) if self._boundary else points
             return points, np.char.add("plain ", moves)
-        count = min(settings.moves * max(batch, 4), _MOST_PROPOSALS + 4 * batch)
+        count = min(self._moves_a_pick * max(batch, 4), _MOST_PROPOSALS + 4 * batch)
         points, moves = self._feasible(*self._moved(particles, count))
         for _ in range(_REFINEMENTS):
             points, moves = self._refined(points, moves, particles[0], count)
@@ -254,14 +170,11 @@ class GuidedSwarm:
     ) -> tuple[Floats, Array]:
         """The surrogate's favourites, and mutated copies of them: an evolution strategy on it."""
         kept = self._favourites(points, max(count // 10, self._batch))
-        parents = kept[self._early_among(len(kept), count // 2)]
+        parents = kept[early_among(self._context.rng, len(kept), count // 2)]
         reach = 0.5 * np.sqrt(np.mean((points[parents] - best) ** 2, axis=1, keepdims=True))
-        mutants, their_moves = self._feasible(self._mutated(points[parents], reach), moves[parents])
+        mutants = mutated(self._context, points[parents], reach, self._surrogate.lengths)
+        mutants, their_moves = self._feasible(mutants, moves[parents])
         return np.vstack([points[kept], mutants]), np.append(moves[kept], their_moves)
-
-    def _early_among(self, length: int, count: int) -> Ints:
-        """Random places in a list, the early ones more often."""
-        return self._context.rng.integers(length, size=count) ** 2 // length
 
     def _neighbourhood(self) -> tuple[Ints, Floats]:
         """The ids and losses of the points nearest to the best. The farthest are forgotten."""
@@ -303,30 +216,5 @@ class GuidedSwarm:
         cost = context.cost(self._space.columns(codes)) if context.cost else 1.0
         return is_first[-len(codes) :] / np.sqrt(np.maximum(cost, 1e-12))
 
-    def _mutated(self, points: Floats, reach: Floats) -> Floats:
-        """Gaussian mutation along some axes, stretched by the surrogate's length scales."""
-        rng, lengths = self._context.rng, self._surrogate.lengths
-        axes = few_axes(rng, points.shape) | (
-            rng.random(points.shape) < rng.random((len(points), 1))
-        )
-        shape = np.clip(lengths / np.exp(np.log(lengths).mean()), *_STRETCH_RANGE)
-        size = np.maximum(
-            reach * shape * np.exp(rng.uniform(*_LOG_STEP_RANGE, reach.shape)),
-            _LEAST_WHOLE_STEP / self._space.levels,
-        )
-        moved = clip(points + axes * size * rng.standard_normal(points.shape))
-        return switch(rng, moved, self._space, switch_chance(self._space))
-
     def _moved(self, particles: Floats, count: int) -> tuple[Floats, Array]:
-        """`count` proposals, each by a random one of the four moves, mostly from good particles."""
-        rng, best = self._context.rng, particles[0]
-        kind = rng.integers(len(_MOVES), size=count)
-        x = particles[self._early_among(len(particles), count)]
-        d, r = difference(rng, particles[None], count)[0], rng.random((count, 1))
-        reach = np.maximum(np.sqrt(np.mean(d * d, axis=1, keepdims=True)), _LEAST_REACH * r)
-        pso = x + _INERTIA * r * d + _SOCIAL * rng.random(x.shape) * (best - x)
-        current_to_best = x + r * (best - x) + rng.uniform(*_DE_WEIGHTS, r.shape) * d
-        levy_flight = x + few_axes(rng, x.shape) * _LEVY_SCALE * levy(rng, x.shape)
-        local = self._mutated(np.where(r < _LOCAL_AT_BEST, best, x), _LOCAL_REACH * reach)
-        steps = [pso, current_to_best, levy_flight, local]
-        return clip(np.choose(kind[:, None], steps)), _MOVES[kind]
+        return moved(self._context, particles, count, self._surrogate.lengths)
