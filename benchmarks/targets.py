@@ -76,7 +76,9 @@ def trials() -> Iterator[Trial]:
                 yield Trial("NGOpt", suite, dimensions, budget, ONE)
     for suite, instances in ("mixed", ONE), ("noisy", THREE):
         for tool in "auto", "cascade", "IPOP-CMA-ES":
-            yield from (Trial(tool, suite, 10, budget, instances) for budget in (1000, 10_000))
+            yield from (
+                Trial(tool, suite, 10, budget, instances) for budget in (1000, 3000, 10_000)
+            )
     for dimensions in 20, 40:
         for half in HALVES:
             yield Trial("auto", "bbob", dimensions, half * dimensions, ONE)

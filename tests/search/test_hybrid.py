@@ -42,6 +42,8 @@ def solved(objective, budget, without=("guided",), least=7, space=BOX, **options
         (BOX | {"n": swarm.Int(1, 9)}, {"budget": 200}, "guided"),
         (BOX | {"n": swarm.Int(1, 9)}, {"budget": 10_000}, "hybrid"),
         (BOX, {"budget": 100, "objectives": 2}, "hybrid"),
+        ({"n": swarm.Int(0, 9, size=8)}, {"budget": 3000}, "hybrid"),
+        ({"n": swarm.Int(0, 9, size=8)}, {"budget": 10_000}, "cascade"),
         ({"x": swarm.Bits(40)}, {"budget": 10_000}, "cascade"),
         ({"x": swarm.Float(0, 1, size=5000)}, {"budget": 100}, "cascade"),
     ],

@@ -42,6 +42,8 @@ def search_axes(ledger: Ledger) -> Stage[None]:
     """Each round, probe every axis from one base point, and try all the best places together."""
     base, axes = ledger.best, ledger.numeric
     rows, last_gain = np.arange(len(axes)), 0
+    # Whole numbers soon have nothing new to try, which leaves more rounds for the real ones.
+    patience = _MOST_ROUNDS_WITHOUT_GAIN * len(axes) / (len(ledger.real) or len(axes))
     # A row for each axis: the places tried, in ascending order, and the merit at each.
     places, merits = base[axes, None], np.full((len(axes), 1), ledger.best_merit)
     for round_ in range(_MOST_ROUNDS):
@@ -54,7 +56,7 @@ def search_axes(ledger: Ledger) -> Stage[None]:
         scored = yield from ledger.evaluate(points, "axis")
         if ledger.best_merit < before - 100 * ROUNDING * abs(before):
             last_gain = round_
-        if round_ - last_gain > _MOST_ROUNDS_WITHOUT_GAIN or not np.isfinite(scored.merit).all():
+        if round_ - last_gain > patience or not np.isfinite(scored.merit).all():
             return
         if scored.as_proposed:
             places = np.column_stack([places, probes])
