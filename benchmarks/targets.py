@@ -68,11 +68,11 @@ def trials() -> Iterator[Trial]:
             budget = an_axis * dimensions
             for tool in "IPOP-CMA-ES", "L-SHADE", "SciPy DE":
                 yield Trial(tool, suite, dimensions, budget, THREE)
-            if an_axis <= 300:  # These two take milliseconds an evaluation.
+            if an_axis <= 300:  # The last two take milliseconds an evaluation.
                 yield Trial(
                     "lq-CMA-ES", suite, dimensions, budget, THREE if suite == "bbob" else ONE
                 )
-            if an_axis <= 300 and suite == "bbob":
+            if an_axis <= 100 and suite == "bbob":
                 yield Trial("NGOpt", suite, dimensions, budget, ONE)
     for suite, instances in ("mixed", ONE), ("noisy", THREE):
         for tool in "auto", "cascade", "IPOP-CMA-ES":

@@ -19,7 +19,7 @@ Skipped = Literal["guided", "bfgs", "axes", "valley", "screening", "local_restar
 MOST_BATCH_FOR_BFGS = 8  # Or twice the real axes. With more, most workers would be idle.
 # Deviations are in the unit cube. These were chosen on BBOB instances from 11 up.
 _OPENING_AN_AXIS = 12
-_OPENING_RANGE = (40, 160)  # In evaluations.
+_OPENING_RANGE = (64, 160)  # In evaluations. By the first, guided has what TPE has after 200.
 _FURTHER_OPENINGS = 5  # Under constraints.
 _POLISHING_DEVIATION = 0.02
 _HOP_DEVIATIONS = (0.01, 0.1)
