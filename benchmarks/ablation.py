@@ -9,7 +9,6 @@ from .tuning import HELD_OUT, OURS, curve, run
 VARIANTS = {
     "without racing": 0.5,
     "without good starts": 0.25,
-    "without the cost model": 0.25,
     "without the surrogate": 0.25,
     "without the libraries' own loops": 0.25,
     "without reading the trees off": 0.25,

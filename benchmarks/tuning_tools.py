@@ -137,7 +137,6 @@ TOOLS = {
     "SwarmSearchCV": search_cv,
     "without racing": partial(search_cv, race=False),
     "without good starts": without("swarm.search_cv.booster_starts", lambda *_: []),
-    "without the cost model": without("swarm.search_cv.priors.fit_cost", None),
     "without the surrogate": partial(search_cv, algorithm="pso"),
     "without the libraries' own loops": without("swarm.search_cv.quickest_form", lambda v, _: v),
     "without reading the trees off": without("swarm.search_cv.readable_rounds", lambda *_: None),

@@ -208,7 +208,6 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
             stop=self.stop,
             # A function may choose by any score of any fold, so it needs them all.
             race=False if callable(self.refit) else self.race,
-            cost=priors.fit_cost if trees else None,
             in_flight=self.in_flight,
             timeout=self.timeout,
             start=branch_starts(parameters, budget, int(seed)) or start,
