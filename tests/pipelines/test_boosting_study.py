@@ -39,7 +39,8 @@ def test_a_whole_study_and_its_report_from_mlflow_alone(study, swarm_command, pr
     assert scores.groupby("features").size().to_dict() == {2: 4 + 2 * 2, 4: 4 + 2 * 2}
     assert (scores["latency_ms"] > 0).all()
     own = scores.query("method == 'pso' and seed == 0")
-    assert metrics["validation"]["macro_f1"] == pytest.approx(own["validation"].max())
+    handed_over = metrics["start_validation"] if metrics["is_start"] else own["validation"].max()
+    assert metrics["validation"]["macro_f1"] == pytest.approx(handed_over)
     assert (project / "out/report.html").read_text().count("data:image/png") == len(
         list(project.glob("out/report/*.png"))
     )

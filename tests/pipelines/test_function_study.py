@@ -93,7 +93,7 @@ def test_a_trial_gives_advice_and_stores_nothing(swarm_command, can, project):
     code, output, _ = swarm_command(
         "trial", *MINE, "+task.space.r.high=0.8", "budget=1500", "algorithm=auto"
     )
-    assert code == 0 and "cascade on can: 3 seeds of 150 evaluations" in output
+    assert code == 0 and "hybrid on can: 3 seeds of 150 evaluations" in output
     assert "r is at the upper end" in output
     assert set(project.iterdir()) == before
 

@@ -41,6 +41,12 @@ def unpack(folder):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    """Each statement is then one line, whatever runs the tests."""
+    monkeypatch.setenv("COLUMNS", "10000")
+
+
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     return unpack(tmp_path_factory.mktemp("release"))

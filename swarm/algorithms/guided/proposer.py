@@ -102,7 +102,7 @@ class GuidedSwarm:
         if batches < 1:
             return []
         design, cuts = self._design(self._batch * batches), np.arange(1, batches) * self._batch
-        if context.prunes_curves and not known:
+        if context.prunes_curves and not known and self._batch > 1:
             # Nothing can be pruned until one curve has finished. So that one goes alone.
             design[0], cuts = 0.5, np.union1d(cuts, [1])
         return np.split(design, cuts)

@@ -8,7 +8,7 @@ from swarm.algorithms._boundary import Boundary
 from swarm.algorithms._moves import clip, switch, switch_chance
 from swarm.algorithms.hybrid.distribution import SearchDistribution
 from swarm.algorithms.hybrid.ledger import ROUNDING, Evaluated, Ledger, Stage, varied
-from swarm.algorithms.hybrid.screening import Screen
+from swarm.algorithms.hybrid.screening import GenerationScreen
 from swarm.arrays import Array, Floats, Ints
 from swarm.candidates.constraints import total_violation
 
@@ -36,7 +36,11 @@ class Evolution:
     """
 
     def __init__(
-        self, ledger: Ledger, distribution: SearchDistribution, start: Floats, screen: Screen | None
+        self,
+        ledger: Ledger,
+        distribution: SearchDistribution,
+        start: Floats,
+        screen: GenerationScreen | None,
     ) -> None:
         self._ledger, self._distribution, self._screen = ledger, distribution, screen
         self._context, self._space, axes = ledger.context, ledger.context.space, len(ledger.numeric)

@@ -23,6 +23,7 @@ _FIRST_CURVATURE_SHARE = 1e-5
 _LINE_TRIALS = 8
 _USUAL_LINE_TRIALS = 2
 _MOST_WASTED_SHARE = 0.05  # Of the budget, on trials beyond the usual ones.
+_WASTED_WHILE_GAINING = 15  # The low first curvature alone costs about so many.
 _NEAR_ENOUGH = 0.4  # A line search ends when its parabola would change the step by a smaller share.
 _STEP_CHANGE_RANGE = (0.05, 4.0)  # From one trial to the next.
 _MOST_STEPS_AN_AXIS = 10
@@ -98,7 +99,8 @@ class QuasiNewton:
             x, value = self._x, self._value
             trials = yield from self._line_search(direction, slope=-2 * promised)
             wasted += max(trials - _USUAL_LINE_TRIALS, 0)
-            if wasted > most_wasted and sum(gains) + value - self._value < notable_gain:
+            allowed = max(most_wasted, _WASTED_WHILE_GAINING * (self._value < value))
+            if wasted > allowed and sum(gains) + value - self._value < notable_gain:
                 return False
             if self._value < value:
                 gains.append(value - self._value)

@@ -20,7 +20,7 @@ _LARGEST_ERROR = 1.5  # One bad generation counts for no more.
 _ERROR_LEARNING_RATE = 0.3
 
 
-class Screen:
+class GenerationScreen:
     """A model of a run's latest points, and how much of a generation it can stand in for.
 
     Args:

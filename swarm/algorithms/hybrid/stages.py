@@ -11,7 +11,7 @@ from swarm.algorithms.hybrid.distribution import SearchDistribution
 from swarm.algorithms.hybrid.evolution import Evolution
 from swarm.algorithms.hybrid.ledger import Ledger, Stage
 from swarm.algorithms.hybrid.quasi_newton import Descent, QuasiNewton
-from swarm.algorithms.hybrid.screening import Screen
+from swarm.algorithms.hybrid.screening import GenerationScreen
 from swarm.arrays import Floats
 
 Skipped = Literal["guided", "bfgs", "axes", "valley", "screening", "local_restarts"]
@@ -93,7 +93,7 @@ class Stages:
         mean = start[self.ledger.numeric]
         shape = np.eye(len(mean)) if covariance is None else covariance
         distribution = SearchDistribution(mean, sigma, shape, population)
-        screen = Screen(distribution, self._batch) if self.is_screening else None
+        screen = GenerationScreen(distribution, self._batch) if self.is_screening else None
         evolution = Evolution(self.ledger, distribution, start, screen)
         yield from evolution.run()
         return self.ledger.merit_of(evolution.best_id)

@@ -115,7 +115,7 @@ def _landmarks(grid: Floats, curves: Floats, slopes: Floats) -> dict[str, Floats
 
 
 def normalised(found: pd.DataFrame) -> pd.DataFrame:
-    """Threshold Cq values of one plate and target, freed of each well's brightness.
+    """Threshold Cq values of wells of one kind, freed of each well's brightness.
 
     A well that is brighter, by its optics or its volume, crosses a common threshold sooner. It does
     not reach a share of its own plateau sooner, so the gap between the two cycles shows its
@@ -123,7 +123,7 @@ def normalised(found: pd.DataFrame) -> pd.DataFrame:
     scale, and a standard curve keeps its slope. A curve with no plateau keeps its threshold Cq.
 
     Args:
-        found: A row from `cycles_of` for each well.
+        found: A row from `cycles_of` for each standard of a plate and target, or each other well.
 
     Returns:
         The columns `cq_normalised`, `cq_normalised_low` and `cq_normalised_high`.
