@@ -24,6 +24,7 @@ from .targets_problems import SUITES, TARGETS, Finished, TargetProblem
 
 AN_AXIS = (30, 100, 300, 1000)  # The budgets, in evaluations an axis.
 HALVES = (50, 150, 500)  # Ours alone: half of the last three.
+NGOPT_BUDGETS = {(5, 150), (10, 300), (10, 1000)}  # By dimensions. A run takes it up to 15 s.
 THREE, ONE = (1, 2, 3), (1,)
 
 
@@ -68,11 +69,11 @@ def trials() -> Iterator[Trial]:
             budget = an_axis * dimensions
             for tool in "IPOP-CMA-ES", "L-SHADE", "SciPy DE":
                 yield Trial(tool, suite, dimensions, budget, THREE)
-            if an_axis <= 300:  # The last two take milliseconds an evaluation.
+            if an_axis <= 300:  # It takes milliseconds an evaluation.
                 yield Trial(
                     "lq-CMA-ES", suite, dimensions, budget, THREE if suite == "bbob" else ONE
                 )
-            if an_axis <= 100 and suite == "bbob":
+            if suite == "bbob" and (dimensions, budget) in NGOPT_BUDGETS:
                 yield Trial("NGOpt", suite, dimensions, budget, ONE)
     for suite, instances in ("mixed", ONE), ("noisy", THREE):
         for tool in "auto", "cascade", "IPOP-CMA-ES":

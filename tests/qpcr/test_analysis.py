@@ -196,3 +196,20 @@ def test_the_instruments_results_stand_beside_ours(analyse, saved):
     assert tables["wells"]["disagreement"].tolist() == ["", "", "", "Cq", "call", "call", ""]
     assert tables["wells"]["cq_difference"][:4].tolist() == pytest.approx([0, 0, 0, -4], abs=0.1)
     assert (tables["metrics"].same_calls, tables["metrics"].instrument_calls) == (4, 6)
+
+
+def test_plateaus_that_follow_the_standards_quantity_do_not_tilt_their_curve(analyse, saved):
+    standards = [
+        (
+            f"A{n + 1}",
+            (1.5 - 0.2 * (n // 2)) * curve(18 + 3 * (n // 2), n),
+            {"quantity": 8.0 ** -(n // 2)},
+        )
+        for n in range(8)
+    ]
+    unknowns = [(f"B{n + 1}", curve(14 + 2 * n, n), {}) for n in range(10)]
+    data = saved(*standards, *unknowns)
+    own, plain = (
+        analyse(data, cq=cq)["standard_curves"]["slope"] for cq in ("normalised", "threshold")
+    )
+    assert own.tolist() == pytest.approx(plain.tolist(), abs=1e-6)

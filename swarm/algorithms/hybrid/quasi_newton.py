@@ -115,7 +115,10 @@ class QuasiNewton:
 
     def _values_at(self, coordinates: Floats, move: str) -> Stage[Floats]:
         ledger = self._ledger
-        scored = yield from ledger.evaluate(varied(self._start, ledger.real, coordinates), move)
+        points = varied(self._start, ledger.real, coordinates)
+        scored = yield from ledger.evaluate(points, move)
+        if not scored.as_proposed:  # After a trial that was known, the search scatters the next.
+            scored = yield from ledger.evaluate(points, move)
         if not scored.as_proposed or not ledger.is_exact:
             raise _RoughGroundError
         return scored.merit

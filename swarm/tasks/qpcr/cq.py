@@ -120,10 +120,10 @@ def normalised(found: pd.DataFrame) -> pd.DataFrame:
     A well that is brighter, by its optics or its volume, crosses a common threshold sooner. It does
     not reach a share of its own plateau sooner, so the gap between the two cycles shows its
     brightness. The mean gap and its trend with Cq are left in: the result is on the threshold's
-    scale, and a standard curve keeps its slope. A curve with no plateau keeps its threshold Cq.
+    scale. A curve with no plateau keeps its threshold Cq.
 
     Args:
-        found: A row from `cycles_of` for each standard of a plate and target, or each other well.
+        found: A row from `cycles_of` for each well of one standard, or each other well of a target.
 
     Returns:
         The columns `cq_normalised`, `cq_normalised_low` and `cq_normalised_high`.

@@ -47,8 +47,9 @@ def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     names = [name for kind in cq.METHODS for name in cq.columns_of(kind)]
     cycles_found = pd.DataFrame.from_dict(found, "index", columns=[*names, "note"])
     wells = wells.join(cycles_found[names].astype(float))
-    # Standards go apart: their plateaus may follow their quantity, which would tilt their curve.
-    kinds = [wells["plate"], wells["target"], wells["role"] == "standard"]
+    # Each level of standards goes apart: plateaus that follow the quantity would tilt the curve.
+    levels = wells["known_quantity"].where(wells["role"] == "standard").fillna(-1)
+    kinds = [wells["plate"], wells["target"], levels]
     for _, own in cycles_found.groupby(kinds):
         wells.loc[own.index, cq.columns_of("normalised")] = cq.normalised(own)
     wells[["cq", "cq_low", "cq_high"]] = wells[cq.columns_of(method)]
