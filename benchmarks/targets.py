@@ -126,6 +126,13 @@ def draw(table: pd.DataFrame, path: Path) -> None:
             axes.semilogx(own["budget"], own["mean"], ".-", color=colours[tool], linewidth=width)
         axes.set(title=f"{names[suite]}, {dimensions} dimensions", xlabel="Budget")
         axes.grid(alpha=0.3)
+        ticks = [
+            tick
+            for tick in (300, 1000, 3000, 10_000, 30_000)
+            if axes.get_xlim()[0] < tick < axes.get_xlim()[1]
+        ]
+        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+        axes.minorticks_off()
     for axes in grid[:, 0]:
         axes.set(ylabel="Share of targets reached", ylim=(0, 1))
     lines = [plt.Line2D([], [], color=colour, label=tool) for tool, colour in colours.items()]

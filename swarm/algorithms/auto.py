@@ -13,7 +13,7 @@ from swarm.algorithms.hybrid.ledger import numeric_axes
 from swarm.algorithms.hybrid.stages import opening_size
 from swarm.space import Space
 
-_AMPLE_BUDGET_AN_AXIS = 700  # On mixed-integer BBOB, hybrid wins at 300 and cascade at 1,000.
+_AMPLE_BUDGET_AN_AXIS = 700  # On mixed-integer BBOB, cascade ties at 300 and wins at 1,000.
 
 
 @dataclass(frozen=True, kw_only=True)
