@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm.algorithms._context import SearchContext
 from swarm.algorithms._moves import clip
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Flags, Floats, Ints
 from swarm.candidates.constraints import total_violation
 
 _MOST_MODELLED = 80  # Points; a fit's cost grows with the cube of this.
@@ -151,9 +151,8 @@ class Boundary:
             amounts = self.amounts(points[rows])
             is_worse[rows] = total_violation(amounts) > violation[rows]
             going = (amounts > 0).any(axis=1) & np.isfinite(amounts).all(axis=1)
-            rows, amounts, is_held, jacobians = (
-                part[going] for part in (rows, amounts, is_held, jacobians)
-            )
+            rows, amounts = rows[going], amounts[going]
+            is_held, jacobians = is_held[going], jacobians[going]
         return np.where(is_worse[:, None], given, points)
 
     def _jacobians(self, points: Floats, amounts: Floats) -> Floats:
@@ -168,7 +167,7 @@ class Boundary:
 
 
 def _newton_step(
-    x: Floats, jacobians: Floats, excess: Floats, is_held: Floats, metric: Floats
+    x: Floats, jacobians: Floats, excess: Floats, is_held: Flags, metric: Floats
 ) -> Floats:
     """Where the held constraints would have no excess if they were planes, within the unit cube."""
     count, axes = x.shape

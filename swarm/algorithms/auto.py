@@ -26,7 +26,7 @@ class Auto(Algorithm):
     """
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> Algorithm:
-        discrete = np.sum(np.isfinite(space.levels) & (space.levels > 1))
+        discrete = int(np.sum(np.isfinite(space.levels) & (space.levels > 1)))
         suits_hybrid = space.dimensions <= MOST_AXES and not _suits_cascade(space, budget, discrete)
         can_descend = suits_hybrid and not discrete and budget > opening_size(space.dimensions)
         chosen: Algorithm = Hybrid() if suits_hybrid else Cascade()

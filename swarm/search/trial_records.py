@@ -82,7 +82,7 @@ class TrialCodec:
         """The trial that a record describes."""
         codes = self._codes(record)
         params = record["params"] if codes is None else self._space.rows(codes[None])[0]
-        status = record["status"]
+        status: str = record["status"]
         trial = Trial(
             record["number"],
             params,

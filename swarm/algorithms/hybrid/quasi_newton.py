@@ -88,7 +88,7 @@ class QuasiNewton:
         wasted, most_wasted = 0, _MOST_WASTED_SHARE * self._ledger.context.budget
         while len(gains) < _MOST_STEPS_AN_AXIS * len(self._x) + _MOST_FURTHER_STEPS:
             direction = self._direction(gradient)
-            promised = -0.5 * gradient @ direction
+            promised = float(-0.5 * gradient @ direction)
             if not math.isfinite(promised):
                 raise _RoughGroundError
             if promised <= ROUNDING * (abs(self._value) + ROUNDING * sum(gains)):

@@ -96,7 +96,7 @@ def events(time: Floats) -> list[EventShapes]:
     ]
     return [
         *(form._replace(prior=form.prior / total) for form in rises),
-        EventShapes(Event.LAG, _UNUSUAL, np.maximum(1 - time / _LAGS[:, None], 0)),
+        EventShapes(Event.LAG, _UNUSUAL, np.maximum(1 - time / _LAGS[:, None], 0).astype(float)),
         *(EventShapes(event, _RARE, shapes) for event, shapes in artefacts),
     ]
 
