@@ -94,9 +94,10 @@ def events(time: Floats) -> list[EventShapes]:
         (Event.FALL, -_logistic(time, anytime, _USUAL_RATE)),
         (Event.EARLY_RISE, _logistic(time, np.arange(_earliest_middle(_USUAL_RATE)), _USUAL_RATE)),
     ]
+    lags = np.maximum(1 - time / _LAGS[:, None], 0, dtype=np.float64)
     return [
         *(form._replace(prior=form.prior / total) for form in rises),
-        EventShapes(Event.LAG, _UNUSUAL, np.maximum(1 - time / _LAGS[:, None], 0).astype(float)),
+        EventShapes(Event.LAG, _UNUSUAL, lags),
         *(EventShapes(event, _RARE, shapes) for event, shapes in artefacts),
     ]
 
