@@ -87,17 +87,16 @@ def events(time: Floats) -> list[EventShapes]:
     rises = [form for form in _rises(time) if len(form.shapes)]
     total = sum(form.prior for form in rises)
     anytime = np.linspace(1.5, time[-1] - 0.5, min(len(time) - 2, 2 * _MOST_TIMES))
-    artefacts = [
+    artefacts: list[tuple[Event, Floats]] = [
         (Event.STEP, _logistic(time, anytime, _STEP_RATE)),
-        (Event.STEP, 1.0 * (time > anytime[:, None])),
+        (Event.STEP, (time > anytime[:, None]).astype(np.float64)),
         (Event.FALL, -_logistic(time, anytime, _STEP_RATE)),
         (Event.FALL, -_logistic(time, anytime, _USUAL_RATE)),
         (Event.EARLY_RISE, _logistic(time, np.arange(_earliest_middle(_USUAL_RATE)), _USUAL_RATE)),
     ]
-    lags = np.maximum(1 - time / _LAGS[:, None], 0, dtype=np.float64)
     return [
         *(form._replace(prior=form.prior / total) for form in rises),
-        EventShapes(Event.LAG, _UNUSUAL, lags),
+        EventShapes(Event.LAG, _UNUSUAL, np.maximum(1 - time / _LAGS[:, None], 0)),
         *(EventShapes(event, _RARE, shapes) for event, shapes in artefacts),
     ]
 
