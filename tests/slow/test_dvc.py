@@ -12,6 +12,7 @@ from swarm.tracking.store import Store
 
 pytestmark = pytest.mark.slow
 STAGES = ["prepare", "select", "search", "evaluate", "report"]
+OTHER_TABLES = ["table", "cnn", "features", "rolling"]
 AUTHOR = {"GIT_AUTHOR_NAME": "test", "GIT_AUTHOR_EMAIL": "t@example.org"}
 AUTHOR |= {name.replace("AUTHOR", "COMMITTER"): value for name, value in AUTHOR.items()}
 
@@ -27,6 +28,16 @@ def leave_boosting_alone_to_run(pipeline):
         pipeline["stages"][name]["do"]["frozen"] = True
     for name in STAGES:
         pipeline["stages"][name]["foreach"] = ["boosting"]
+    publish = pipeline["stages"]["publish"]
+    publish["deps"] = [path for path in publish["deps"] if Path(path).name not in OTHER_TABLES]
+
+
+def drop_the_other_table_studies(studies):
+    """An experiment deletes the outputs of stages that are gone, so they cannot be published."""
+    groups = tuple(f"{group}@{name}." for group in ("task", "data") for name in OTHER_TABLES)
+    studies["defaults"] = [d for d in studies["defaults"] if not next(iter(d)).startswith(groups)]
+    for name in OTHER_TABLES:
+        studies.pop(name, None)
 
 
 def test_the_pipeline_reruns_only_what_changed(shell, checkout):
@@ -66,6 +77,7 @@ def test_the_pipeline_reruns_only_what_changed(shell, checkout):
         assert (checkout / f"runs/dvc/{name}/report.html").exists()
     # The other studies would only repeat what follows, at length.
     edit(checkout / "dvc.yaml", leave_boosting_alone_to_run)
+    edit(checkout / "conf/studies.yaml", drop_the_other_table_studies)
 
     edit(
         checkout / "conf/common.yaml", lambda common: common["defaults"][1].update(algorithm="grid")
