@@ -19,6 +19,7 @@ _NO_PLATEAU_SLOPE = 0.7  # A curve that ends at this share of its steepest slope
 _HEIGHT_SHARE = 0.25  # Of a curve's own plateau. Real replicates agree best from 0.2 to 0.3.
 _PLATEAU_AFTER = 1.25  # The plateau is the fit's top in a run this many times as long.
 _MOST_CORRECTION = 1.5  # In cycles: what a well 2.5 times as bright as the others would need.
+_MOST_TILT = 0.1  # Of a standard curve, in cycles a decade: about 4% of efficiency.
 _LEAST_TREND_RANGE = 0.5  # In cycles. A trend is half believed among Cq values of this spread.
 WHY_UNDETERMINED = {
     "normalised": "does not cross the threshold",
@@ -114,16 +115,18 @@ def _landmarks(grid: Floats, curves: Floats, slopes: Floats) -> dict[str, Floats
     return {"sdm": sdm, "cy0": cy0}
 
 
-def normalised(found: pd.DataFrame) -> pd.DataFrame:
-    """Threshold Cq values of wells of one kind, freed of each well's brightness.
+def normalised(found: pd.DataFrame, known_quantity: pd.Series) -> pd.DataFrame:
+    """Threshold Cq values of one plate and target, freed of each well's brightness.
 
     A well that is brighter, by its optics or its volume, crosses a common threshold sooner. It does
     not reach a share of its own plateau sooner, so the gap between the two cycles shows its
     brightness. The mean gap and its trend with Cq are left in: the result is on the threshold's
-    scale. A curve with no plateau keeps its threshold Cq.
+    scale. A curve with no plateau keeps its threshold Cq. So do standards whose plateaus follow
+    their quantity, since the correction would tilt their curve.
 
     Args:
-        found: A row from `cycles_of` for each well of one standard, or each other well of a target.
+        found: A row from `cycles_of` for each well.
+        known_quantity: That of each standard, and NaN for the other wells.
 
     Returns:
         The columns `cq_normalised`, `cq_normalised_low` and `cq_normalised_high`.
@@ -135,6 +138,9 @@ def normalised(found: pd.DataFrame) -> pd.DataFrame:
     lag = cq.dropna() - cq.mean()
     trend = (lag * gap).mean() / ((lag**2).mean() + _LEAST_TREND_RANGE**2)
     correction = (gap - gap.mean() - trend * lag).reindex(found.index, fill_value=0)
+    decades = known_quantity[plain["cq_threshold"].notna()].dropna().astype(float).map(np.log10)
+    if decades.nunique() > 1 and abs(correction.cov(decades) / decades.var()) > _MOST_TILT:
+        correction[decades.index] = 0
     # What the wells share is as uncertain as a threshold Cq, so the wider interval stands.
     reach = np.fmax(own.iloc[:, 2] - cq, plain.iloc[:, 2] - plain["cq_threshold"])
     value = plain["cq_threshold"] + correction

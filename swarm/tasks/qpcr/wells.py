@@ -47,11 +47,9 @@ def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     names = [name for kind in cq.METHODS for name in cq.columns_of(kind)]
     cycles_found = pd.DataFrame.from_dict(found, "index", columns=[*names, "note"])
     wells = wells.join(cycles_found[names].astype(float))
-    # Each level of standards goes apart: plateaus that follow the quantity would tilt the curve.
-    levels = wells["known_quantity"].where(wells["role"] == "standard").fillna(-1)
-    kinds = [wells["plate"], wells["target"], levels]
-    for _, own in cycles_found.groupby(kinds):
-        wells.loc[own.index, cq.columns_of("normalised")] = cq.normalised(own)
+    for _, own in cycles_found.groupby([wells["plate"], wells["target"]]):
+        known = wells["known_quantity"][own.index]
+        wells.loc[own.index, cq.columns_of("normalised")] = cq.normalised(own, known)
     wells[["cq", "cq_low", "cq_high"]] = wells[cq.columns_of(method)]
     flag(wells, wells["omitted"], "omitted")
     flag(wells, counted & wells["cq"].isna(), f"undetermined: {cq.WHY_UNDETERMINED[method]}")
