@@ -1,6 +1,5 @@
-"""What the tasks that use PyTorch share: whether it is installed, its device and its threads."""
+"""What the tasks that use PyTorch share: its device and its threads."""
 
-import importlib.util
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,14 +13,6 @@ if TYPE_CHECKING:
 
 Device = Literal["auto", "cpu", "cuda"]
 ThreadMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
-
-
-def require_torch(task: str) -> None:
-    """Raise an `InputError` that says how to install PyTorch, if it is missing."""
-    require(
-        importlib.util.find_spec("torch"),
-        f'task={task} needs PyTorch: run pip install torch, or pip install ".[torch]" in the clone',
-    )
 
 
 def device_for(name: Device) -> "torch.device":

@@ -17,13 +17,13 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from swarm.errors import InputError, SearchError, one_line
+from swarm.extras import require_extra
 from swarm.workers import LostCall
 from swarm.workers.process import PickledFunction, ProcessGroup
 
-try:
-    import distributed
-except ImportError:
-    raise InputError("a cluster needs Dask: run pip install distributed") from None
+require_extra("dask", needed_by="a cluster")
+
+import distributed  # noqa: E402
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_CHECKS = 5  # By a worker, of whether its client is still there.

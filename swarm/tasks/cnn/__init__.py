@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.errors import require
+from swarm.extras import require_extra
 from swarm.fingerprint import fingerprint
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders, Model
 from swarm.tasks._tables import SplitTableTask
-from swarm.tasks._torch import device_for, require_torch
+from swarm.tasks._torch import device_for
 from swarm.tasks.cnn.findings import CnnResult
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.settings import SCORES, CnnSettings
@@ -34,7 +35,7 @@ class Cnn(SplitTableTask):
     own_baselines = ("manual", "he", "mlp", "linear", "trees")
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-        require_torch("cnn")
+        require_extra("torch", needed_by="task=cnn")
         super().__init__(data)
         self.settings = validated(CnnSettings, settings, "task")
         require(self.data.kind != "classes", "task=cnn predicts numbers; for classes, use boosting")
@@ -78,7 +79,7 @@ class Cnn(SplitTableTask):
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
-        require_torch("cnn")
+        require_extra("torch", needed_by="task=cnn")
         from swarm.tasks.cnn.model import NetworkModel
 
         return NetworkModel.load(folder, stored)

@@ -10,6 +10,7 @@ import numpy as np
 
 from swarm.arrays import Params
 from swarm.errors import SearchError, require
+from swarm.extras import require_extra
 from swarm.fingerprint import fingerprint
 from swarm.formats import read_arrays
 from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
@@ -21,7 +22,7 @@ from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
 from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, Segmentation, by_algorithm
-from swarm.tasks._torch import device_for, require_torch, thread_map
+from swarm.tasks._torch import device_for, thread_map
 from swarm.tasks.unet.settings import UnetSettings
 from swarm.validation import validated
 
@@ -42,7 +43,7 @@ class Unet(Segmentation):
     settings: UnetSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-        require_torch("unet")
+        require_extra("torch", needed_by="task=unet")
         self.settings = validated(UnetSettings, settings, "task")
         super().__init__(data)
 
@@ -129,7 +130,7 @@ class Unet(Segmentation):
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
-        require_torch("unet")
+        require_extra("torch", needed_by="task=unet")
         from swarm.tasks.unet.network import NetworkMember
 
         members = [
