@@ -571,6 +571,10 @@ fcm:
     simulate:
       images: 120
       seed: 0
+    metadata_path: null
+    group: null
+    group_pattern: null
+    split: groups
     test_share: 0.25
     validation_share: 0.15
     seed: 0
@@ -607,6 +611,10 @@ unet:
       budget: 60
       usual: {}
       space:
+        threshold:
+          type: float
+          low: 0.2
+          high: 0.8
         least_area:
           type: float
           low: 0.02
@@ -649,6 +657,10 @@ unet:
     simulate:
       images: 120
       seed: 0
+    metadata_path: null
+    group: null
+    group_pattern: null
+    split: groups
     test_share: 0.25
     validation_share: 0.15
     seed: 0

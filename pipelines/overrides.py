@@ -19,9 +19,9 @@ from swarm.errors import require
 _TEXT = re.compile(
     r"out|scheduler|warm_start|earlier|tracking\.(uri|experiment)|(algorithm|baselines)\.label"
     r"|data\.(\w*path|name|target|positive|weight|group|decimal|encoding|timezone|channels\..+)"
-    r"|data\.samples\.(?!quantity$).+"
+    r"|data\.(group_pattern|samples\.(?!quantity$).+)"
     r"|task\.(calibrator|internal_standard|problem|objective|constraints|repair|estimator)"
-    r"|task\.(folder|score_file|score_pattern|env\..+)"
+    r"|task\.(encoder|encoder_path|folder|score_file|score_pattern|env\..+)"
 )
 # Settings that hold one such text, or a list of them.
 _TEXTS = re.compile(

@@ -1,3 +1,4 @@
+import logging
 import shutil
 
 import pytest
@@ -21,6 +22,17 @@ def pytest_collection_modifyitems(items):
 def no_outside_store(monkeypatch):
     for name in "MLFLOW_TRACKING_URI", "DVC_ROOT":
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def loggers_as_they_were():
+    """A command that runs in this process logs to a captured stream, which closes with its test."""
+    loggers = [logging.getLogger(name) for name in ("swarm", "pipelines")]
+    before = [(logger.handlers[:], logger.propagate, logger.level) for logger in loggers]
+    yield
+    for logger, (handlers, propagate, level) in zip(loggers, before, strict=True):
+        logger.handlers, logger.propagate = handlers, propagate
+        logger.setLevel(level)
 
 
 @pytest.fixture(scope="session")

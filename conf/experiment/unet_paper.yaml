@@ -8,7 +8,8 @@ defaults:
 task:
   cleanup:
     vote: majority
-    space: {least_area: null, largest: null, fill: null, swell: null, grow: {low: 0}}
+    space:
+      {threshold: null, least_area: null, largest: null, fill: null, swell: null, grow: {low: 0}}
 
 algorithm: {form: source, particles: 30}
 budget: 1500

@@ -23,6 +23,7 @@ cleanup:       # a last search, for the vote and the clean-up of its mask
   budget: 60
   usual: {}    # where the search starts; docs/images.md explains the steps
   space:
+    threshold: {type: float, low: 0.2, high: 0.8}
     least_area: {type: float, low: 0.02, high: 2, log: true}
     largest: {type: choice, options: [false, true]}
     fill: {type: choice, options: [none, holes, hull]}

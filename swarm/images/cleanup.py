@@ -8,22 +8,29 @@ import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags
+from swarm.errors import require
 from swarm.images.pixels import CANVAS
 
 Vote = Literal["majority", "weighted", "mean"]
 VOTES: tuple[Vote, ...] = ("mean", "majority", "weighted")
 
 
-def voted(probabilities: Sequence[Array], vote: Vote, weights: Sequence[float] = ()) -> Flags:
+def voted(
+    probabilities: Sequence[Array],
+    vote: Vote,
+    weights: Sequence[float] = (),
+    threshold: float = 0.5,
+) -> Flags:
     """Combine one image's probability maps into a mask of the canvas's size.
 
     A tie is background. `weights` has one for each map, and counts in a weighted vote only.
+    `threshold` applies to the mean in a mean vote, and to each member in the others.
     """
     maps = [cv2.resize(own, CANVAS, interpolation=cv2.INTER_LINEAR) for own in probabilities]
     if vote == "mean":
-        return np.asarray(sum(maps) > len(maps) / 2)
+        return np.asarray(sum(maps) > len(maps) * threshold)
     shares = weights if vote == "weighted" and any(weights) else [1.0] * len(maps)
-    votes = (np.float32(share) * (own > 0.5) for share, own in zip(shares, maps, strict=True))
+    votes = (np.float32(share) * (own > threshold) for share, own in zip(shares, maps, strict=True))
     return np.asarray(sum(votes) > 0.500001 * sum(shares))
 
 
@@ -32,6 +39,7 @@ class Cleanup:
     """Morphological clean-up of a mask. Lengths are percentages of the image's long side.
 
     Args:
+        threshold: The probability above which the vote calls a pixel lesion.
         least_area: Drop regions under this percentage of the image, but never the largest.
         largest: Keep the largest region alone.
         fill: Fill holes, or the convex hull of each region too.
@@ -41,6 +49,7 @@ class Cleanup:
         smoothing: Which of those.
     """
 
+    threshold: float = 0.5
     least_area: float = 0.1
     largest: bool = False
     fill: Literal["none", "holes", "hull"] = "holes"
@@ -48,6 +57,15 @@ class Cleanup:
     swell: float = 0.0
     smooth: float = 0.0
     smoothing: Literal["gaussian", "close_open"] = "gaussian"
+
+    def __post_init__(self) -> None:
+        require(0 < self.threshold < 1, "the vote's threshold must lie between 0 and 1")
+
+    def of_vote(
+        self, probabilities: Sequence[Array], vote: Vote, weights: Sequence[float] = ()
+    ) -> Flags:
+        """Vote on the members' maps of one image, and clean the mask up."""
+        return self(voted(probabilities, vote, weights, self.threshold))
 
     def __call__(self, mask: Flags) -> Flags:
         region, pixel = mask.view(np.uint8), max(mask.shape) / 100

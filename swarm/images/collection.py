@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.lib.format import open_memmap
 
-from swarm.arrays import Array, Flags, Ints
+from swarm.arrays import Array, Ints
 from swarm.data.table import some
 from swarm.errors import InputError, require
 from swarm.fingerprint import fingerprint
 from swarm.images import pixels
 from swarm.images.copies import group_copies, thumbnail
 from swarm.images.files import ImageEntry, find_images
+from swarm.images.patients import ImageSet, PatientFinder, Patients
 from swarm.images.pixels import CANVAS, Size
 from swarm.images.simulation import write_simulated
+from swarm.images.splitting import LEFT_OUT, TEST, TRAINING, VALIDATION, joined_groups, split_groups
 
 MAX_IMAGES = 100_000
-TRAINING, VALIDATION, TEST, LEFT_OUT = "training", "validation", "test", "a copy of a test image"
 # Masks that typically cover this share of the image's border have the lesion in black.
 _INVERTED_RIM = 0.9
 
@@ -45,6 +46,10 @@ class ImageSettings:
     test_path: str | None = None
     test_mask_path: str | None = None
     simulate: SimulatedImages | None = None
+    metadata_path: str | None = None
+    group: str | None = None
+    group_pattern: str | None = None
+    split: Literal["groups", "random"] = "groups"
     test_share: float = 0.25
     validation_share: float = 0.15
     seed: int = 0
@@ -55,6 +60,10 @@ class ImageSettings:
         require(
             0 < self.test_share < 1 and 0 < self.validation_share < 1,
             "data.test_share and data.validation_share must lie between 0 and 1",
+        )
+        require(
+            self.split == "groups" or not (self.metadata_path or self.group or self.group_pattern),
+            "data.split=random takes no metadata_path, group or group_pattern",
         )
 
     @property
@@ -70,14 +79,25 @@ class ImageSettings:
         require(len(own) <= MAX_IMAGES, f"{len(own):,} images; the limit is {MAX_IMAGES:,}")
         return own, find_images(test, test_masks) if test else []
 
+    def patients(self, own: Sequence[ImageEntry], test: Sequence[ImageEntry]) -> Patients:
+        """Find the IDs of the patients and lesions of these images, if the split needs them."""
+        if not (self.path and own and own[0].mask) or self.split == "random":
+            return Patients(pd.DataFrame(index=range(len(own) + len(test))), [])
+        metadata = Path(self.metadata_path).expanduser() if self.metadata_path else None
+        folders = (self.path, own), (self.test_path, test)
+        sets = [ImageSet(Path(root).expanduser(), entries) for root, entries in folders if root]
+        return PatientFinder(metadata, self.group, self.group_pattern)(*sets)
+
     def source_key(self) -> str:
-        """A digest of every image's and mask's name and content."""
+        """A digest of every image's and mask's name and content, and of their patients."""
 
         def digest(path: Path | None) -> bytes:
             return hashlib.sha256(path.read_bytes()).digest() if path else b""
 
         sets = self.entries()
-        return fingerprint([[(i.name, digest(i.image), digest(i.mask)) for i in s] for s in sets])
+        files = [[(i.name, digest(i.image), digest(i.mask)) for i in s] for s in sets]
+        ids = self.patients(*sets).ids
+        return fingerprint(files if ids.empty else [files, ids])
 
 
 class ImageSubset(NamedTuple):
@@ -109,7 +129,8 @@ class ImageCollection:
     """The images that `prepare_images` wrote into a folder.
 
     Attributes:
-        table: Each image's name, files and size, and in `part` its side of the split.
+        table: Each image's name, files and size, its `group` of related images, and in `part`
+            its side of the split.
         key: A digest of the training and validation images.
     """
 
@@ -145,43 +166,34 @@ def prepare_images(settings: ImageSettings, size: Size, folder: Path) -> list[st
         own = find_images(folder / "simulated")
     own = own if own[0].mask or not test else []  # Without masks, they have nothing to teach.
     entries, is_labelled = own + test, bool(own and own[0].mask)
+    patients = settings.patients(own, test)
     table, thumbnails = _write_working_copies(entries, size, folder)
-    group, rng = group_copies(thumbnails), np.random.default_rng(settings.seed)
+    original, rng = group_copies(thumbnails), np.random.default_rng(settings.seed)
+    table["group"] = group = joined_groups(patients.ids.assign(original=original))
     is_given = np.arange(len(entries)) >= len(own)
     if is_labelled:
         rim, area = table["rim"][~is_given], table["area"][~is_given]
         require(rim.median() < _INVERTED_RIM, "the masks cover the rim: make lesions white")
         require(area.any(), "every mask is empty")
     # With nothing to tune on, every image is just segmented.
-    table["part"] = _split(group, is_given, settings, rng) if is_labelled else TEST
+    shares = settings.test_share, settings.validation_share
+    table["part"] = split_groups(group, is_given, *shares, rng) if is_labelled else TEST
     table["turn"] = np.append(rng.random(len(own)), np.ones(len(test)))
     counts = table["part"].value_counts()
     notes = [
         f"{len(entries)} images: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + "."
     ]
-    copies = [" = ".join(names) for _, names in table["name"].groupby(group) if len(names) > 1]
+    copies = [" = ".join(names) for _, names in table["name"].groupby(original) if len(names) > 1]
     notes += [f"Copies, kept on one side of each split: {some(copies)}."] * bool(copies)
+    if patients.notes:
+        notes += [*patients.notes, f"Each of {group.max() + 1} groups stays on one side."]
+    if left_out := table["name"][table["part"] == LEFT_OUT].tolist():
+        notes += [f"Left out, as a test image has the same picture or ID: {some(left_out)}."]
     notes += ["There are no masks, so nothing is tuned."] * (not is_labelled)
     tuning = table.loc[table["part"].isin([TRAINING, VALIDATION]), ["digest", "part", "turn"]]
     table.attrs["tuning_key"] = fingerprint([size, tuning])
     table.to_parquet(folder / "collection.parquet", index=False)
     return notes
-
-
-def _split(
-    group: Ints, is_given: Flags, settings: ImageSettings, rng: np.random.Generator
-) -> Array:
-    """Name each image's side of the split. `is_given` marks those of `data.test_path`."""
-    side = np.where(is_given, TEST, TRAINING).astype(object)
-    side[~is_given & np.isin(group, group[is_given])] = LEFT_OUT
-    test_share = 0 if is_given.any() else settings.test_share
-    for name, share in {TEST: test_share, VALIDATION: settings.validation_share}.items():
-        free = rng.permutation(pd.unique(group[side == TRAINING]))
-        most = len(free) - 1 - (name == TEST)  # Each later side needs a group.
-        require(most > 0 or not share, "too few distinct images to train, validate and test")
-        count = min(max(round(share * len(free)), 1), most) if share else 0
-        side[(side == TRAINING) & np.isin(group, free[:count])] = name
-    return side.astype(str)
 
 
 def _write_working_copies(

@@ -23,8 +23,6 @@ def thumbnail(image: Array) -> Array:
 
 def group_copies(thumbnails: Array) -> Ints:
     """Number the images, alike where one is another resized, saved again, flipped or turned."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
     count = len(thumbnails)
@@ -40,5 +38,13 @@ def group_copies(thumbnails: Array) -> Ints:
                     squares = (thumbnails[others] - turned[image].astype(np.float32)) ** 2
                     is_copy = squares.mean(axis=(1, 2, 3)) <= limits[image] ** 2
                     links += [(image, other) for other in others[is_copy].tolist()]
-    graph = coo_array((np.ones(len(links)), np.transpose(links)), (count, count))
+    return linked_groups(np.array(links), count)
+
+
+def linked_groups(links: Ints, count: int) -> Ints:
+    """Number `count` images, alike where a chain of `links`, each a row of two, joins them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(links)), links.T), (count, count))
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)

@@ -10,7 +10,7 @@ from swarm.arrays import Array, Flags
 from swarm.errors import InputError, require
 from swarm.formats import OUTPUT_MARKER, mark_as_output, write_json
 from swarm.images import pixels
-from swarm.images.cleanup import Cleanup, Vote, voted
+from swarm.images.cleanup import Cleanup, Vote
 from swarm.images.files import find_images
 from swarm.images.pixels import Size
 
@@ -61,7 +61,7 @@ class Ensemble:
 
     def combine(self, probabilities: Sequence[Array]) -> Flags:
         """Vote on the members' maps of one image, and clean the mask up."""
-        return self.cleanup(voted(probabilities, self.vote, self.weights))
+        return self.cleanup.of_vote(probabilities, self.vote, self.weights)
 
     def write_masks(self, source: Path, output: Path) -> int:
         """Write a PNG mask and an overlay for each image under `source`.

@@ -60,7 +60,7 @@ def find_images(
     counts = Counter(image.stem.casefold() for image in images)
     entries = [
         ImageEntry(
-            image.stem if counts[image.stem.casefold()] == 1 else _name_with_folders(image),
+            image.stem if counts[image.stem.casefold()] == 1 else name_with_folders(image),
             root / image,
         )
         for image in images
@@ -115,7 +115,7 @@ def _is_mask(file: Path, stems: set[str]) -> bool:
     return bool(ending and file.stem[: ending.start()].casefold() in stems)
 
 
-def _name_with_folders(file: Path) -> str:
+def name_with_folders(file: Path) -> str:
     """The path without its suffix, and without the folders that say what kind of file it is."""
     kinds = (_MASK_FOLDER, _IMAGE_FOLDER)
     folders = [name for name in file.parts[:-1] if not any(k.fullmatch(name) for k in kinds)]
@@ -127,12 +127,12 @@ def _with_masks(
 ) -> list[ImageEntry]:
     by_name: dict[str, set[Path]] = defaultdict(set)
     for path, relative in masks.items():
-        for name in _name_with_folders(relative), relative.stem:
+        for name in name_with_folders(relative), relative.stem:
             for spelling in name, _MASK_ENDING.sub("", name):
                 by_name[spelling.casefold()].add(path)
     paired = []
     for entry in entries:
-        own = by_name.get(_name_with_folders(entry.image.relative_to(root)).casefold())
+        own = by_name.get(name_with_folders(entry.image.relative_to(root)).casefold())
         own = own or by_name[entry.name.casefold()]
         own = {path for path in own if path.stem.casefold() == entry.image.stem.casefold()} or own
         require(len(own) < 2, f"{entry.image} has several masks: {some(sorted(own))}")

@@ -137,7 +137,7 @@ def test_copies_never_land_on_both_sides(tmp_path):
         assert part[:8].tolist() == part[8:].tolist() and part.nunique() == 3
     write_simulated(tmp_path / "set/held", 1, 0)
     part = prepared(tmp_path, test_path=str(tmp_path / "set/held"))["part"]
-    assert part["lesion1"].tolist() == ["a copy of a test image", "test"]
+    assert part["lesion1"].tolist() == ["left out", "test"]
 
 
 def test_a_faint_image_saved_again_is_a_copy(tmp_path):

@@ -60,6 +60,13 @@ def test_votes(vote, levels, weights, expected):
     assert (voted(maps, vote, weights) == expected).all()
 
 
+@pytest.mark.parametrize("vote", ["mean", "majority", "weighted"])
+def test_a_lower_threshold_takes_in_more_of_a_soft_edge(vote):
+    cone = np.clip(1 - np.hypot(X - 128, Y - 96) / 80, 0, 1).astype(np.float32)
+    mask = Cleanup(threshold=0.25).of_vote([cone] * 3, vote, [1, 1, 1])
+    assert overlap(mask, disc(60))["dice"] > 0.999
+
+
 @pytest.mark.parametrize(
     ("steps", "mask", "expected"),
     [

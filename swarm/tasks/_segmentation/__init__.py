@@ -8,9 +8,10 @@ from swarm.arrays import Params
 from swarm.errors import require
 from swarm.fingerprint import fingerprint
 from swarm.images.cleanup import VOTES, Cleanup
-from swarm.images.collection import VALIDATION, ImageCollection, ImageSettings, prepare_images
+from swarm.images.collection import ImageCollection, ImageSettings, prepare_images
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
+from swarm.images.splitting import VALIDATION
 from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary

@@ -13,8 +13,9 @@ from PIL import Image
 from swarm.arrays import Array, Flags
 from swarm.images import pixels, scores
 from swarm.images.cleanup import VOTES, voted
-from swarm.images.collection import TEST, ImageCollection
+from swarm.images.collection import ImageCollection
 from swarm.images.ensemble import OVERLAY_SIDE, Ensemble, Segmenter, write_result
+from swarm.images.splitting import TEST
 from swarm.tasks import Folders
 
 FINAL = "with clean-up"

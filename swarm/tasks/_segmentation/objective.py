@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags, Params
 from swarm.candidates.outcome import Score
-from swarm.images.cleanup import VOTES, Cleanup, voted
+from swarm.images.cleanup import Cleanup, voted
 from swarm.images.collection import ImageSubset
 from swarm.images.ensemble import EnsembleMember
+from swarm.images.pixels import CANVAS
 from swarm.images.scores import overlap
 
 _MOST_IMAGES = 300  # Bounds the time of one evaluation.
@@ -25,10 +27,10 @@ def mean_dice(masks: Iterable[Flags], truths: Flags) -> float:
 class CleanupObjective:
     """One minus the validation Dice, as a function of the vote and the clean-up.
 
-    It holds the masks under each vote as packed bits, so that an evaluation runs no member.
+    It holds each image's map from each member, so that an evaluation runs no member.
     """
 
-    masks: Mapping[str, Array]
+    maps: Array
     truths: Array
     member_dice: Sequence[float]
     usual: Mapping[str, Any]
@@ -37,27 +39,29 @@ class CleanupObjective:
     def of(
         cls, members: Sequence[EnsembleMember], validation: ImageSubset, usual: Mapping[str, Any]
     ) -> "CleanupObjective":
-        """Run the members on the validation images, and vote in every way."""
+        """Run the members on the validation images."""
         validation = validation.first(_MOST_IMAGES)
         images, truths = validation.images(), validation.masks()
         each = [member(images) for member in members]
         dice = [mean_dice((voted([own], "mean") for own in maps), truths) for maps in each]
-        masks = {
-            str(vote): np.array(
-                [np.packbits(voted(own, vote, dice), -1) for own in zip(*each, strict=True)]
-            )
-            for vote in VOTES
-        }
-        return cls(masks, np.packbits(truths, -1), dice, usual)
+        maps = np.array([list(map(_reduced, own)) for own in zip(*each, strict=True)])
+        return cls(maps, np.packbits(truths, -1), dice, usual)
 
     @property
     def swarm_key(self) -> list[Any]:
-        return [self.masks, self.truths, self.usual]
+        return [self.maps, self.truths, self.usual]
 
     def __call__(self, params: Params) -> Score:
         steps = {**self.usual, **params}
-        masks, truths = (
-            np.unpackbits(m, -1).view(bool) for m in (self.masks[steps.pop("vote")], self.truths)
-        )
-        dice = mean_dice(map(Cleanup(**steps), masks), truths)
+        vote, cleanup = steps.pop("vote"), Cleanup(**steps)
+        probabilities = (list(own / np.float32(255)) for own in self.maps)
+        masks = (cleanup.of_vote(own, vote, self.member_dice) for own in probabilities)
+        dice = mean_dice(masks, np.unpackbits(self.truths, -1).view(bool))
         return Score(1 - dice, notes={"member_dice": np.array(self.member_dice)})
+
+
+def _reduced(probabilities: Array) -> Array:
+    """A map in 8 bits and no larger than the canvas, which bounds what a worker is sent."""
+    if probabilities.shape[1] > CANVAS.width:
+        probabilities = cv2.resize(probabilities, CANVAS, interpolation=cv2.INTER_LINEAR)
+    return cv2.convertScaleAbs(probabilities, alpha=255)

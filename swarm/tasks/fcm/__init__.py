@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from swarm.fingerprint import fingerprint
-from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
+from swarm.images.collection import ImageCollection
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
+from swarm.images.splitting import TRAINING, VALIDATION
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
 from swarm.space import Space

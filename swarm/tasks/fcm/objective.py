@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from swarm.arrays import Params
-from swarm.images.cleanup import Cleanup, voted
+from swarm.images.cleanup import Cleanup
 from swarm.images.collection import ImageSubset
 from swarm.tasks._segmentation.objective import mean_dice
 from swarm.tasks.fcm.member import FuzzyMember
@@ -21,4 +21,4 @@ class MemberLoss:
     def __call__(self, params: Params) -> float:
         maps = FuzzyMember(self.settings.member_settings(self.member, params))(self.subset.images())
         cleanup = Cleanup(**self.settings.cleanup.usual)
-        return 1 - mean_dice((cleanup(voted([own], "mean")) for own in maps), self.subset.masks())
+        return 1 - mean_dice((cleanup.of_vote([own], "mean") for own in maps), self.subset.masks())

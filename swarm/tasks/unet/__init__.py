@@ -13,9 +13,10 @@ from swarm.errors import SearchError, require
 from swarm.extras import require_extra
 from swarm.fingerprint import fingerprint
 from swarm.formats import read_arrays
-from swarm.images.collection import TRAINING, VALIDATION, ImageCollection
+from swarm.images.collection import ImageCollection
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
 from swarm.images.pixels import Size
+from swarm.images.splitting import TRAINING, VALIDATION
 from swarm.models.store import ModelStore
 from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
