@@ -27,6 +27,7 @@ defaults:
   - _self_
 
 boosting:
+  task: {library: xgboost}
   data: {feature_counts: [8, all]}
   baselines: [lightgbm, xgboost, random]
   budget: 12

@@ -75,7 +75,7 @@ def configure() -> None:
             write_whole(_stamp(name, part), digest)
         checked = searching.checked_state(study, _journal(name, study))
         task = config["task"] if study.task.prepare_uses_settings else study.task_name
-        state = [study.source_key, checked, config.get("data"), task]
+        state = [study.source_key, checked, config.get("data"), task, *study.notes]
         write_whole(_stamp(name, "data"), fingerprint(state))
 
 

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,6 +47,7 @@ class Stage:
 def prepare(stage: Stage) -> None:
     """Read, split and clean the data."""
     findings = stage.study.task.prepare(stage.folders)
+    findings = replace(findings, notes=[*stage.study.notes, *findings.notes])
     findings.save(stage.folders.data)
     _log.info(stage.study.title)
     for note in findings.notes:

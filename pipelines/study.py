@@ -1,12 +1,13 @@
 """A study: resolved settings, checked and turned into a task and its algorithms."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from swarm.algorithms import Algorithm, algorithm_from
 from swarm.errors import require, unknown
+from swarm.extras import require_extra, what_is_lacking
 from swarm.fingerprint import fingerprint
 from swarm.plugins import is_reference, plugin_names
 from swarm.search.earlier import Earlier
@@ -86,17 +87,23 @@ class Study:
     """A task with the algorithms, budget and seeds that it is to be searched with.
 
     Its MLflow runs get any further `tags`.
+
+    Attributes:
+        settled: The settings that depend on which libraries are installed, as they turned out.
+        notes: What was left out or replaced for want of a library, and how to install that.
     """
 
     def __init__(self, config: Mapping[str, Any], tags: Mapping[str, str] | None = None) -> None:
         self.tags = tags or {}
-        self.settings = settings = validated(StudySettings, config)
+        settings = validated(StudySettings, config)
         options = dict(settings.task)
         self.task_name = options.pop("name")
         self.task: Task = task_named(self.task_name)(options, settings.data)
+        self.settled, self.notes = _settled(self.task, settings)
+        self.settings = settings = replace(settings, **self.settled)
         self.budget = settings.budget or self.task.usual_budget
         self.repeats = settings.repeats or self.task.usual_repeats
-        self.config = {**config, "budget": self.budget, "repeats": self.repeats}
+        self.config = {**config, **self.settled, "budget": self.budget, "repeats": self.repeats}
         self.algorithms = [LabelledAlgorithm.of(settings.algorithm)]
         self.own_baselines: list[str] = []
         known = [*self.task.own_baselines, *plugin_names("algorithm")]
@@ -110,6 +117,8 @@ class Study:
             elif entry not in self.task.own_baselines:
                 self.algorithms.append(LabelledAlgorithm.of({"name": entry}))
             elif entry not in self.own_baselines:
+                if extra := self.task.baseline_extras.get(entry):
+                    require_extra(extra, needed_by=f"the baseline {entry}")
                 self.own_baselines.append(entry)
 
     @property
@@ -173,3 +182,15 @@ class Study:
         # The address may hold a password, and the store has no need of it.
         config = {name: value for name, value in self.config.items() if name != "tracking"}
         return Tracking(**vars(where), config=config, tags=tags, labels=labels)
+
+
+def _settled(task: Task, settings: StudySettings) -> tuple[dict[str, Any], list[str]]:
+    """Spell out the defaults that depend on what is installed, so that they go on record."""
+    settled: dict[str, Any] = {"task": {**settings.task, **task.settled}} if task.settled else {}
+    notes = list(task.notes)
+    for name, extra in task.baseline_extras.items() if settings.baselines is None else ():
+        if name in task.usual_baselines and (lacking := what_is_lacking(extra)):
+            kept = settled.get("baselines", task.usual_baselines)
+            settled["baselines"] = [entry for entry in kept if entry != name]
+            notes.append(f"The baseline {name} is left out. It needs {lacking}")
+    return settled, notes

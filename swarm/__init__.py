@@ -58,7 +58,6 @@ _HOMES = {
     "workers": ["Workers"],
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
-__all__ = sorted(_HOME_OF)  # noqa: PLE0605
 
 if TYPE_CHECKING:
     from swarm.algorithms import Algorithm as Algorithm
@@ -132,13 +131,18 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return __dir__()
     if name not in _HOME_OF:
         raise AttributeError(f"module 'swarm' has no attribute {name!r}")
     return getattr(importlib.import_module(f"swarm.{_HOME_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    from swarm.extras import has_extra
+
+    # help() and `import *` load every name that is listed.
+    return sorted(_HOME_OF.keys() - (set() if has_extra("optuna") else {"SwarmSampler"}))
 
 
 def _load_pyfunc(path: str) -> Any:

@@ -17,6 +17,7 @@ data:
   feature_counts: [6, 12, 18]
 
 task:
+  library: xgboost
   metric: accuracy
   stopping: metric
   hand_over: best

@@ -1,6 +1,8 @@
 # Tune XGBoost or LightGBM on a table, for classes or numbers.
 name: boosting
-library: xgboost  # xgboost, lightgbm, or a learner of your own, such as my_learner.py:MyLearner
+# xgboost, lightgbm, or a learner of your own, such as my_learner.py:MyLearner. auto is XGBoost if it
+# is installed, and otherwise LightGBM.
+library: auto
 # The score to tune. Classes: macro_f1, accuracy, balanced_accuracy, auc, average_precision,
 # log_loss, level_error. Numbers: rmse, mae, r2. auto is the first of each.
 metric: auto

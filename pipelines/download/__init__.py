@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from swarm.errors import require, unknown
+from swarm.extras import require_extra
 
 from .registry import SETS
 from .storing import store
@@ -25,6 +26,8 @@ def main(arguments: Namespace) -> None:
     if not arguments.names:
         require(not shipped, "name the set first: swarm download NAME --from PATH")
         _list(root)
+        return
+    require_extra("download", needed_by="swarm download")
     for name in arguments.names:
         source, folder = SETS[name].source, root / name
         if shipped:

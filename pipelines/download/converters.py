@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import rdata
 from PIL import Image
 
 TURBINE = "R80711"
@@ -44,6 +43,8 @@ def small_mask(content: bytes) -> bytes:
 
 
 def _r_object(content: bytes) -> Any:
+    import rdata  # An extra, without which the sets can still be listed.
+
     with warnings.catch_warnings(action="ignore"):  # rdata warns twice before it refuses a file.
         (only,) = rdata.read_rda(BytesIO(content), default_encoding="utf-8").values()
     return only

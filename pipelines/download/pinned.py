@@ -6,7 +6,6 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-import pooch
 import requests
 from tqdm import tqdm
 
@@ -69,6 +68,8 @@ class PinnedSource:
 
 
 def _download(url: str, sha256: str) -> bytes:
+    import pooch  # An extra, without which the sets can still be listed.
+
     pooch.get_logger().setLevel("WARNING")
     try:
         with TemporaryDirectory() as scratch:

@@ -42,7 +42,8 @@ def main(arguments: argparse.Namespace) -> None:
     settings, groups = request.settings(), request.choices()
     study = Study(settings)
     assert study.source_key  # Missing data is refused before anything is written.
-    changed = _changed(settings, request.groups_alone.settings())
+    # A colleague with other libraries must tune the same one, or be told to install it.
+    changed = _changed(settings | study.settled, request.groups_alone.settings())
     own = seen_from(folder, changed)
     if "command" in (task := changed.get("task", {})) and "problem" not in task:
         # A command's paths cannot be told from its other words, so all start from here.

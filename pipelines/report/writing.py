@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from swarm.reporting.blocks import Block, Blocks, FigureBlock, ListBlock, Section, TableBlock
 from swarm.reporting.findings import WithheldError
+from swarm.reporting.fonts import add_fallback_fonts
 from swarm.reporting.verdict import Verdict
 
 from ..folder import slug
@@ -178,6 +179,7 @@ def _html_cells(column: PrintedColumn, links: Mapping[str, str]) -> list[str]:
 
 def _write_figure(folder: Path, block: FigureBlock) -> RenderedBlock:
     figure, png = block.figure, folder / f"{block.name}.png"
+    add_fallback_fonts(figure)
     figure.savefig(png, dpi=_DPI)
     figure.set_layout_engine(None)  # Any engine, even "none", makes each save draw twice.
     figure.savefig(png.with_suffix(".svg"), dpi=_DPI, metadata={"Date": None})

@@ -9,6 +9,7 @@ from typing import Any
 from hydra.utils import get_method
 
 from swarm.errors import InputError, TrackingError, one_line, require
+from swarm.extras import require_extra
 from swarm.fingerprint import fingerprint, plain
 from swarm.optimize.campaign import Campaign
 from swarm.parameters import Choice
@@ -60,6 +61,7 @@ class SweepDefinition:
         self.config_digests = application.config_digests(self._sample_jobs())
         self.storage = None
         if settings.storage:
+            require_extra("optuna", needed_by="hydra.sweeper.storage")
             from .storage import OptunaCopy  # Optuna loads slowly.
 
             self.storage = OptunaCopy(settings.storage, self.name, self.plan.directions)

@@ -12,6 +12,7 @@ from swarm.arrays import Floats
 from swarm.candidates.archive import State
 from swarm.candidates.ranking import Ranking
 from swarm.errors import require
+from swarm.extras import require_extra
 from swarm.space import Space
 
 if TYPE_CHECKING:
@@ -28,8 +29,10 @@ class OptunaAlgorithm(Algorithm):
     batch: int | None = None
     # Otherwise the sampler is told the merit, which folds constraints and objectives into one.
     takes_raw_values: ClassVar[bool]
+    extras: ClassVar[tuple[str, ...]] = ("optuna",)
 
     def __post_init__(self) -> None:
+        require_extra(*self.extras, needed_by=f"the algorithm {self.name}")
         require(self.batch is None or self.batch >= 1, "batch must be 1 or more")
 
     def check_size(self, space: Space) -> None:

@@ -25,6 +25,7 @@ class CMAES(OptunaAlgorithm):
     """
 
     takes_raw_values = False
+    extras = ("optuna", "cmaes")
     most_subswarms = 1  # It learns from whole generations alone.
 
     def suited_to(self, space: Space, budget: int, objectives: int) -> "CMAES":

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags
 from swarm.errors import require
+from swarm.images.opencv import cv2
 from swarm.images.pixels import CANVAS
 
 Vote = Literal["majority", "weighted", "mean"]

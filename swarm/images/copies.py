@@ -1,9 +1,9 @@
 """Finding images that are copies of one another, so that a split can keep them together."""
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array, Ints
+from swarm.images.opencv import cv2
 
 # Thumbnails are square, so that they can be compared after a quarter turn.
 _THUMBNAIL_SIDE = 16

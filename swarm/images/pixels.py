@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from swarm.arrays import Array, Flags
 from swarm.errors import InputError, one_line, require
+from swarm.images.opencv import cv2
 
 MAX_PIXELS = 100_000_000
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height.

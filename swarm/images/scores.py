@@ -2,12 +2,12 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Flags, Floats
+from swarm.images.opencv import cv2
 
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8)
 
 
 def overlap(mask: Flags, truth: Flags) -> dict[str, float]:

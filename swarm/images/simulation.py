@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags
+from swarm.images.opencv import cv2
 from swarm.images.pixels import CANVAS, Size, as_png
 
 

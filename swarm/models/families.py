@@ -10,6 +10,7 @@ import numpy as np
 from swarm.arrays import Params
 from swarm.data.dataset import Training
 from swarm.errors import InputError, unknown
+from swarm.extras import require_extra
 from swarm.models.booster import Booster
 from swarm.models.learner import Learner
 from swarm.parameters import Choice, Parameter
@@ -32,8 +33,10 @@ def learner_class(name: str) -> type[Learner]:
     """Return a built-in learner, an entry point's, or that of `file.py:Class` or `module:Class`.
 
     Raises:
-        InputError: There is no such learner.
+        InputError: There is no such learner, or its library is not installed.
     """
+    if name == "xgboost":
+        require_extra("xgboost", needed_by="the learner xgboost")
     if name in BUILT_IN:
         return pkgutil.resolve_name(BUILT_IN[name])
     known = [*BUILT_IN, *plugin_names("learner")]

@@ -6,17 +6,16 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import matplotlib as mpl
-import noto_cjk_sans_otc
 import pandas as pd
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator
+
+from swarm.reporting.fonts import MAIN_FONT
 
 # First come Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#8C6D31"]
@@ -39,7 +38,7 @@ class NotebookFigure(Figure):
 def house_style() -> Iterator[None]:
     """Apply the reports' fonts and colours to the figures that are drawn and saved inside."""
     style: Any = {
-        "font.family": ["DejaVu Sans", _cjk_font()],
+        "font.family": [MAIN_FONT],
         "font.size": 9,
         "text.parse_math": False,  # A dollar sign in a column's name is text.
         "axes.prop_cycle": cycler(color=COLOURS),
@@ -51,15 +50,8 @@ def house_style() -> Iterator[None]:
         "pdf.fonttype": 42,
     }
     with mpl.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # add_fallback_fonts says it once.
         yield
-
-
-@cache
-def _cjk_font() -> str:
-    """A packaged one, so that Chinese, Japanese and Korean names are legible on any machine."""
-    font_manager.fontManager.addfont(path := str(noto_cjk_sans_otc.FONT_PATH))
-    return str(font_manager.get_font(path).family_name)
 
 
 def colour(index: int) -> str:

@@ -10,6 +10,7 @@ from swarm.reporting.comparison import SearchComparison
 from swarm.reporting.convergence import convergence_figure
 from swarm.reporting.diagnostics import front_blocks
 from swarm.reporting.drawing import house_style
+from swarm.reporting.fonts import add_fallback_fonts
 from swarm.reporting.importance import importance_blocks
 from swarm.reporting.landscape import Landscape
 from swarm.search.result import Result
@@ -90,6 +91,7 @@ def _styled(draw: Callable[[], Iterable[Block]], if_none: str = "") -> Figure:
     with house_style():
         for block in draw():
             if isinstance(block, FigureBlock):
+                add_fallback_fonts(block.figure)
                 block.figure.draw_without_rendering()  # Ticks take their style when first drawn.
                 return block.figure
     raise InputError(if_none)

@@ -4,7 +4,7 @@ They are written without MLflow, which takes seconds to load and would infer the
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
@@ -32,8 +32,9 @@ Column = dict[str, Any]
 
 def write_mlmodel(folder: Path, model: Model) -> None:
     """Write `MLmodel` and the environment files beside the `model` that is saved in `folder`."""
-    task = task_named(read_json(folder / "model.json", "model")["task"])
-    python, requirements = python_version(), list(_requirements(task.model_requirements))
+    stored = read_json(folder / "model.json", "model")
+    further = task_named(stored["task"]).model_requirements(stored)
+    python, requirements = python_version(), list(_requirements(further))
     # The loader is the package itself, whose name stays when its modules move.
     flavour = {"loader_module": "swarm", "python_version": python}
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
@@ -94,7 +95,7 @@ def _kind(feature: Feature) -> str:
     return "category" if cells.are_plain_numbers(numerals) else "code"
 
 
-def _requirements(further: tuple[str, ...]) -> Iterator[str]:
+def _requirements(further: Iterable[str]) -> Iterator[str]:
     """Yield swarmtune, and the installed version of all that it and the model require."""
     own = metadata.distribution(_DISTRIBUTION)
     yield _own_requirement(json.loads(own.read_text("direct_url.json") or "{}"))

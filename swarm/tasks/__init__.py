@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -88,8 +88,12 @@ class Task(ABC):
         usual_budget: The default `budget`. `usual_repeats` and `usual_baselines` are alike.
         most_auto_workers: The most that `workers=auto` starts.
         own_baselines: Names of comparisons that are no search, which `evaluate` scores.
+        baseline_extras: For each baseline that needs an optional library, its key in
+            `swarm.extras.EXTRAS`. Without it a usual baseline is left out, and a named one refused.
+        settled: Those `task` settings that were left to what is installed, as they turned out.
+            They are recorded in place of the given ones.
+        notes: What a user should know of how they turned out.
         may_crash: Its objective then always runs in another process.
-        model_requirements: The packages, beyond swarmtune's own, without which its model fails.
         prepare_uses_settings: Whether its prepared data depends on the `task` settings. If not,
             DVC keeps that data when they change.
     """
@@ -99,8 +103,10 @@ class Task(ABC):
     usual_baselines: Sequence[str | Mapping[str, Any]] = ("random",)
     most_auto_workers: int = 8
     own_baselines: ClassVar[Sequence[str]] = ()
+    baseline_extras: ClassVar[Mapping[str, str]] = {}
+    settled: Mapping[str, Any] = {}
+    notes: Sequence[str] = ()
     may_crash: ClassVar[bool] = False
-    model_requirements: ClassVar[tuple[str, ...]] = ()
     prepare_uses_settings: ClassVar[bool] = True
 
     @abstractmethod
@@ -189,6 +195,11 @@ class Task(ABC):
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:
         """Open the model that `evaluate` saved. `stored` is the content of its model.json."""
         raise InputError(f"the task {stored['task']} makes no model")
+
+    @staticmethod
+    def model_requirements(stored: Mapping[str, Any]) -> Iterable[str]:
+        """The packages, beyond swarmtune's own, that the model with this model.json needs."""
+        return ()
 
 
 def task_named(name: str) -> type[Task]:

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import numpy as np
 import pandas as pd
@@ -73,9 +72,3 @@ def test_searched_initial_weights_are_charged_for_their_search(study, files):
 def test_bad_input_gets_one_line(swarm_command, files, override, cause):
     code, _, errors = swarm_command("run", *TABLE, override)
     assert code == 1 and errors.count("\n") == 1 and cause in errors
-
-
-def test_without_torch_the_task_says_how_to_install_it(swarm_command, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    code, _, errors = swarm_command("run", "task=cnn")
-    assert code == 1 and "pip install" in errors

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags, Params
@@ -12,6 +11,7 @@ from swarm.candidates.outcome import Score
 from swarm.images.cleanup import Cleanup, voted
 from swarm.images.collection import ImageSubset
 from swarm.images.ensemble import EnsembleMember
+from swarm.images.opencv import cv2
 from swarm.images.pixels import CANVAS
 from swarm.images.scores import overlap
 

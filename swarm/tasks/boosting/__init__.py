@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from swarm.data.dataset import Dataset, Training, load_training
+from swarm.extras import what_is_lacking
 from swarm.models.learner import ROUNDS
 from swarm.models.metrics import metric_for
 from swarm.models.priors import fit_cost
@@ -31,7 +32,11 @@ class Boosting(SupervisedTask):
     usual_baselines = ("gbdt", "lightgbm", "xgboost", "random")
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-        self.settings = validated(BoostingSettings, settings, "task")
+        if settings.get("library", "auto") == "auto":
+            lacking = what_is_lacking("xgboost")
+            self.settled = {"library": "lightgbm" if lacking else "xgboost"}
+            self.notes = [f"Tuning LightGBM. Tuning XGBoost needs {lacking}"] if lacking else []
+        self.settings = validated(BoostingSettings, {**settings, **self.settled}, "task")
         super().__init__(data)
 
     def check_against(self, training: Training) -> None:

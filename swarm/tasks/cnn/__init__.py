@@ -1,13 +1,13 @@
 """Regression by a small 1-D convolutional network, with a generation trained as one batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from swarm.data.dataset import Dataset, Training, load_training
 from swarm.errors import require
-from swarm.extras import require_extra
+from swarm.extras import installed_packages, require_extra
 from swarm.fingerprint import fingerprint
 from swarm.search.plan import Plan
 from swarm.search.summary import Summary
@@ -29,10 +29,10 @@ MAX_WEIGHTS = 50_000_000
 class Cnn(SplitTableTask):
     """`task=cnn`: a search over a small network's training, and then the winner's full training."""
 
-    model_requirements = ("torch",)
     usual_budget = 40
     usual_baselines = ("manual", "grid", "random", "tpe", "mlp", "linear", "trees")
     own_baselines = ("manual", "he", "mlp", "linear", "trees")
+    baseline_extras: ClassVar = {"tpe": "optuna"}
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
         require_extra("torch", needed_by="task=cnn")
@@ -76,6 +76,10 @@ class Cnn(SplitTableTask):
         )
         self.save_model(model, folders)
         return findings
+
+    @staticmethod
+    def model_requirements(stored: Mapping[str, Any]) -> Iterable[str]:
+        return installed_packages("torch")
 
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Model:

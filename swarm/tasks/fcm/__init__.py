@@ -1,9 +1,10 @@
 """Lesion segmentation by an ensemble of fuzzy c-means, with features tuned by a swarm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from swarm.extras import installed_packages, require_extra
 from swarm.fingerprint import fingerprint
 from swarm.images.collection import ImageCollection
 from swarm.images.ensemble import Ensemble, EnsembleMember, Segmenter
@@ -36,9 +37,11 @@ class Fcm(Segmentation):
     usual_budget = 80
     usual_repeats = 1
     usual_baselines = (PLAIN, STANDARD_PSO, "cascade")
+    baseline_extras: ClassVar = {PLAIN: "fuzzy"}
     settings: FcmSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+        require_extra("images", needed_by="task=fcm")
         self.settings = validated(FcmSettings, settings, "task")
         super().__init__(data)
 
@@ -79,5 +82,10 @@ class Fcm(Segmentation):
         return baseline_segmenters
 
     @staticmethod
+    def model_requirements(stored: Mapping[str, Any]) -> Iterable[str]:
+        return installed_packages("images")
+
+    @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
+        require_extra("images", needed_by="task=fcm")
         return Ensemble.of(stored, list(map(FuzzyMember.from_stored, stored["members"])))

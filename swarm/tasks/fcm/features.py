@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array, Flags
 from swarm.errors import require
+from swarm.images.opencv import cv2
 from swarm.images.pixels import Size
 
 _DARK_SHARE = 0.35  # Below this share of the skin's lightness, a pixel may be a lens's surround.

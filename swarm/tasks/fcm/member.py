@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from swarm.algorithms import algorithm_from
 from swarm.arrays import Array, Floats
 from swarm.images import clustering
+from swarm.images.opencv import cv2
 from swarm.images.pixels import Size
 from swarm.optimize import execute
 from swarm.parameters import Float

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from swarm.arrays import Array
 from swarm.images import clustering
+from swarm.images.opencv import cv2
 from swarm.tasks.fcm.member import Refinement
 
 

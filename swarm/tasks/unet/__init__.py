@@ -1,7 +1,7 @@
 """Lesion segmentation by an ensemble of small U-Nets, with their training tuned by a swarm."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm.arrays import Params
 from swarm.errors import SearchError, require
-from swarm.extras import require_extra
+from swarm.extras import installed_packages, require_extra
 from swarm.fingerprint import fingerprint
 from swarm.formats import read_arrays
 from swarm.images.collection import ImageCollection
@@ -38,13 +38,12 @@ class Unet(Segmentation):
 
     name = "unet"
     claims = ((3, 8), (1, 3), (1, 3))
-    model_requirements = ("torch",)
     usual_budget = 12
     usual_baselines = (PLAIN, STANDARD_PSO, "cascade", "grid")
     settings: UnetSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-        require_extra("torch", needed_by="task=unet")
+        require_extra("images", "torch", needed_by="task=unet")
         self.settings = validated(UnetSettings, settings, "task")
         super().__init__(data)
 
@@ -130,8 +129,12 @@ class Unet(Segmentation):
         return {label: [member] for label, member in zip(choices, trained, strict=True)}
 
     @staticmethod
+    def model_requirements(stored: Mapping[str, Any]) -> Iterable[str]:
+        return installed_packages("images", "torch")
+
+    @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
-        require_extra("torch", needed_by="task=unet")
+        require_extra("images", "torch", needed_by="task=unet")
         from swarm.tasks.unet.network import NetworkMember
 
         members = [
