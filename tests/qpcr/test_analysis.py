@@ -178,12 +178,20 @@ def test_a_bright_well_a_step_and_an_early_riser_spoil_no_other(analyse, saved):
 
 
 def test_a_wells_brightness_does_not_move_its_cq(analyse, saved):
-    gains, middles = np.tile([0.7, 1, 1.4], 3), np.repeat([18, 22, 26], 3)
+    gains, middles = np.tile([0.8, 1, 1.25], 3), np.repeat([18, 22, 26], 3)
     wells = [(f"A{n}", gains[n] * curve(middles[n], n), {}) for n in range(9)]
     found = analyse(saved(*wells))["wells"]
     spread, mean = (found.groupby(middles)[["cq", "cq_threshold"]].agg(f) for f in ("std", "mean"))
-    assert spread["cq"].max() < 0.05 and spread["cq_threshold"].min() > 0.4
+    assert spread["cq"].max() < 0.05 and spread["cq_threshold"].min() > 0.3
     assert mean["cq"].tolist() == pytest.approx(mean["cq_threshold"].tolist(), abs=0.02)
+
+
+def test_a_reaction_that_runs_out_early_stays_near_its_threshold_cq(analyse, saved):
+    # The same exponential phase as the others', up to a third of their plateau.
+    starved = curve(22 - 1.6) / 3
+    wells = analyse(saved(*((f"A{n}", 22, {}) for n in range(8)), ("B1", starved, {})))["wells"]
+    assert (wells["cq"] - wells["cq_threshold"]).iloc[-1] == pytest.approx(-0.5)
+    assert abs(wells["cq"].iloc[-1] - wells["cq"][:8].mean()) < 0.5
 
 
 def test_the_instruments_results_stand_beside_ours(analyse, saved):

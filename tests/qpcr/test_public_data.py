@@ -58,6 +58,7 @@ def test_cq_follows_the_instruments_own(analyse):
         cq = pd.to_numeric(table["Cq"], errors="coerce")
         assert wells["instrument_cq"].tolist() == pytest.approx(cq.tolist(), nan_ok=True)
         assert set(wells["disagreement"]) == {""}
-        difference = wells["cq_threshold"].to_numpy() - cq  # The instruments' own method.
-        assert (difference - difference.median()).abs().max() < 0.5
+        for kind in "cq", "cq_threshold":
+            difference = wells[kind].to_numpy() - cq
+            assert (difference - difference.median()).abs().max() < 0.5
     assert tables["standard_curves"]["efficiency"].between(0.9, 1.05).tolist() == [True, True]

@@ -18,7 +18,10 @@ _THRESHOLD_IN_NOISES = 5  # The least threshold, in the baselines' standard devi
 _NO_PLATEAU_SLOPE = 0.7  # A curve that ends at this share of its steepest slope is still rising.
 _HEIGHT_SHARE = 0.25  # Of a curve's own plateau. Real replicates agree best from 0.2 to 0.3.
 _PLATEAU_AFTER = 1.25  # The plateau is the fit's top in a run this many times as long.
-_MOST_CORRECTION = 1.5  # In cycles: what a well 2.5 times as bright as the others would need.
+_WIDEST_GAP = 1.5  # In cycles. One wild well must not set the mean gap, or its trend.
+# In cycles: what a well a third brighter than the others needs. On real plates, a plateau that is
+# further off is often shared by a sample's replicates, so that it is no matter of optics or volume.
+_MOST_CORRECTION = 0.5
 _MOST_TILT = 0.1  # Of a standard curve, in cycles a decade: about 4% of efficiency.
 _LEAST_TREND_RANGE = 0.5  # In cycles. A trend is half believed among Cq values of this spread.
 WHY_UNDETERMINED = {
@@ -121,8 +124,8 @@ def normalised(found: pd.DataFrame, known_quantity: pd.Series) -> pd.DataFrame:
     A well that is brighter, by its optics or its volume, crosses a common threshold sooner. It does
     not reach a share of its own plateau sooner, so the gap between the two cycles shows its
     brightness. The mean gap and its trend with Cq are left in: the result is on the threshold's
-    scale. A curve with no plateau keeps its threshold Cq. So do standards whose plateaus follow
-    their quantity, since the correction would tilt their curve.
+    scale, and within half a cycle of the threshold Cq. A curve with no plateau keeps that Cq. So do
+    standards whose plateaus follow their quantity, since the correction would tilt their curve.
 
     Args:
         found: A row from `cycles_of` for each well.
@@ -134,10 +137,11 @@ def normalised(found: pd.DataFrame, known_quantity: pd.Series) -> pd.DataFrame:
     own, plain = (found[columns_of(method)].astype(float) for method in ("normalised", "threshold"))
     cq = own["cq_normalised"].where((found["note"] == "") & plain["cq_threshold"].notna())
     gap = (cq - plain["cq_threshold"]).dropna()
-    gap = (gap - gap.median()).clip(-_MOST_CORRECTION, _MOST_CORRECTION)
+    gap = (gap - gap.median()).clip(-_WIDEST_GAP, _WIDEST_GAP)
     lag = cq.dropna() - cq.mean()
     trend = (lag * gap).mean() / ((lag**2).mean() + _LEAST_TREND_RANGE**2)
-    correction = (gap - gap.mean() - trend * lag).reindex(found.index, fill_value=0)
+    correction = (gap - gap.mean() - trend * lag).clip(-_MOST_CORRECTION, _MOST_CORRECTION)
+    correction = correction.reindex(found.index, fill_value=0)
     decades = known_quantity[plain["cq_threshold"].notna()].dropna().astype(float).map(np.log10)
     if decades.nunique() > 1 and abs(correction.cov(decades) / decades.var()) > _MOST_TILT:
         correction[decades.index] = 0
