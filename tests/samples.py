@@ -27,8 +27,3 @@ def sensor_log(rows=400, seed=0):
 
 def class_log(rows=400, seed=0):
     return sensor_log(rows, seed).drop(columns="load")
-
-
-def repeatable(history):
-    """A history without its one column that a clock decides."""
-    return history.drop(columns="seconds")

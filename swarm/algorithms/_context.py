@@ -129,7 +129,7 @@ class SearchContext:
         centres, archive = self.uniform(count), self.ranking.archive
         scored = archive.complete(np.arange(archive.count))
         for problem in range(self.problems):
-            ids = shortlist(archive.best_first(scored[archive.problem[scored] == problem]))
+            ids = shortlist(archive.best_first(archive.of_problem(problem, scored)))
             points = self.space.locate(archive.codes[ids])
             found = distinct_optima(points, count, radius)
             centres[problem, : len(found)] = points[found]

@@ -163,6 +163,12 @@ class Archive:
         state = self.state[: self.count]
         return np.flatnonzero(np.logical_or.reduce([state == wanted for wanted in states]))
 
+    def of_problem(self, problem: int, ids: Ints | None = None) -> Ints:
+        """The ids of one problem's candidates: all of them, or those among `ids`."""
+        if ids is None:
+            return np.flatnonzero(self.problem[: self.count] == problem)
+        return ids[self.problem[ids] == problem]
+
     def was_raced(self, ids: Ints) -> Flags:
         """Flag the candidates that were given up part of the way."""
         return np.asarray(self.state[ids] == State.RACED)

@@ -167,7 +167,7 @@ class Search(BaseSearch):
         scored = self.archive.complete(np.arange(self.archive.count))
         draws = self.plan.budget - self._allowances[-1]
         for problem in np.unique(self.archive.problem[scored]).tolist():
-            own = scored[self.archive.problem[scored] == problem]
+            own = self.archive.of_problem(problem, scored)
             self._finalists[problem] = yield from noise.confirm(
                 own, draws, self._ranking, self._draw_again
             )

@@ -219,7 +219,7 @@ def _sum_of_later_gains(earlier: float, latest: float, count: float) -> float:
 def finished_ids(archive: "Archive", problem: int) -> list[int]:
     """A problem's feasible candidates that were scored step by step to the end, best first."""
     in_steps = np.array([id_ for id_, detail in archive.details.items() if detail.parts], np.int64)
-    finished = archive.best_first(archive.complete(in_steps[archive.problem[in_steps] == problem]))
+    finished = archive.best_first(archive.complete(archive.of_problem(problem, in_steps)))
     return list(finished[archive.violation[finished] == 0].tolist())
 
 

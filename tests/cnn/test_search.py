@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import repeatable
 
 import swarm
 from swarm.data.dataset import Rows, Training
@@ -16,6 +15,7 @@ from swarm.tasks.cnn import training
 from swarm.tasks.cnn.inputs import NetworkInputs
 from swarm.tasks.cnn.objective import CnnObjective, rungs
 from swarm.tasks.cnn.settings import CnnSettings
+from swarm.testing.contract import repeatable
 
 SPACE = {"learning_rate": {"type": "float", "low": 1e-5, "high": 0.3, "log": True}}
 SETTINGS = CnnSettings(space=SPACE, fixed={"hidden": 12}, epochs=8, batch=32)

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
-from samples import repeatable
 from scipy.optimize import lsq_linear
 
 import swarm
@@ -13,6 +12,7 @@ from swarm.solvers import SolverOptions
 from swarm.solvers.box import box_minimum
 from swarm.solvers.descent import descend
 from swarm.space import Space
+from swarm.testing.contract import repeatable
 
 SOLVERS = ["lm", "gauss_newton", "newton_cg", "powell"]
 X = np.linspace(0, 4, 40)

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 import yaml
 from pandas.testing import assert_frame_equal
-from samples import QUICK, class_log, repeatable, sensor_log
+from samples import QUICK, class_log, sensor_log
 
 import swarm
 from swarm.data.dataset import Dataset
+from swarm.testing.contract import repeatable
 from swarm.tracking import Tracking
 from swarm.tracking.store import Store
 

@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import repeatable, sensor_log
+from samples import sensor_log
 
 import swarm
 from swarm.models.pool import CandidatePool
 from swarm.tasks import Folders
 from swarm.tasks.table import TableBlend
+from swarm.testing.contract import repeatable
 
 TABLE = [
     *("task=table", "data.path=log.csv", "data.test_path=test.csv", "data.target=load"),

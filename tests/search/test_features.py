@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import repeatable
 
 import swarm
 from swarm.plugins import plugin_names
+from swarm.testing.contract import repeatable
 
 pytestmark = pytest.mark.parametrize("algorithm", plugin_names("algorithm"))
 PLANE = {"x": swarm.Float(-5, 5), "y": swarm.Float(-5, 5)}

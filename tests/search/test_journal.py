@@ -7,12 +7,12 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import repeatable
 from sklearn.linear_model import LinearRegression
 
 import swarm
 from swarm.fingerprint import fingerprint
 from swarm.search.journal import Journal
+from swarm.testing.contract import repeatable
 
 LINE = {"x": swarm.Float(-5, 5)}
 

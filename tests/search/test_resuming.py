@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from samples import repeatable
 from sklearn.tree import DecisionTreeRegressor
 
 import swarm
 from swarm.fingerprint import source_digest
 from swarm.plugins import load_module, load_reference
+from swarm.testing.contract import repeatable
 
 LINE = {"x": swarm.Float(-5, 5)}
 

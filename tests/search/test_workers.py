@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from pandas.testing import assert_frame_equal
 from processes import dask_cluster, is_running, started, wait_until
-from samples import repeatable
 
 import swarm
+from swarm.testing.contract import repeatable
 
 LINE = {"x": swarm.Float(-5, 5)}
 

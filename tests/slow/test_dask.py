@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from processes import dask_cluster, free_port
-from samples import QUICK, class_log, repeatable
+from samples import QUICK, class_log
 
 import swarm
+from swarm.testing.contract import repeatable
 
 pytestmark = pytest.mark.slow
 LINE = {"x": swarm.Float(-5, 5)}

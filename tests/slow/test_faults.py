@@ -19,12 +19,12 @@ import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 from processes import ENVIRONMENT, free_port, is_listening, is_running, started, wait_until
-from samples import repeatable
 
 import swarm
 from swarm.formats import mark_as_output
 from swarm.plugins import plugin_names
 from swarm.search.journal import Journal
+from swarm.testing.contract import repeatable
 from swarm.tracking import Tracking
 from swarm.tracking.searches import load_search
 from swarm.tracking.store import Store

@@ -74,7 +74,7 @@ class GuidedSwarm:
     def _towards_feasibility(self) -> tuple[Floats, Array]:
         """Moves from the points that break the cheap constraints least, and random points."""
         archive, batch = self._context.ranking.archive, self._batch
-        own = np.flatnonzero(archive.problem[: archive.count] == self._problem)
+        own = archive.of_problem(self._problem)
         closest = own[archive.violation[own].argsort(kind="stable")[: self._particle_count]]
         points, moves = self._moved(self._space.locate(archive.codes[closest]), 4 * batch)
         points[:batch], moves = self._design(batch), np.append(["scatter"] * batch, moves[batch:])
@@ -113,10 +113,10 @@ class GuidedSwarm:
         unread = archive.entries[self._entries_read :]
         self._entries_read = len(archive.entries)
         ids = np.unique(np.concatenate([self._ids, *(entry.ids for entry in unread)]))
+        ids = archive.of_problem(self._problem, ids)
         # What the cheap constraints rejected has no value, and tells nothing of the objective.
         is_rejected = np.isinf(archive.values[ids, 0]) & (archive.violation[ids] > 0)
-        is_own = archive.problem[ids] == self._problem
-        self._ids = ids[is_own & archive.has_outcome(ids) & ~is_rejected]
+        self._ids = ids[archive.has_outcome(ids) & ~is_rejected]
         return len(self._ids)
 
     def _guided_moves(self) -> tuple[Floats, Array]:

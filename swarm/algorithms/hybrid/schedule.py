@@ -54,7 +54,7 @@ def _has_succeeded(descent: Descent | None, notable_gain: float) -> bool:
 def _spread_of_the_best(ledger: Ledger) -> float:
     """How far the best few values so far lie apart."""
     archive = ledger.context.ranking.archive
-    values = archive.values[np.flatnonzero(archive.problem[: archive.count] == ledger.problem)]
+    values = archive.values[archive.of_problem(ledger.problem)]
     best = np.sort(values[np.isfinite(values)])[:_BEST_FEW]
     return float(np.ptp(best)) if len(best) else 0.0
 
