@@ -156,7 +156,9 @@ class Choice(Parameter):
     """One of a list of options.
 
     Args:
-        options: Any objects. `size` and `when` are as for `Float`.
+        options: Any objects. Three or more numbers in rising or falling order count as ordinal.
+        size: Makes it an array of this length.
+        when: A condition, as for `Float`.
 
     Raises:
         InputError: There are none, or they are in a set, which has no fixed order.
@@ -210,7 +212,8 @@ class Bits(Parameter):
     """An array of booleans.
 
     Args:
-        size: Its length. `when` is as for `Float`.
+        size: The array's length.
+        when: A condition, as for `Float`.
     """
 
     size: int = field()

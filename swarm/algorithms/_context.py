@@ -22,7 +22,7 @@ class Proposal(NamedTuple):
     Args:
         points: In the unit cube, in the shape (problems, candidates, dimensions).
         move: For the history, the name of the move that made them all, or of each.
-        local_search: It starts at each point, and what is scored is where it ends.
+        local_search: A local solver to start at each point. The point where it ends is scored.
     """
 
     points: Floats
@@ -34,7 +34,7 @@ class Scored(NamedTuple):
     """What an algorithm is told: its proposal, as it was scored.
 
     Attributes:
-        points: The proposed points, but for any that the search has repaired or replaced.
+        points: The proposed points, except any that the search has repaired or replaced.
         ids: Their candidate ids, by which `context.ranking.merit` compares them.
         replaced: Flags those that made way for a start point or a fresh random one.
     """
@@ -78,8 +78,8 @@ class SearchContext:
         progress: Runs from 0 to 1 as the budget is spent.
         spent: The evaluations so far, of the problem that has had the most.
         noisy: The objective gives different values at one point.
-        cost: What candidates, as a dict of arrays, cost to evaluate, if the user said.
-        constraints: From rows of codes to the amounts of the cheap constraints, if there are any.
+        cost: The user's function for the cost of evaluating candidates, if there is one.
+        constraints: A function that gives the cheap constraints' values at rows of points, or None.
         prunes_curves: Candidates are pruned by their learning curves, once one has finished.
         subswarms: How many generators of the algorithm take turns.
     """
@@ -99,7 +99,7 @@ class SearchContext:
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     def shared(self, make: Callable[["SearchContext"], Shared]) -> Shared:
-        """What `make` gives, made once for all subswarms."""
+        """Return an object that all subswarms share. `make` is called once, to create it."""
         if make not in self._shared:
             self._shared[make] = make(self)
         return self._shared[make]

@@ -14,7 +14,7 @@ class PersonalBests:
     """The best point that each particle has found, under any constraints and objectives.
 
     Args:
-        context: The search's.
+        context: The `SearchContext` that `propose` was given.
         first: The swarm's first generation.
 
     Attributes:

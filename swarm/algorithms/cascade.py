@@ -41,7 +41,7 @@ class Cascade(Algorithm):
     ============ ======================================================================
     anneal       x + T s z; T falls from 1 to 0, and a worse point is accepted with
                  chance exp(-(its rise in rank) / T)
-    helix or     g + h |g - p| exp(r) cos(2 pi r), with r from -1 to 1
+    helix or     g + h abs(g - p) exp(r) cos(2 pi r), with r from -1 to 1
     pso          p + h v, with v <- 0.5 v + 1.5 r (p - x) + 1.5 r (g - p)
     de           p + h (r (g - p) + d)
     levy         p + d (1 + 0.1 L), along one or two axes

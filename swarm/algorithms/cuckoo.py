@@ -47,10 +47,10 @@ class Cuckoo(Algorithm):
     [-2.0, 2.0]
 
     Args:
-        form: scaled, reference, source, or sigmoid: as source, but each bit flips with the
-            sigmoid of a flight as its chance, and not with a tenth.
+        form: "scaled", "reference", "source" or "sigmoid". The last is "source", but a bit
+            flips with the sigmoid of a flight as its probability, in place of 0.1.
         nests: By default 25, or for the scaled form a number that suits the budget.
-        discovery: pa, for the reference and source forms.
+        discovery: pa, the chance that an egg is discovered, for the reference and source forms.
         beta: The exponent of the flights; lower makes long ones more common.
         layers: Small swarms that each refine one of the best distinct optima found so far.
     """

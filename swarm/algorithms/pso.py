@@ -33,7 +33,7 @@ _UNIT = 2.0**-32  # Turns 32 random bits into a number from 0 to 1.
 class PSO(Algorithm):
     """Particle swarm optimisation: each point is drawn to its own and its neighbours' best.
 
-    Each particle is drawn to its own best point p and to its neighbourhood's best g:
+    With p as a particle's best point and g as its neighbourhood's, each step is::
 
         v <- w v + c1 r1 (p - x) + c2 r2 (g - x),    x <- x + v
 
@@ -46,8 +46,8 @@ class PSO(Algorithm):
         particles: The swarm's size, or the sizes that it falls from and to as the worst leave.
             By default it suits the budget, and falls.
         inertia: w, or the values that it falls from and to.
-        cognitive: c1.
-        social: c2.
+        cognitive: c1, the pull towards the particle's own best point.
+        social: c2, the pull towards its neighbourhood's best point.
         constriction: Multiply the whole update by Clerc's factor, in place of inertia. This
             needs c1 + c2 above 4; 2.05 each is usual.
         neighbourhood: The whole swarm (global), a particle and the two beside it (ring), or the

@@ -35,7 +35,7 @@ class CurveSpread(NamedTuple):
     Attributes:
         behind: For each parameter, a value below the fitted one, as `ahead` has one above.
         root: Turns the model's changes between those values into independent errors.
-        null: Turns them into changes along directions that the data does not settle.
+        null: Turns them into changes along directions that the data does not determine.
         variance: What the squares of the independent errors are multiplied by.
         noise: The variance of a reading whose sigma is 1.
         sigma: The one that all the readings had, or NaN if they differ.
@@ -66,7 +66,7 @@ class CurveFit:
         warnings: Why the fit should not be trusted, if there is a reason.
         at_bound: Which parameters rest on a bound, so that their errors mean little.
         covariance: As in SciPy's `curve_fit`, and under a robust loss Huber's estimate. It is
-            infinite for a parameter that the data does not settle.
+            infinite for a parameter that the data does not determine.
         model: The fitted function.
         search: The result of the search, with its history.
     """
@@ -99,7 +99,7 @@ class CurveFit:
         return None if self._reader.form == "given" else self._reader.origin
 
     def predict(self, x: Any) -> Array:
-        """Return the fitted model's values at `x`, which is read as the fit's was."""
+        """Return the fitted model's values at `x`, given in the same form as for the fit."""
         return self._values(self._reader(x), self.params)
 
     def _values(self, read_x: Any, params: Floats) -> Array:
@@ -120,8 +120,9 @@ class CurveFit:
         Args:
             x: As for `predict`.
             level: The chance that the interval holds the reading.
-            sigma: That of the new readings, on the scale of the fit's. It is needed if those had
-                unequal ones. Their errors are taken to be independent of the fit's.
+            sigma: The standard deviations of the new readings, on the scale of the fit's `sigma`.
+                It is needed if that varied between readings. The new errors are taken to be
+                independent of the fitted ones.
 
         Raises:
             InputError: `sigma` is needed, or `level` does not lie between 0 and 1.
@@ -233,7 +234,7 @@ def _doubts(near: Linearisation, curve: int, *, is_flat: bool) -> list[str]:
     if is_flat:
         doubts.append("the fit is no better than a constant: check the model and its bounds")
     if names := list(compress(near.problem.objective.names, near.unsettled[curve])):
-        doubts.append(f"the fit is ill-conditioned: the data does not settle {', '.join(names)}")
+        doubts.append(f"the fit is ill-conditioned: the data does not determine {', '.join(names)}")
     elif near.condition[curve] > _ILL_CONDITIONED:
         doubts.append(
             f"the fit is ill-conditioned (condition number {near.condition[curve]:.0e}), so keep"

@@ -31,9 +31,20 @@ _REFRESH_CHANCE = 0.24
 
 
 def simulate_frost(rows: int = FULL_ROWS, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """One log an experiment: a row a second, 5 states, 18 sensors and `level` from 0 to 12.
+    """Simulate the logs of an air conditioner that gathers frost.
 
-    The logs of 500 rows or more hold exactly `rows` rows. A few aborted, shorter ones are added.
+    Each log has a row for each second, with 5 states, 18 sensors and a `level` from 0 to 12.
+
+    Args:
+        rows: The total length of the logs of 500 rows or more. A few shorter ones are added, as
+            from aborted experiments.
+        seed: The source of all randomness.
+
+    Returns:
+        Each experiment's log, by its name.
+
+    Raises:
+        InputError: `rows` is below 5,000, or above the limit for a table.
     """
     require(5000 <= rows <= MAX_ROWS, f"the simulator makes 5,000 to {MAX_ROWS:,} rows")
     rng = np.random.default_rng(seed)

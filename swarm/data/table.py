@@ -136,14 +136,15 @@ def read_table(
         encoding: Overrides the detected one.
         decimal: "." or ",", for files in which 1,234 could be either.
         every_row: Keep what may be data without values, and files that repeat another.
-        apart_from: The `digests` of a table whose files to leave out.
+        apart_from: The `digests` of another table. Files that it was read from are left out.
         as_written: Columns of labels, in which 007 is not 7.
         na_labels: Columns in which NA is a label. By default, those of two-letter codes.
         rules: The rules of the model that the table is read for.
         verbatim: Further columns that every file must have, to return also as they are typed.
 
     Returns:
-        The rows of all the files, and notes on what was passed over.
+        An object whose `frame` has the rows of all the files, and whose `notes` say what was
+        skipped.
 
     Raises:
         InputError: If a file cannot be read, is ambiguous, or is over a limit.

@@ -74,12 +74,12 @@ def fuzzy_cmeans(
 
     Args:
         points: A row for each sample.
-        clusters: How many.
+        clusters: The number of clusters.
         m: The fuzziness, above 1.
         weights: How many samples each row stands for.
-        seed: Of the start.
+        seed: The seed that picks the first centres.
         tolerance: End when no centre moves by this share of the distance between centres.
-        iterations: The most to make.
+        iterations: The largest number of iterations.
         merge: Cluster thousands of 8-bit pixels as their distinct colours, with weights. Only
             colours that span over four million values are binned more coarsely.
 

@@ -70,44 +70,47 @@ def minimize(
     (2.0, 7)
 
     Args:
-        objective: Takes a dict of values. Returns a number or a `swarm.Score`, or yields one
-            number a fold, or with `curve` one an epoch.
+        objective: A function of a dict of parameter values. It returns a number or a `swarm.Score`.
+            It may instead yield a loss for each fold or, with `curve`, for each epoch.
         space: A `Float`, `Int`, `Choice` or `Bits` for each name.
         algorithm: A name, or settings such as `swarm.PSO(neighbourhood="ring")`.
         budget: The number of candidates sent to the objective.
         seed: The source of all randomness.
         workers: A count of local processes, a Dask client, or a Dask scheduler's address. They
-            change the speed alone.
+            change the speed, and never the result.
         journal: A file that keeps each evaluation, so that the same call resumes.
         tracking: An MLflow URI, a folder or `.db` file for a store, or True for the default.
-        vectorized: The objective and `constraints` take a dict of arrays and return arrays.
-        stop: When to end before the budget is spent.
+        vectorized: If true, the objective and `constraints` get a whole generation as a dict of
+            arrays, and return arrays.
+        stop: A `swarm.Stop`, to end the search before the budget is spent.
         objectives: How many values the objective returns, or their names.
         direction: "minimize" or "maximize", or a list with one for each objective. Results
             show values as the objective gave them.
         constraints: A cheap function whose values must all be at most zero. A candidate that
             breaks one is not evaluated and costs no budget.
-        penalty: Trade violation against value instead of putting feasibility first.
-        repair: Turns each proposal into the candidate to evaluate.
-        noisy: The objective gives different values at one point.
+        penalty: A `swarm.Penalty`, to trade violation against value. By default, any feasible point
+            beats any infeasible one.
+        repair: A function that turns each proposal into the candidate to evaluate.
+        noisy: True or a `swarm.Noise`, if the objective gives different values at the same point.
         start: Points to evaluate first, or an earlier result or run folder to take the best from.
         earlier: Evaluations that guide the search at no cost: a result, a journal, a run's
             folder, a table, or a `swarm.Earlier`. They are never reported as its own.
-        curve: The objective yields a loss after each epoch, and the "last" or the "best" counts.
+        curve: "last" or "best": which epoch counts, if the objective yields a loss for each epoch
+            or calls `swarm.report`.
         race: Prune poor candidates after a few folds or epochs. For folds, a number is how many
             standard deviations they may trail the best by. A `swarm.Pruner` sets another rule.
-        cost: What candidates, as a dict of arrays, cost to evaluate, in any unit. `guided`
-            weighs their expected gain against it.
+        cost: A function that gives the cost of evaluating candidates, in any unit, from a dict of
+            arrays. The `guided` algorithm weighs their expected gain against it.
         in_flight: How many candidates may be under evaluation at once, in place of the
             algorithm's own swarm size. Four for each worker keeps them busy.
         timeout: Seconds after which a call of the objective is killed and recorded as failed.
         key: What identifies the objective and its data in the journal. By default its source text
             does, and a resumed search first scores two stored points again.
         progress: Show a bar. By default one appears on a terminal after a second.
-        callbacks: Observers of the search.
+        callbacks: `swarm.Callback` objects, which observe the search.
 
     Returns:
-        The best point, every evaluation, and why the search stopped.
+        A `swarm.Result`, with the best point, every evaluation, and why the search stopped.
 
     Raises:
         InputError: An argument cannot be used.

@@ -53,17 +53,17 @@ class Campaign:
     {'heat': 63}
 
     Args:
-        space: A parameter for each name. It may change from one opening to the next, as may every
-            other setting: the trials stay.
-        algorithm: As in `swarm.minimize`, like `seed`, `direction`, `tracking` and `callbacks`.
+        space: A parameter for each name. It may change when the journal is reopened, as may every
+            other setting, and the trials are kept.
+        algorithm: As in `swarm.minimize`. So are `seed`, `direction`, `tracking` and `callbacks`.
         budget: The most trials, counting all but abandoned ones. By default there is no limit.
         journal: A file that keeps every trial. Several processes may share it.
         name: With `key`, it tells this campaign from others in the journal.
         key: Any value that stands for the objective. With another, the campaign starts afresh.
         assume: The values that parameters had in the trials from before they were added. Without
             them, those trials guide the search but are not part of its result.
-        settings: Others of `swarm.minimize`: objectives, constraints, penalty, repair, start,
-            earlier, stop, cost, curve and race.
+        settings: Further arguments of `swarm.minimize`: `objectives`, `constraints`, `penalty`,
+            `repair`, `start`, `earlier`, `stop`, `cost`, `curve` and `race`.
 
     Raises:
         InputError: An argument or the journal cannot be used.
@@ -188,7 +188,7 @@ class Campaign:
             return self._curves[number].report(value)
 
     def abandon(self, trial: Trial | int) -> None:
-        """Stop waiting for a pending trial. It costs no budget, and says nothing of its point."""
+        """Stop waiting for a pending trial. It costs no budget, and teaches the search nothing."""
         with self._held():
             self._commit(self._codec.concluded(self._pending(trial).record, None))
 
@@ -249,7 +249,7 @@ class Campaign:
             return self.search.result()
 
     def trials_dataframe(self) -> "pd.DataFrame":
-        """A row for every trial. Fill in the pending ones, and `add` takes the table back."""
+        """Return a row for every trial. Fill in the pending values, and pass the table to `add`."""
         import pandas as pd
 
         plan, rows = self._plan, []

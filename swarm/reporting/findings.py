@@ -192,11 +192,15 @@ class ModelMetrics(StudyMetrics):
 
 @dataclass(frozen=True, kw_only=True)
 class StudyResult(Findings):
-    """What the evaluation of any study gives.
+    """What `Task.evaluate` returns.
 
-    The `headline` heads the verdict of a task that does not make its own. `exports` names the
-    tables that also go into the run's folder as CSV files. A subclass's table `scores`, with a row
-    for each method, case and seed, is pooled when several studies are reported together.
+    A subclass may add a table `scores`, with a row for each method, case and seed. It is pooled
+    when several studies are reported together.
+
+    Attributes:
+        metrics: The contents of `metrics.json`.
+        headline: The first line of the verdict, unless the task writes a verdict of its own.
+        exports: The names of the tables that also go into the run's folder as CSV files.
     """
 
     metrics: StudyMetrics

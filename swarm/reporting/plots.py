@@ -26,7 +26,7 @@ class Plots:
     >>> [line.get_text() for line in swarm.Plots(*results).convergence().legends[0].texts]
     ['pso', 'random']
 
-    Each method returns a new Matplotlib figure, which pyplot does not know of. A notebook shows
+    Each method returns a new Matplotlib figure, not registered with pyplot. A notebook shows
     it, and `savefig` saves it. A method raises `InputError` if there is nothing to draw.
 
     Args:
@@ -63,7 +63,7 @@ class Plots:
         return _styled(lambda: [self._landscape(params).slices()])
 
     def importance(self) -> Figure:
-        """Plot each parameter's share in a forest's prediction of the values."""
+        """Plot each parameter's importance, by a random forest fitted to the evaluations."""
         needs = "importance needs 2 to 30 parameters, and 20 evaluations that succeeded"
         return _styled(lambda: importance_blocks([self._comparison]), needs)
 

@@ -19,8 +19,8 @@ class Evaluations:
 
     Attributes:
         first: The number, within the search, of the batch's first evaluation.
-        outcomes: Gives an outcome for each row. Counting alone is spared the cost of that.
-        replayed: They came from the journal, and the objective was not called.
+        outcomes: A function that returns each row's outcome. It is lazy, so counting rows is cheap.
+        replayed: Whether they came from the journal, without a call of the objective.
     """
 
     space: Space
@@ -35,12 +35,12 @@ class Evaluations:
 
     @property
     def params(self) -> list[Params]:
-        """What the objective was given for each."""
+        """The parameter values of each evaluation."""
         return self.space.rows(self.batch.codes[list(self.rows)])
 
     @property
     def values(self) -> list[Sequence[float]]:
-        """For each, a value an objective: infinite if it failed, and an estimate if pruned."""
+        """Each evaluation's objective values: infinite if it failed, and estimated if pruned."""
         return [outcome.values for outcome in self.outcomes()]
 
 

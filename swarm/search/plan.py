@@ -39,7 +39,8 @@ class Stop:
     Args:
         patience: End after this many generations that gain no more than `min_gain`. For a batch
             of problems it may be a function of the search's archive.
-        min_gain: For a batch of problems, it may have an entry for each.
+        min_gain: The improvement that a generation must exceed to count as a gain. For a batch of
+            problems, it may have an entry for each.
         target: End once a feasible value is this low or, when maximising, this high.
         seconds: Start no generation after this time. Only this makes a result depend on a clock.
     """
@@ -66,10 +67,10 @@ class Noise:
     """How to spend evaluations on a noisy objective.
 
     Args:
-        repeats: A candidate is the mean of `repeats[0]` draws at first, and of `repeats[-1]` at
-            the end.
-        reserve: The share of the budget that then picks a winner and measures it afresh.
-        seeded: The objective's last argument is a generator that follows from the seed.
+        repeats: How many times each candidate is evaluated and averaged. The count goes from the
+            first entry to the last as the budget is spent.
+        reserve: The share of the budget that is kept for picking a winner and measuring it afresh.
+        seeded: If true, the objective's last argument is a random generator, made from the seed.
     """
 
     repeats: tuple[int, ...] = (1, 2, 3)
@@ -101,7 +102,7 @@ class Plan:
     Args:
         space: A parameter for each name. This and most others are as in `swarm.minimize`.
         problems: How many independent searches advance as one array, each with its own budget.
-        adapt: Turns the chosen algorithm into a form that knows more of the objective.
+        adapt: A function that replaces the chosen algorithm by one specialised to the objective.
 
     Raises:
         InputError: A setting is out of range, or the algorithm cannot take this problem.

@@ -58,7 +58,7 @@ class Pruner(ABC):
         """
 
     def estimate(self, losses: Floats, rivals: Rivals) -> float:
-        """The value that a pruned candidate was heading for, which is what the algorithm hears."""
+        """The value that a pruned candidate was heading for, which the algorithm is told."""
         return float(np.nanmean(losses))
 
 

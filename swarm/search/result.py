@@ -52,12 +52,12 @@ class Result:
 
     Attributes:
         plan: The search's settings.
-        algorithm: The one that ran, with every setting filled in.
-        origin: Its name, and how many of its evaluations were `replayed` from a journal.
-        stopped_by: budget, target, patience, seconds, exhausted (nothing new is left) or
-            rejections (the cheap constraints turned down a hundred times the budget). It is empty
-            while the search runs.
-        problem: Its place in a batch of problems.
+        algorithm: The algorithm that ran, with every setting filled in.
+        origin: The search's name, and how many evaluations were `replayed` from a journal.
+        stopped_by: Why it ended: "budget", "target", "patience", "seconds", "exhausted" (no new
+            point is left) or "rejections" (the cheap constraints turned down a hundred times the
+            budget). It is empty while the search runs.
+        problem: The index of this problem, where a plan has several.
     """
 
     plan: Plan
@@ -96,17 +96,17 @@ class Result:
 
     @cached_property
     def history(self) -> "pd.DataFrame":
-        """Every evaluation, in order."""
+        """A DataFrame with a row for every evaluation, in order."""
         table = self.history_of_all
         return table[table["problem"] == self.problem] if self.plan.problems else table
 
     @cached_property
     def history_of_all(self) -> "pd.DataFrame":
-        """Every evaluation of every problem of a batch."""
+        """The history of all problems together, where a plan has several."""
         return self._table().copy(deep=False)  # Writing to it then copies, and spares the archive.
 
     def evaluations(self) -> list[tuple[Params, Detail]]:
-        """What the objective was given, in order, with each status, reason and notes."""
+        """Return each evaluation's parameters, in order, paired with its status and notes."""
         evaluations = []
         for entry in self._archive.entries:
             details = entry.outcomes.times(self.plan.signs).details
@@ -149,7 +149,7 @@ class Result:
 
     @property
     def best_params(self) -> Params:
-        """The best feasible point. Raises `SearchError` if there is none, or a whole front."""
+        """The best feasible point. Raises `SearchError` if there is none, or several objectives."""
         return self._params([self._best])[0]
 
     @property
@@ -178,7 +178,7 @@ class Result:
 
     @property
     def front(self) -> "pd.DataFrame":
-        """The feasible candidates that no other beats on every objective."""
+        """The Pareto front: a row for each feasible candidate that no other dominates."""
         import pandas as pd
 
         values = zip(self.plan.value_names, self._values(self._front).T, strict=True)
@@ -186,15 +186,16 @@ class Result:
         return pd.DataFrame(parameter_columns(self.plan, codes) | dict(values))
 
     def top(self, count: int = 5) -> list[Params]:
-        """The best distinct optima, or an even sample of the front: where to start again."""
+        """Return `count` good start points: distinct optima, or an even sample of the front."""
         if len(self.plan.value_names) == 1:
             return [params for params, _ in self.optima(count)]
         picks = np.linspace(0, len(self._front) - 1, min(count, len(self._front))).astype(int)
         return self._params(self._front[picks])
 
     def optima(self, count: int = 5, *, radius: float = 0.1) -> list[tuple[Params, float]]:
-        """Distinct optima, best first: candidates with no better one within `radius`.
+        """Return up to `count` distinct optima as (params, value), best first.
 
+        An optimum has no better candidate within `radius`.
         Distance is the root mean square over the axes, each scaled to a range of one.
         """
         ids = shortlist(self._solutions)

@@ -50,22 +50,22 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
 
     A candidate that is given up after some folds has NaN for the rest and for its mean, and
     `cv_results_["status"]` says so; with a callable `refit`, none is. For XGBoost and LightGBM with
-    a range of `n_estimators`, the best count is read off each candidate's fits for free.
+    a range of `n_estimators`, the best count is found within each fit, at no cost in budget.
 
     Args:
         estimator: Any estimator or pipeline.
         space: For each parameter a list, a SciPy distribution or a swarm parameter; or a list of
             such dicts.
         budget: The number of candidates.
-        cv: As in scikit-learn, like `scoring`, `n_jobs`, `refit`, `error_score` and
+        cv: As in scikit-learn. So are `scoring`, `n_jobs`, `refit`, `error_score` and
             `return_train_score`. Of several scores, the search follows the one that `refit`
             names, or else the first. `n_jobs` may also be a Dask scheduler's address.
         random_state: The search's seed.
-        tracking: As in `swarm.minimize`, like `algorithm`, `race`, `stop`, `journal`,
+        tracking: As in `swarm.minimize`. So are `algorithm`, `race`, `stop`, `journal`,
             `in_flight` and `timeout`.
         verbose: Show a progress bar.
         param_distributions: `RandomizedSearchCV`'s name for `space`.
-        n_iter: Its name for `budget`.
+        n_iter: `RandomizedSearchCV`'s name for `budget`.
         pre_dispatch: Has no effect, since each worker gets the data only once.
     """
 
@@ -115,7 +115,8 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         """Search, and then refit the best candidate on all the rows.
 
         Args:
-            X: The features, in any form that the estimator takes, like the target `y`.
+            X: The features, in any form that the estimator takes.
+            y: The target.
             params: `groups` goes to the splitter, and the others to the estimator's `fit`.
 
         Raises:

@@ -194,11 +194,11 @@ class SwarmClassifier(ClassifierMixin, BlendEstimator):  # type: ignore[misc]
     """The best classifier of a table that swarmtune can make: the blend of `task=table`.
 
     Args:
-        metric: The score to serve, as `task.metric`. `auto` is macro-F1.
+        metric: The score to optimise, as `task.metric`. `auto` is macro-F1.
         budget: The candidates to cross-validate, the portfolio included.
         time_limit: Seconds for all the fitting, roughly. The result then depends on the clock.
         latency_ms: The most milliseconds that the model may take to predict one row.
-        algorithm: The search's, by name or settings.
+        algorithm: The search algorithm, as in `swarm.minimize`.
         data: Further `data` settings of a study, such as `{"time": "date", "positive": "bad"}`.
         task: Further `task` settings, such as `{"families": ["linear"], "thresholds": False}`.
         n_jobs: Processes, as in scikit-learn. They change only the speed.
@@ -250,7 +250,7 @@ class SwarmClassifier(ClassifierMixin, BlendEstimator):  # type: ignore[misc]
 class SwarmRegressor(RegressorMixin, BlendEstimator):  # type: ignore[misc]
     """The best regressor of a table that swarmtune can make: the blend of `task=table`.
 
-    Its arguments and attributes are those of `SwarmClassifier`, but for `classes_`. The metric
+    Its arguments and attributes are those of `SwarmClassifier`, except `classes_`. The metric
     `auto` is RMSE.
     """
 

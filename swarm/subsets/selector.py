@@ -33,16 +33,16 @@ class SwarmSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     [7, 300]
 
     Args:
-        estimator: What scores a subset, on standardised columns. By default a ridge does, a whole
-            generation at once.
+        estimator: The model that scores a subset, on standardised columns. The default is a fast
+            ridge regression, which scores a whole generation at once.
         min_features: The fewest to keep.
         max_features: The most to keep; None for any number.
         cost: What each feature adds to the loss.
-        metric: One of swarmtune's. `auto` is the share of variance that the ridge leaves, or an
-            estimator's AUC or R².
+        metric: The name of a metric, such as "auc". "auto" is the share of variance that the ridge
+            leaves unexplained, or with an `estimator` its AUC or R².
         cv: A number of folds, which are stratified and keep any `groups` together; or one of
             scikit-learn's splitters, or its splits.
-        algorithm: A name or settings.
+        algorithm: The search algorithm, as in `swarm.minimize`.
         budget: The number of subsets to score.
         random_state: The seed.
         n_jobs: Processes for an `estimator`, as in scikit-learn.

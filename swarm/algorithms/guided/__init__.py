@@ -37,7 +37,7 @@ class Guided(Algorithm):
         batch: Candidates in flight, and so the most workers that can be busy. Fewer need fewer
             evaluations in all.
         particles: How many of the best points propose moves.
-        moves: Proposals for each one evaluated. With 1, the surrogate has no say.
+        moves: How many moves are screened for each one evaluated. 1 turns the screening off.
     """
 
     batch: int | None = None
