@@ -1,4 +1,4 @@
-"""What each device of SwarmSearchCV buys: the change in loss when it alone is switched."""
+"""What each speed-up of SwarmSearchCV gains: the change in loss when it alone is turned off."""
 
 import numpy as np
 
