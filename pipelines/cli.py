@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -118,6 +119,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the command in `argv`, by default the process's own. An error exits with status 1."""
+    log_to_terminal()
     parser = _parser()
     # argparse ends a list of positionals at the first flag, but settings may stand on both sides.
     arguments, rest = parser.parse_known_args(argv)
@@ -126,13 +128,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.overrides = getattr(arguments, "overrides", []) + rest
     # On exit Python would search the objects of every library for garbage, for half a second.
     atexit.register(gc.freeze)
-    log_to_terminal()
     with one_line_errors():
         importlib.import_module(f".{arguments.module}", __package__).main(arguments)
 
 
 def log_to_terminal(prefix: str = "") -> None:
-    """Print swarmtune's messages on standard error, each after `prefix`."""
+    """Print swarmtune's messages on standard error, each after `prefix`, and results in UTF-8."""
+    # Windows would write to a file or a pipe in a code page that lacks most characters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(f"{prefix}%(message)s"))
     for name in {"swarm", __name__.partition(".")[0]}:

@@ -127,7 +127,8 @@ def _journal(name: str, study: Study) -> Path:
     A stage's result must not depend on what ran before it, so each budget and each version of the
     task has its own.
     """
-    return ROOT / "journals" / f"{name}-{study.budget}-{_stamp(name, 'task').read_text()}.jsonl"
+    version = _stamp(name, "task").read_text(encoding="utf-8")
+    return ROOT / "journals" / f"{name}-{study.budget}-{version}.jsonl"
 
 
 def _gather_evaluation(work: Path) -> None:

@@ -15,7 +15,12 @@ def seen_from(folder: Path, settings: Any, name: str = "") -> Any:
     """Return `settings`, which were typed from here, for a study that runs in `folder`."""
 
     def rebased(path: str, _: str) -> str:
-        return os.path.relpath(path, folder) if Path(path).exists() else path
+        if not Path(path).exists():
+            return path
+        try:  # ".." leads up from where a link points to, such as macOS's /tmp.
+            return Path(os.path.relpath(path, folder.resolve())).as_posix()
+        except ValueError:  # Windows has no relative path to another drive.
+            return Path(path).absolute().as_posix()
 
     return _with_paths(rebased, settings, name)
 

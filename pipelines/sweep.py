@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
 
+import psutil
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
@@ -78,9 +79,11 @@ def _join_launcher(jobs: int) -> None:
     # Both `workers=auto` and the networks' threads go by this count.
     share = int(os.environ[_CORES]) // jobs if jobs > 0 else 1
     os.environ["LOKY_MAX_CPU_COUNT"] = str(max(share, 1))
+    launcher = int(os.environ[_PARENT])
 
     def watch() -> None:
-        while os.getppid() == int(os.environ[_PARENT]):
+        # On Windows, an orphan keeps the id of its dead parent.
+        while os.getppid() == launcher and psutil.pid_exists(launcher):
             time.sleep(0.2)
         os._exit(1)
 

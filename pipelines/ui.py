@@ -151,4 +151,9 @@ def _serve(tracking: Tracking, port: int) -> None:
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     options = ["--backend-store-uri", tracking.address, "--host", _HOST, "--port", str(port)]
     options += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
-    server.main(options)
+    try:
+        server.main(options)
+    except ValueError as error:
+        # MLflow passes Ctrl-C on as a signal that Windows lacks. The server has had its own.
+        if "Unsupported signal" not in str(error):
+            raise

@@ -115,6 +115,6 @@ def _finish_last_call(folder: Path, model: Forecaster) -> bool:
 
 
 def _as_lines(forecasts: pd.DataFrame) -> str:
-    text = io.StringIO(newline=None)
+    text = io.StringIO()
     write_csv(forecasts, text, header=False)
     return text.getvalue()

@@ -21,6 +21,8 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # The metadata of a dataclass field that is left out while it is None, so that adding the field
 # keeps the digests by which stored searches are found.
 OMITTED_IF_NONE = {"omitted_if_none": True}
+# What Python, macOS's Finder and Windows's Explorer leave in a folder that they have looked at.
+_LITTER = re.compile(r".*\.pyc$|\.DS_Store$|\._|Thumbs\.db$|desktop\.ini$")
 
 
 def plain(value: Any) -> Any:
@@ -63,7 +65,7 @@ def source_digest(*code: Any) -> str:
 def file_digest(path: Path) -> str:
     """A digest of a file's bytes, or of the names and bytes of all files in a folder."""
     if path.is_dir():
-        files = [f for f in sorted(path.rglob("*")) if f.is_file() and f.suffix != ".pyc"]
+        files = [f for f in sorted(path.rglob("*")) if f.is_file() and not _LITTER.match(f.name)]
         return fingerprint([(f.relative_to(path).as_posix(), file_digest(f)) for f in files])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -51,7 +51,7 @@ def write_whole(path: Path, text: str) -> None:
     """Neither a kill nor a full disk leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
-    draft.write_text(text, encoding="utf-8")
+    draft.write_text(text, encoding="utf-8", newline="\n")
     draft.replace(path)
 
 

@@ -24,7 +24,7 @@ class PublicSet:
 
 
 def _pinned(name: str) -> PinnedSource:
-    lines = Path(__file__).with_name("files.tsv").read_text().splitlines()
+    lines = Path(__file__).with_name("files.tsv").read_text(encoding="utf-8").splitlines()
     return PinnedSource(
         [
             PinnedFile(row["file"].removeprefix(f"{name}/"), row["sha256"], row["url"])

@@ -65,9 +65,8 @@ def main(arguments: argparse.Namespace) -> None:
         write_params(Request(PROJECT.resolve()).settings())
     _set_up_git_and_dvc(folder)
     print(f"{study.title}. Its settings are in {folder / PROJECT}. Next:")
-    print(
-        f"  cd {shlex.quote(str(folder))} && {'dvc repro' if shutil.which('dvc') else 'swarm run'}"
-    )
+    print(f"  cd {shlex.quote(folder.as_posix())}")
+    print(f"  {'dvc repro' if shutil.which('dvc') else 'swarm run'}")
 
 
 def _changed(settings: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Tables as CSV and Markdown, in which a user's text stays text."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +21,9 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, header: bool =
 
     text = table.select_dtypes(exclude="number")
     table = table.assign(**{str(name): column.map(inert) for name, column in text.items()})
-    table.rename(columns=inert).to_csv(destination, index=False, header=header)
+    # A text stream writes the system's line end itself, and would double Windows's carriage return.
+    end = os.linesep if isinstance(destination, Path) else "\n"
+    table.rename(columns=inert).to_csv(destination, index=False, header=header, lineterminator=end)
 
 
 def markdown_text(text: str) -> str:

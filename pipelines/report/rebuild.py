@@ -56,7 +56,8 @@ def main(arguments: argparse.Namespace) -> None:
         namesakes[report.title] += 1
         title = report.title + (f" ({count})" if (count := namesakes[report.title]) > 1 else "")
         folder = output / (slug(title) or "study")
-        if folder in (*reports, output / INDEX_FOLDER):  # Different titles can have one slug.
+        # Different titles can have one slug, and macOS and Windows ignore its case.
+        if folder.name.casefold() in (INDEX_FOLDER, *(own.name.casefold() for own in reports)):
             folder = folder.with_name(f"{folder.name}-{len(reports)}")
         reports[folder] = title, report
     index = output / "index.html"

@@ -19,7 +19,9 @@ from swarm.source_text import is_users_file, values_named_by
 MAX_DATA_FILES = 1000  # Enough to notice that a folder of images was replaced.
 _INSTALLED = (
     *("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/"),
-    *(f"{Path(sys.prefix, folder)}{os.sep}" for folder in ("bin", "lib", "share")),
+    *("/System/Library/", "/Library/", "/private/etc/"),  # macOS
+    *(f"{Path(sys.prefix, folder)}{os.sep}" for folder in ("bin", "lib", "share", "Scripts")),
+    f"{Path(sys.base_prefix, 'DLLs')}{os.sep}",  # Python's compiled modules, on Windows
 )
 _DATA = (int, float, np.number, np.ndarray, list, tuple, dict)  # Besides pandas's tables.
 _OUR_PACKAGES = ("swarm.", "hydra_plugins.")

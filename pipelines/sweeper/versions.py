@@ -166,7 +166,7 @@ class Versions:
 
 def _temporary_folder(path: Path) -> str | None:
     """The entry of the system's temporary folder that a path lies in, if it does."""
-    root = Path(tempfile.gettempdir())
+    root, path = Path(tempfile.gettempdir()).resolve(), path.resolve()  # On macOS, it is a link.
     return next(iter(path.relative_to(root).parts), None) if path.is_relative_to(root) else None
 
 

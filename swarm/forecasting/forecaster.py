@@ -24,6 +24,7 @@ from swarm.forecasting.schedule import Retuning, Schedule
 from swarm.forecasting.series import Series, up_to_last_reading
 from swarm.forecasting.walk_forward import WalkForward
 from swarm.formats import write_json
+from swarm.models.lightgbm import LightGBM
 from swarm.optimize import execute
 from swarm.plugins import is_reference
 from swarm.search.chain import plan_of_link, solution_of
@@ -180,8 +181,7 @@ class Forecaster:
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> "Forecaster":
         """The forecaster in the content of a model.json, of any version."""
-        import lightgbm
-
+        lightgbm = LightGBM.module()
         state, series = dict(stored["walker"]), stored["series"]
         state |= {"frame": Frame(**state["frame"]), "schedule": Schedule(**state["schedule"])}
         trees = Trees(**state["trees"])

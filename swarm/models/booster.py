@@ -1,6 +1,8 @@
 """What XGBoost and LightGBM have in common. Their settings go by their scikit-learn names."""
 
 import importlib
+import re
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
@@ -27,6 +29,7 @@ _PER_FEATURE = {
     "max_bin_by_feature": None,  # The usual number of bins.
 }
 _LONGEST_MESSAGE = 200
+_NO_OPENMP = re.compile(r"not loaded: \S*libomp|libgomp\S*: cannot open")  # macOS's, and Linux's.
 
 
 class Booster(StagedLearner):
@@ -53,8 +56,18 @@ class Booster(StagedLearner):
 
     @classmethod
     def module(cls) -> Any:
-        """Import the library, which takes a while, only when it is needed."""
-        return importlib.import_module(cls.library)
+        """Import the library, which takes a while, only when it is needed.
+
+        Raises:
+            InputError: It needs OpenMP, which pip does not install.
+        """
+        try:
+            return importlib.import_module(cls.library)
+        except (OSError, ValueError) as error:
+            if not _NO_OPENMP.search(str(error)):
+                raise
+            install = "brew install libomp" if sys.platform == "darwin" else "apt install libgomp1"
+            raise InputError(f"{cls.library} needs OpenMP: run {install}") from error
 
     @classmethod
     def library_version(cls) -> str:

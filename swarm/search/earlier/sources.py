@@ -10,7 +10,7 @@ import pandas as pd
 
 from swarm.data.table import read_table
 from swarm.errors import InputError, require, unknown
-from swarm.fingerprint import fingerprint, plain
+from swarm.fingerprint import file_digest, plain
 from swarm.formats import OUTPUT_MARKER, read_json
 from swarm.parameters import Choice
 from swarm.search.earlier.tables import column_of
@@ -60,8 +60,8 @@ def _frame_at(path: Path, space: Space, case: str | None) -> pd.DataFrame:
 def digest_of(path: str | os.PathLike[str]) -> str:
     """A digest that changes when the evaluations at this path do."""
     path = _existing(path)
-    inside = [path / "evaluations.parquet"] if _is_run(path) else sorted(path.rglob("*"))
-    return fingerprint([file.read_bytes() for file in (path, *inside) if file.is_file()])
+    source = path / "evaluations.parquet" if _is_run(path) else path
+    return file_digest(source) if source.exists() else ""
 
 
 def _existing(location: str | os.PathLike[str]) -> Path:

@@ -81,7 +81,7 @@ class Command:
 def is_within_folder(name: str) -> bool:
     """Whether a path leads down from the folder that it starts in."""
     path = Path(name)
-    return bool(path.parts) and not path.is_absolute() and path.parts[0] not in ("..", "~")
+    return bool(path.parts) and not path.anchor and path.parts[0] not in ("..", "~")
 
 
 def _split(line: str) -> list[str]:
@@ -103,7 +103,7 @@ def _split(line: str) -> list[str]:
 def _program(name: str, folder: Path) -> Path:
     require("=" not in name, f"task.command runs without a shell; put {name} in task.env")
     own = folder / os.path.expanduser(name)  # noqa: PTH111
-    if found := (Path(name).name == name and shutil.which(name)) or shutil.which(own):
+    if found := (Path(name).name == name and shutil.which(name)) or shutil.which(str(own)):
         return Path(found).absolute()  # A virtual environment's link must stay a link.
     require(
         not own.is_file(),

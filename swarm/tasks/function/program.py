@@ -25,10 +25,13 @@ from swarm.formats import write_json
 from swarm.search.false_start import SetupError
 from swarm.tasks.function import supervisor
 from swarm.tasks.function.command import Command, is_within_folder
+from swarm.tasks.function.links import make_link
 from swarm.tasks.function.placeholders import check_names, filled, filled_words, names_in
 from swarm.tasks.function.scores import ScoreReader
 
 _PARAMS, _STDOUT, _STDERR = "params.json", "stdout.log", "stderr.log"
+# A Python program then writes its logs as they are read: at once, and in UTF-8 on Windows too.
+_PYTHON_OUTPUT = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 _POLL_SECONDS = 0.05  # How soon a reported epoch is seen.
 _QUOTED_CHARACTERS = 160  # Of the program's last line, in a message.
 _TAIL_BYTES = 4096
@@ -161,7 +164,7 @@ class Program:
             link = folder / (name if is_within_folder(name) else Path(name).name)
             if not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(self.folder / name, (self.folder / name).is_dir())
+                make_link(link, self.folder / name)
 
     @contextmanager
     def _started(self, folder: Path, values: Params) -> Iterator["subprocess.Popen[bytes]"]:
@@ -181,11 +184,13 @@ class Program:
             subprocess.Popen(
                 [sys.executable, "-P", supervisor.__file__, *words],
                 cwd=folder,
-                env={"PYTHONUNBUFFERED": "1", **os.environ, "PWD": str(folder), **own},
+                env={**_PYTHON_OUTPUT, **os.environ, "PWD": str(folder), **own},
                 stdin=subprocess.PIPE,
                 stdout=stdout,
                 stderr=stderr,
-                start_new_session=True,  # It must outlive this process, to tidy up after it.
+                # It must outlive this process and Ctrl-C, to tidy up. The second is for Windows.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             ) as process,
         ):
             yield process

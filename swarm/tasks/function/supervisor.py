@@ -44,19 +44,38 @@ def supervise(words: list[str]) -> int:
     for watch in await_program, await_parent:
         threading.Thread(target=watch, daemon=True).start()
     over.wait()
-    _end_descendants()
+    _end_descendants(program.pid)
     code = program.wait()
     return code if code >= 0 else SIGNALLED - code
 
 
-def _end_descendants() -> None:
+def _end_descendants(program: int) -> None:
     for end in psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill:
-        if not (alive := psutil.Process().children(recursive=True)):
+        if not (alive := _descendants(program)):
             return
         for process in alive:
             with contextlib.suppress(psutil.Error):
                 end(process)
         psutil.wait_procs(alive, _SECONDS_TO_TIDY_UP)
+
+
+def _descendants(program: int) -> list[psutil.Process]:
+    """Only Linux hands orphans to this process. Elsewhere they are looked for."""
+    own = psutil.Process()
+    found = set(own.children(recursive=True))
+    for other in () if sys.platform == "linux" else psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            # Ids are reused, so an older process may bear one of ours.
+            if other != own and other.create_time() >= own.create_time() and _is_of(other, program):
+                found |= {other, *other.children(recursive=True)}
+    return list(found - {own})
+
+
+def _is_of(process: psutil.Process, program: int) -> bool:
+    """An orphan keeps its dead parent's id on Windows, and this process's session elsewhere."""
+    if sys.platform == "win32":
+        return bool(process.ppid() == program)
+    return os.getsid(process.pid) == os.getpid()
 
 
 if __name__ == "__main__":
