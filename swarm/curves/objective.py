@@ -131,13 +131,10 @@ class CurveObjective(LeastSquares):
         """A row of all parameters for each searched one, with its sign in its place."""
         return np.eye(len(self.names))[self._searched] * self._signs[:, None]
 
-    def _values(self, params: Floats) -> Floats:
-        return self.model(params.reshape(-1, params.shape[2])).reshape(*params.shape[:2], -1)
-
     def _projected(self, points: Floats, problem: Ints) -> tuple[Floats, Floats, Floats]:
         """Solve the linear parameters. Return costs, parameters and the basis."""
         params = points @ self._placing
-        values = self._values(params[:, None] + self._probes)
+        values = self.model.shifted(params, self._probes)
         arguments: Any = (*self._linear_box, *self.readings.arguments, problem)
         cost, linear = project(values, *arguments)
         params[:, self.linear] = linear
@@ -164,12 +161,12 @@ class CurveObjective(LeastSquares):
         if self.precise:
             steps = np.minimum(points + _CENTRAL_STEP * size, high) - points
             back = np.maximum(points - _CENTRAL_STEP * size, low) - points
-            behind = self._values(params[:, None] + back[:, :, None] * self._placing)
+            behind = self.model.in_groups(params[:, None] + back[:, :, None] * self._placing)
         else:
             steps = _FORWARD_STEP * size
             steps[points + steps > high] *= -1
             back, behind = 0.0, values[:, :1].copy()
-        ahead = self._values(params[:, None] + steps[:, :, None] * self._placing)
+        ahead = self.model.in_groups(params[:, None] + steps[:, :, None] * self._placing)
         linear = (params[:, self.linear].copy(), *self._linear_box[2:])
         differences = (ahead, behind, steps - back)
         arguments: Any = (*linear, *differences, *self.readings.arguments, problem)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from swarm.arrays import Floats
+from swarm.arrays import Flags, Floats
 from swarm.candidates.archive import Archive
 
 _GENERATIONS_AN_ITERATION = 2  # PSO+ makes a swarm move, and then runs its solver.
@@ -27,11 +27,13 @@ class AdaptivePatience:
         iterations: The least and the most to wait.
         unfitted: The objective's value for a flat line.
         power: That to which a value is raised to be proportional to the cost.
+        hurried: Flags the curves that always wait the least.
     """
 
     iterations: tuple[float, float]
     unfitted: Floats = field(repr=False)
     power: int = field(repr=False)
+    hurried: Flags | bool = field(default=False, repr=False)
 
     def __call__(self, archive: Archive) -> Floats:
         owner, incumbents = archive.problem[: archive.count], archive.incumbents()
@@ -41,5 +43,6 @@ class AdaptivePatience:
             alike = np.bincount(owner, shares <= _SAME_FIT * best[owner] + 1e-14, len(best))
             looseness = np.interp(np.log(best), np.log([_CLOSE, _LOOSE]), [0, 1])
         doubt = np.maximum(looseness, np.interp(alike, _CONFIRMATIONS, [1, 0]))
+        doubt = np.where(self.hurried, 0, doubt)
         least, most = self.iterations
         return _GENERATIONS_AN_ITERATION * np.round(least * (most / least) ** doubt)

@@ -61,6 +61,7 @@ class BatchedModel:
         length: How many values it returns.
         broadcasts: Whether it takes all the rows in one call.
         whitening: What its values pass through, as the readings did.
+        is_elementwise: Whether its parameters may even differ in shape, as a NumPy function's may.
     """
 
     function: Function
@@ -68,6 +69,7 @@ class BatchedModel:
     length: int
     broadcasts: bool = False
     whitening: Callable[[Array], Floats] | None = None
+    is_elementwise: bool = False
 
     def __call__(self, params: Floats) -> Array:
         shape = (len(params), self.length)
@@ -77,6 +79,19 @@ class BatchedModel:
         else:
             values = np.array([self._one(row) for row in params]).reshape(shape)
         return self.whitening(values) if self.whitening else values
+
+    def in_groups(self, params: Floats) -> Array:
+        """The values for groups of rows, in the shape (groups, rows of a group, `length`)."""
+        return self(params.reshape(-1, params.shape[2])).reshape(*params.shape[:2], -1)
+
+    def shifted(self, params: Floats, shifts: Floats) -> Array:
+        """For each row of `params`, a group of the values with each row of `shifts` added."""
+        if not self.is_elementwise or self.whitening:
+            return self.in_groups(params[:, None] + shifts)
+        # What depends on no shifted parameter is then computed once for a group.
+        pairs = zip(params.T[:, :, None, None], shifts.T[:, :, None], strict=True)
+        columns = [own + shift if shift.any() else own for own, shift in pairs]
+        return np.ascontiguousarray(self.function(self.x, *columns))
 
     def _one(self, params: Floats) -> Array:
         try:

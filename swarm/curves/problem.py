@@ -166,8 +166,20 @@ class CurveProblem:
         readings = replace(self.objective.readings, loss=loss, scale=scale / self.unit)
         return replace(self, objective=replace(self.objective, readings=readings))
 
-    def plan(self, patience: tuple[float, float] | None = None, **settings: Any) -> Plan:
-        """A search that ends once it has stopped gaining."""
+    def plan(
+        self,
+        patience: tuple[float, float] | None = None,
+        *,
+        hurried: Flags | bool = False,
+        **settings: Any,
+    ) -> Plan:
+        """A search that ends once it has stopped gaining.
+
+        Args:
+            patience: The least and the most iterations to wait for a gain.
+            hurried: Flags the curves that always get the least.
+            settings: Further ones of the `Plan`.
+        """
         objective, readings = self.objective, self.objective.readings
         problems = np.arange(len(readings.y))
         noise = noise_level(np.where(readings.weight > 0, readings.y, np.nan))
@@ -177,10 +189,9 @@ class CurveProblem:
             unfitted, floor = (objective.fitness(c, problems) for c in (readings.total, floor))
         usual = _BUILT_IN_PATIENCE if self.built_in else _PATIENCE
         iterations = patience or (_LINEAR_PATIENCE if self.linear[self.free].all() else usual)
+        power = 2 if objective.measure == "rmse" else 1
         stop = Stop(
-            patience=AdaptivePatience(
-                iterations, unfitted, 2 if objective.measure == "rmse" else 1
-            ),
+            patience=AdaptivePatience(iterations, unfitted, power, hurried),
             min_gain=tuple(np.nan_to_num(_MIN_GAIN_SHARE * floor).tolist()),
         )
         return Plan(
@@ -249,7 +260,7 @@ def _probed_built_in(model: BuiltInModel, x: Floats) -> _ProbedModel:
     known = x[~np.isnan(x)]
     require(len(known) and np.ptp(known) > 0, "x has only one value")
     low, high = np.array(model.bounds(known.min(), known.max()), dtype=float).T
-    batched = BatchedModel(model.function, x, len(x), broadcasts=True)
+    batched = BatchedModel(model.function, x, len(x), broadcasts=True, is_elementwise=True)
     linear = np.arange(len(low)) < model.linear
     return _ProbedModel(batched, (low, high), np.zeros((2, len(low)), bool), linear, np.isnan(x))
 

@@ -87,7 +87,7 @@ class Qpcr(Task):
         fitter, cases = self._fitter(folders), []
         for turn, fitness in enumerate(listed(self.settings.fitness)):
             problem = fitter.problem(fitness)
-            plan = problem.plan(self.settings.patience)
+            plan = problem.plan(self.settings.patience, hurried=fitter.is_blank)
             if self.settings.min_gain is not None and plan.stop:
                 plan = replace(plan, stop=replace(plan.stop, min_gain=self.settings.min_gain))
             objective, measure = problem.objective, MEASURES[fitness]

@@ -1,6 +1,7 @@
 """Quantification cycles, read off the fitted curves, with intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,11 @@ def thresholds(layout: pd.DataFrame, calls: pd.DataFrame, settings: QpcrSettings
 
 
 def cycles_of(
-    fit: CurveFit, span: Sequence[float], threshold: float, baseline: pd.Series, readings: int
+    fit: CurveFit,
+    span: Sequence[float],
+    threshold: float,
+    baseline: Mapping[Any, Any],
+    readings: int,
 ) -> dict[str, float | str]:
     """The Cq by each method with its 95% interval, from a fit of baseline-corrected readings.
 
@@ -70,7 +75,7 @@ def cycles_of(
             return np.vstack([fitted, fitted[0] + level, fitted[0] + tilt])
 
         curves, longer = nudged_curves(grid), nudged_curves(_PLATEAU_AFTER * grid[::10])
-        slopes = np.gradient(curves, grid, axis=1)
+        slopes = np.gradient(curves, grid[1] - grid[0], axis=1)
         own_level = _HEIGHT_SHARE * longer[:, longer[0].argmax(), None]
         found = {
             "threshold": _crossing(grid, curves - threshold),
@@ -78,8 +83,9 @@ def cycles_of(
             "normalised": _crossing(grid, curves - own_level),
         }
     result: dict[str, float | str] = {}
-    for method, (cq, *nudged) in found.items():
-        reach = stdtrit(max(readings - size, 1), 0.975) * np.linalg.norm(nudged - cq) / _NUDGE
+    quantile = stdtrit(max(readings - size, 1), 0.975)
+    for method, cycles in found.items():
+        cq, reach = cycles[0], quantile * np.linalg.norm(cycles[1:] - cycles[0]) / _NUDGE
         result |= dict(zip(columns_of(method), [cq, cq - reach, cq + reach], strict=True))
     result["note"] = "no plateau" if slopes[0, -1] > _NO_PLATEAU_SLOPE * slopes[0].max() else ""
     return result
@@ -105,7 +111,7 @@ def _crossing(grid: Floats, curves: Floats) -> Floats:
 def _landmarks(grid: Floats, curves: Floats, slopes: Floats) -> dict[str, Floats]:
     """Each curve's second-derivative maximum and Cy0. The first curve says where to look."""
     steepest = int(slopes[0, : curves[0].argmax() + 1].argmax())
-    bends = np.gradient(slopes, grid, axis=1)
+    bends = np.gradient(slopes, grid[1] - grid[0], axis=1)
     sharpest = int(bends[0, : steepest + 1].argmax())
     sdm = cy0 = np.full(len(curves), np.nan)
     # The vertex of the parabola through the three greatest second derivatives.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats
+from swarm.arrays import Flags, Floats
 from swarm.curves.objective import Fitness
 from swarm.curves.problem import CurveProblem
 from swarm.curves.result import CurveFit, fits_of
@@ -16,7 +16,7 @@ from swarm.solvers import Solver, SolverOptions
 from swarm.solvers.descent import descend
 from swarm.space import Space
 from swarm.tasks.qpcr.baseline import baseline_values
-from swarm.tasks.qpcr.plate import Plates
+from swarm.tasks.qpcr.plate import NOT_AMPLIFIED, Plates
 from swarm.tasks.qpcr.settings import QpcrSettings
 
 ALONE: dict[str, Solver] = {
@@ -53,6 +53,11 @@ class PlateFitter:
     @cached_property
     def readings(self) -> Floats:
         return self.plates.readings[self.calls["fitted"]]
+
+    @property
+    def is_blank(self) -> Flags:
+        """Flags the curves with no rise. Noise has many optima, and no result rests on its fit."""
+        return np.asarray(self.calls.loc[self.calls["fitted"], "call"] == NOT_AMPLIFIED)
 
     def problem(self, fitness: Fitness = "sse") -> CurveProblem:
         """The readings less their baselines, as one batch of curves."""

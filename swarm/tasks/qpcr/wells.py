@@ -39,11 +39,11 @@ def _wells(fitter: PlateFitter, fits: Sequence[CurveFit]) -> pd.DataFrame:
     wells["threshold"] = cq.thresholds(plates.layout, calls, fitter.settings)
     fitted, counted = calls.index[calls["fitted"]], wells["amplified"] & ~wells["omitted"]
     found = {}
+    measured = calls[counted].assign(threshold=wells["threshold"]).to_dict("index")
     for row, fit in zip(fitted, fits, strict=True):
-        if counted[row]:
+        if call := measured.get(row):
             cycles = plates.cycles[np.isfinite(plates.readings[row])]
-            level = wells["threshold"][row]
-            found[row] = cq.cycles_of(fit, cycles[[0, -1]], level, calls.loc[row], len(cycles))
+            found[row] = cq.cycles_of(fit, cycles[[0, -1]], call["threshold"], call, len(cycles))
     names = [name for kind in cq.METHODS for name in cq.columns_of(kind)]
     cycles_found = pd.DataFrame.from_dict(found, "index", columns=[*names, "note"])
     wells = wells.join(cycles_found[names].astype(float))
