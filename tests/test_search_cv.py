@@ -45,11 +45,6 @@ ALPHAS = {"alpha": stats.loguniform(1e-4, 1e3)}
         SwarmSearchCV(Ridge(), param_distributions={"alpha": [0.1, 1.0]}, n_iter=2, cv=2),
         SwarmSearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2, error_score="raise"),
     ],
-    expected_failed_checks=lambda _: {
-        # scikit-learn expects the same of its own search classes.
-        "check_supervised_y_2d": "the warning is the estimator's, inside the folds",
-        "check_requires_y_none": "the message is the splitter's or the estimator's",
-    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -16,7 +16,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import check_random_state, indexable
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
 
 from swarm.algorithms import Algorithm
 from swarm.errors import SearchError, require, unknown
@@ -110,6 +110,11 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         self.algorithm, self.race, self.stop = algorithm, race, stop
         self.tracking, self.journal = tracking, journal
         self.in_flight, self.timeout = in_flight, timeout
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        return tags
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:  # noqa: N803
         """Search, and then refit the best candidate on all the rows.
