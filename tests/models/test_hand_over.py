@@ -14,9 +14,11 @@ from swarm.data.settings import DataSettings
 from swarm.data.target import Target
 from swarm.models.families import LearnerFactory, learner_class
 from swarm.models.metrics import METRICS
+from swarm.tasks import Folders
 from swarm.tasks._supervised.details import details
 from swarm.tasks._supervised.evaluation import SearchedModel
 from swarm.tasks._supervised.selection import Screen, all_features, select
+from swarm.tasks.boosting import Boosting
 from swarm.tasks.boosting.hand_over import TunedLearner, hand_over
 from swarm.tasks.boosting.settings import BoostingSettings
 from swarm.tasks.boosting.starts import sound_starts
@@ -83,6 +85,20 @@ def selected(folder, coefficients, rows):
 @pytest.mark.parametrize(("coefficients", "kept"), [([3] + [0] * 39, 10), ([0.3] * 8, 8)])
 def test_features_are_dropped_only_for_a_clear_gain(tmp_path, coefficients, kept):
     assert selected(tmp_path, coefficients, rows=140).supported == f"{kept} features"
+
+
+def test_the_screen_favours_no_count_of_features_by_its_share_of_columns(tmp_path):
+    """Two thirds of two or of three columns are one column, and of four they are two."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(900, 4))
+    _, data = prepared(tmp_path, features, features @ [8, 2, 1, 0.5] + 0.1 * rng.normal(size=900))
+    space = SPACE | {"colsample_bytree": {"type": "float", "low": 0.3, "high": 1.0}}
+    task, folders = (
+        Boosting({"space": space}, {"path": data.path, "target": "y"}),
+        Folders(tmp_path),
+    )
+    task.prepare(folders).save(folders.data)
+    assert task.select(folders, Workers()).screen["validation rmse"].is_monotonic_decreasing
 
 
 def test_the_screen_finds_no_skill_in_noise(tmp_path):

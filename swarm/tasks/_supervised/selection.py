@@ -25,6 +25,9 @@ from swarm.workers import Workers
 
 _log = logging.getLogger(__name__)
 _SCREENED_SHARES = (0.25, 0.5, 0.75, 1.0)
+SCREEN_ROUNDS = 40
+# Each tree gets every column. A share of them is rounded down, which would favour some counts.
+QUICK_BOOSTER = {"learning_rate": 0.2, "colsample_bytree": 1.0}
 _SWARM_BUDGET = 1200
 _LEAST_EVIDENCE = 2.0  # In standard errors. A wrong drop costs more than a missed one gains.
 

@@ -22,9 +22,6 @@ from swarm.tasks.boosting.starts import start_points
 from swarm.validation import validated
 from swarm.workers import Workers
 
-_SCREEN_RATE = 0.2
-_SCREEN_ROUNDS = 40
-
 
 class Boosting(SupervisedTask):
     """Tunes one library's settings for the user's metric, and hands over one fitted learner."""
@@ -44,14 +41,14 @@ class Boosting(SupervisedTask):
         self.settings.factory.check(training, self.settings.family.searched)
 
     def select(self, folders: Folders, workers: Workers) -> FeatureSelection:
-        from swarm.tasks._supervised.selection import Screen, select
+        from swarm.tasks._supervised.selection import QUICK_BOOSTER, SCREEN_ROUNDS, Screen, select
 
         training, settings = load_training(folders.data), self.settings
         self.check_against(training)
         space, rounds = Space(settings.family.searched), settings.family.rounds
-        has_rate = settings.is_booster and "learning_rate" in space.parameters
-        params = space.nearest({"learning_rate": _SCREEN_RATE} if has_rate else {})
-        params |= {ROUNDS: min(rounds.most, _SCREEN_ROUNDS)} if rounds else {}
+        quick = QUICK_BOOSTER if settings.is_booster else {}
+        params = space.nearest({name: quick[name] for name in quick if name in space.parameters})
+        params |= {ROUNDS: min(rounds.most, SCREEN_ROUNDS)} if rounds else {}
         screen = Screen(settings.factory, params, metric_for(settings.metric, training.target))
         is_screened = settings.hand_over == "sound" or self.data.feature_counts == "auto"
         return select(training, self.data, screen if is_screened else None, workers)

@@ -17,7 +17,13 @@ from swarm.tasks import Case, Folders
 from swarm.tasks._supervised import SupervisedTask
 from swarm.tasks._supervised.evaluation import Examiner, HandOver, SearchedModel, evaluate
 from swarm.tasks._supervised.findings import FeatureSelection, SupervisedResult
-from swarm.tasks._supervised.selection import Screen, all_features, select
+from swarm.tasks._supervised.selection import (
+    QUICK_BOOSTER,
+    SCREEN_ROUNDS,
+    Screen,
+    all_features,
+    select,
+)
 from swarm.validation import validated
 from swarm.workers import Workers
 
@@ -25,7 +31,7 @@ _log = logging.getLogger(__name__)
 # Each worker holds the table, and about six times its size during a fit. This keeps the
 # workers' share to 3 GB, and gives a million rows by 50 columns one process.
 _BYTES_OF_ALL_COPIES = 500_000_000
-_SCREEN = {ROUNDS: 40, "learning_rate": 0.2, "num_leaves": 16, "colsample_bytree": 0.7}
+_SCREEN = {**QUICK_BOOSTER, ROUNDS: SCREEN_ROUNDS, "num_leaves": 16}
 
 
 class TableBlend(SupervisedTask):
