@@ -40,8 +40,16 @@ def read_bounds(bounds: Any, function: Function, count: int | None = None) -> tu
     require(len(low) <= MAX_PARAMETERS, f"a model may have up to {MAX_PARAMETERS} parameters")
     require((low < np.inf).all() and (high > -np.inf).all(), "a bound is NaN, or leaves no room")
     for index in np.flatnonzero(low > high)[:1]:
-        raise InputError(f"parameter {index + 1} has its low bound above its high one")
+        raise InputError(
+            f"parameter {index + 1} has its low bound above its high one; " + _HOW_TO_WRITE
+        )
     return low.copy(), high.copy()
+
+
+def is_pair_of_numbers(bounds: Any) -> bool:
+    """Whether the bounds are just two finite numbers."""
+    is_sequence = isinstance(bounds, list | tuple | np.ndarray)
+    return is_sequence and all(np.ndim(end) == 0 and np.isfinite(end) for end in bounds)
 
 
 def _parameter_count(function: Function) -> int:

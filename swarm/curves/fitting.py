@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm.algorithms import Algorithm
 from swarm.arrays import Floats
+from swarm.curves.bounds import is_pair_of_numbers
 from swarm.curves.objective import MEASURES, Fitness
 from swarm.curves.predictors import as_numbers
 from swarm.curves.probing import Function
@@ -159,6 +160,8 @@ def fit_curves(
         tracking = replace(tracking, labels={"measure": measure, **tracking.labels})
     near, results = _solved(problem, plan_of, start, journal=journal, tracking=tracking)
     fits = fits_near(near, results, absolute_sigma=absolute_sigma)
+    if p0 is None and len(problem.free) == 2 and is_pair_of_numbers(bounds):
+        fits = [_with_doubt_of_bounds(fit, bounds) for fit in fits]
     _warn_of_doubts(fits)
     return fits
 
@@ -210,6 +213,15 @@ def _or_from_start(found: Linearisation, start: Floats) -> Linearisation:
     enough = (1 + _SAME_COST) * problem.costs(found.params, curves)
     is_as_good = problem.costs(own, curves) <= enough + _EXACT * objective.readings.total
     return Linearisation(problem, np.where(is_as_good[:, None], own, found.params))
+
+
+def _with_doubt_of_bounds(fit: CurveFit, bounds: Any) -> CurveFit:
+    """SciPy has `p0` where we have `bounds`, and for two parameters both can be two numbers."""
+    doubt = (
+        f"the fit rests on a bound: {bounds[0]:g} and {bounds[1]:g} are read as (low, high) of both"
+        " parameters, and a start is given as p0="
+    )
+    return replace(fit, warnings=[*fit.warnings, doubt]) if fit.at_bound.any() else fit
 
 
 def _warn_of_doubts(fits: Sequence[CurveFit]) -> None:

@@ -212,3 +212,9 @@ def test_a_peak_on_a_slope_far_from_zero(far_off):
 def test_bad_input_names_its_cause(change, cause):
     with pytest.raises(swarm.InputError, match=cause):
         swarm.fit_curve(**{"model": decay, "x": X, "y": Y, "bounds": BOUNDS} | change)
+
+
+def test_a_start_in_the_place_of_the_bounds_is_pointed_out():
+    x = np.linspace(0, 10, 20)
+    with pytest.warns(UserWarning, match="a start is given as p0="):
+        swarm.fit_curve(lambda x, a, k: a * np.exp(-k * x), x, 3 * np.exp(-0.9 * x), [1, 2])
