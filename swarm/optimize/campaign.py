@@ -3,7 +3,6 @@
 import threading
 import uuid
 import weakref
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from numbers import Integral
@@ -21,6 +20,7 @@ from swarm.optimize.observers import Observers
 from swarm.parameters import Parameter
 from swarm.search.base import BaseSearch
 from swarm.search.callbacks import Callback, Evaluations
+from swarm.search.campaign_sheet import SheetRow, rounded, untold_rows
 from swarm.search.campaign_state import CampaignState
 from swarm.search.earlier import Earlier
 from swarm.search.failures import outcome_told
@@ -192,33 +192,25 @@ class Campaign:
         with self._held():
             self._commit(self._codec.concluded(self._pending(trial).record, None))
 
-    def add(self, source: Any) -> list[Trial]:
-        """Tell every result in a table, and return the trials that are new or were pending.
+    def add(self, source: Any, *, overwrite: bool = False) -> list[Trial]:
+        """Tell every result in a table, and return the trials that it adds or concludes.
 
-        Rows without a value, and those that have been told already, are passed over.
+        Rows without a value, and those that have been told already, are passed over. In a table
+        from `trials_dataframe`, each row stays its trial's, also if its values were changed.
 
         Args:
             source: Evaluations of this very objective, in any form that `earlier` takes.
+            overwrite: Let such a row correct the result of its trial.
 
         Raises:
-            InputError: It cannot be read, or a row does not fit the space. Nothing is then told.
+            InputError: It cannot be read, or a row does not fit the space or contradicts its
+                trial. Nothing is then told.
         """
         space = self._plan.domain
         table = Earlier.of(source).table(space, self._plan.value_names)
-        points = table.points_in(space)
         with self._held():
-            told = Counter(
-                _rounded(np.append(own.codes, own.trial.values))
-                for own in self._state.trials.values()
-                if own.codes is not None and own.trial.values
-            )
-            trials = []
-            for codes, values, violation in zip(points, *table[1:], strict=True):
-                told[row := _rounded(np.append(codes, values))] -= 1
-                if told[row] < 0:
-                    outcome = Outcome(values.tolist(), float(violation))
-                    trials.append(self._conclude(self._record_at(codes), outcome))
-            return trials
+            rows = untold_rows(table, space, self._state.trials, overwrite=overwrite)
+            return [self._conclude(self._record_of(row), row.outcome) for row in rows]
 
     @property
     def trials(self) -> list[Trial]:
@@ -283,9 +275,14 @@ class Campaign:
     def _record_at(self, codes: Floats) -> Record:
         """That of the pending trial at these codes, or else of a new one."""
         for stored in self._state.waiting():
-            if stored.codes is not None and _rounded(stored.codes) == _rounded(codes):
+            if stored.codes is not None and rounded(stored.codes) == rounded(codes):
                 return stored.record
         return self._codec.record(len(self._state.trials), codes)
+
+    def _record_of(self, row: SheetRow) -> Record:
+        if row.number is None:
+            return self._record_at(row.codes)
+        return self._codec.record(row.number, row.codes)
 
     def _conclude(self, record: Record, result: Any) -> Trial:
         number = record["number"]
@@ -336,8 +333,3 @@ class Campaign:
         self.search.origin = Origin(self._name, self._key, run)
         news, self._news = self._news, []
         self._observers.update(self.search, news, is_done=self._state.is_done)
-
-
-def _rounded(numbers: Floats) -> str:
-    """A key that survives a trip through a spreadsheet."""
-    return " ".join(f"{number:.9g}" for number in numbers.tolist())

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import swarm
+from swarm.space import Space
 
 PLANE = {"x": swarm.Float(-5, 5), "y": swarm.Float(-5, 5)}
 GRID = {
@@ -178,6 +179,45 @@ def test_a_sheet_of_trials_is_filled_in_and_added_once(tmp_path):
     with pytest.raises(swarm.InputError, match="in 1 rows, y lies outside"):
         campaign.add(pd.DataFrame({"x": [0, 1], "y": [0, 6], "value": [1, 2]}))
     assert len(campaign.trials) == 3
+
+
+def test_a_sheet_whose_points_were_rounded_or_changed_concludes_its_trials(tmp_path):
+    campaign = swarm.Campaign(PLANE)
+    campaign.ask_many(3)
+    sheet = campaign.trials_dataframe().assign(value=[3.5, 2.5, 1.5]).round(1)
+    sheet.loc[1, "x"] = 4.0
+    pd.concat([sheet, sheet[2:].assign(value=1.7)]).to_csv(tmp_path / "sheet.csv")
+    assert [trial.number for trial in campaign.add(tmp_path / "sheet.csv")] == [0, 1, 2, 3]
+    assert campaign.add(tmp_path / "sheet.csv") == campaign.pending == []
+    assert [trial.params["x"] for trial in campaign.trials[:3]] == sheet["x"].tolist()
+
+
+def test_a_value_that_was_mended_in_the_sheet_is_a_correction_and_no_replicate():
+    campaign = swarm.Campaign(PLANE, direction="maximize")
+    campaign.ask_many(2)
+    campaign.add(campaign.trials_dataframe().assign(value=[615, 50]))
+    mended = campaign.trials_dataframe().assign(value=[61.5, 50])
+    with pytest.raises(swarm.InputError, match="trial 0 has another result"):
+        campaign.add(mended)
+    assert [trial.number for trial in campaign.add(mended, overwrite=True)] == [0]
+    assert (len(campaign.trials), campaign.result().best_value) == (2, 61.5)
+
+
+def test_the_numbers_of_another_campaigns_trials_name_none_of_ours():
+    campaign, other = swarm.Campaign(PLANE), swarm.Campaign(PLANE, seed=1)
+    waiting = campaign.ask()
+    other.tell(other.ask(), 2.0)
+    assert [trial.number for trial in campaign.add(other)] == [1]
+    assert campaign.pending == [waiting]
+
+
+def test_a_mistyped_cell_is_named_and_never_read_as_empty(caplog):
+    table = pd.DataFrame({"x": ["1", "2O", "3", "n/a"], "y": 0, "value": ["1", "2", "3..1", "4"]})
+    found = swarm.Earlier(table).read(Space(PLANE), ["value"])
+    assert found.values.ravel().tolist() == [4, 1]
+    assert "'2O'" in caplog.text and "'3..1'" in caplog.text and "n/a" not in caplog.text
+    with pytest.raises(swarm.InputError, match="x lies outside"):
+        swarm.Campaign(PLANE).add(table[:2])
 
 
 def test_constraints_targets_and_fronts():

@@ -90,7 +90,7 @@ def _placed(table: "EvaluationTable", space: Space) -> EarlierEvaluations:
     # A value between two steps is as good a guide at the nearer one. Adding 0 turns -0 into 0.
     codes = np.where(space.whole, np.round(middle), middle) + 0.0
     is_usable = ~np.isinf(codes).any(axis=1)
-    require(is_usable.any(), "every earlier evaluation has an option that is no longer a choice")
+    require(is_usable.any(), "every earlier evaluation has a value that the space cannot hold")
     codes = codes[is_usable]
     _, first, group = np.unique(
         np.nan_to_num(codes, nan=np.inf), axis=0, return_index=True, return_inverse=True

@@ -1,6 +1,7 @@
 """Matching a table of evaluations, as people and other tools save them, to a search space."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from swarm.arrays import Floats
+from swarm.arrays import Flags, Floats
 from swarm.data.cells import Names, as_numbers, name_key, name_words
 from swarm.data.table import some, table_of_frame
 from swarm.errors import InputError, require
@@ -16,6 +17,7 @@ from swarm.fingerprint import plain
 from swarm.parameters import Choice, Parameter
 from swarm.space import Space
 
+_log = logging.getLogger(__name__)
 # What our history, Optuna, scikit-learn, MLflow and Ray Tune put before a parameter's name.
 _PREFIXES = ("param_", "params_", "params.", "config/")
 _UNIT = re.compile(r"\s*[(\[].*[)\]]\s*$")
@@ -32,13 +34,17 @@ class EvaluationTable(NamedTuple):
     """The successful evaluations of a table.
 
     Attributes:
-        codes: NaN where the table gives no value, and infinite for an option that is no choice.
-            They may lie outside the space's ranges, or between its steps.
+        codes: NaN where the table gives no value, and infinite for one that is no choice or no
+            number. They may lie outside the space's ranges, or between its steps.
+        trial_numbers: Those in its column `trial`, or NaN.
+        was_pending: Flags the rows whose value was filled in after the table was saved.
     """
 
     codes: Floats
     values: Floats
     violation: Floats
+    trial_numbers: Floats
+    was_pending: Flags
 
     @classmethod
     def of(
@@ -55,7 +61,8 @@ class EvaluationTable(NamedTuple):
             InputError: It has no parameter of the space, no clear column of values, or no value.
         """
         require(len(frame), "the table of earlier evaluations is empty")
-        frame = frame.rename(columns=str).reset_index(drop=True)
+        is_by_trial = frame.index.name == "trial" and "trial" not in frame
+        frame = frame.rename(columns=str).reset_index(drop=not is_by_trial)
         require(frame.columns.is_unique, "two columns of the earlier evaluations share a name")
         columns = {name: own for name in space.parameters if (own := column_of(name, frame))}
         require(
@@ -65,7 +72,7 @@ class EvaluationTable(NamedTuple):
         )
         others = frame.drop(columns=list(set(columns.values())))
         scored = _value_columns(others, value_names, value)
-        values = np.column_stack([_numbers(frame[column]) for column in scored])
+        values = np.column_stack([_checked_numbers(frame[column]) for column in scored])
         is_sound = np.isfinite(values).all(axis=1)
         for column in others.columns.intersection(["status", "state"]):
             is_sound &= ~frame[column].map(str).str.fullmatch(_UNFINISHED, case=False).to_numpy()
@@ -77,8 +84,10 @@ class EvaluationTable(NamedTuple):
         for name, assumed in assume.items():
             code, given = space.code(name, assumed), codes[:, space.axes[name]]
             codes[:, space.axes[name]] = np.where(np.isnan(given), code, given)
-        violation = _numbers(frame["violation"]) if "violation" in others else np.zeros(len(frame))
-        return cls(codes, values[is_sound], np.nan_to_num(violation))
+        about = others[is_sound].reindex(columns=["violation", "trial", "status"])
+        violation = np.nan_to_num(_numbers(about["violation"]))
+        was_pending = (about["status"].map(str) == "pending").to_numpy()
+        return cls(codes, values[is_sound], violation, _numbers(about["trial"]), was_pending)
 
     def points_in(self, space: Space) -> Floats:
         """The codes, once it is known that each row is a whole point of the space.
@@ -97,7 +106,7 @@ class EvaluationTable(NamedTuple):
             require(
                 not outside,
                 f"in {outside} rows, {name} lies outside the search space;"
-                " widen that, or pass the table as earlier=",
+                " mend them, widen that, or pass the table as earlier=",
             )
         return codes
 
@@ -144,13 +153,29 @@ def _value_columns(
     return numeric
 
 
-def _numbers(column: "pd.Series[Any]") -> Floats:
-    """Cells as floats, and NaN where there is no number. Text is read as a file's would be."""
+def _cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The column with its text read as a file's would be: numbers, and words for missing."""
     column = column.infer_objects()
-    if column.dtype.kind not in "fiub":
-        text = column.map(str, na_action="ignore").astype("str").to_frame("cells")
-        column = as_numbers(table_of_frame(text).frame["cells"])
-    return column.to_numpy(dtype=float, na_value=np.nan)
+    if column.dtype.kind in "fiub":
+        return column.astype(float)
+    text = column.map(str, na_action="ignore").astype("str").to_frame("cells")
+    return table_of_frame(text).frame["cells"]
+
+
+def _numbers(column: "pd.Series[Any]") -> Floats:
+    """Cells as floats, and NaN where there is no number."""
+    return as_numbers(_cells(column)).to_numpy(dtype=float, na_value=np.nan)
+
+
+def _checked_numbers(column: "pd.Series[Any]") -> Floats:
+    """Cells as floats: NaN where empty, and with a warning infinite where they hold text."""
+    cells = _cells(column)
+    numbers = _numbers(cells)
+    is_text = np.isnan(numbers) & cells.notna().to_numpy()
+    if is_text.any():
+        words = some(map(repr, cells[is_text].unique()))
+        _log.warning("Rows whose %s is no number cannot be used: %s", column.name, words)
+    return np.where(is_text, np.inf, numbers)
 
 
 def codes_of(column: "pd.Series[Any]", parameter: Parameter) -> Floats:
@@ -158,11 +183,12 @@ def codes_of(column: "pd.Series[Any]", parameter: Parameter) -> Floats:
     width = parameter.size or 1
     if parameter.size:
         items = [item for cell in column for item in _items(cell, width)]
-        column = pd.Series(items, dtype=object)
+        column = pd.Series(items, dtype=object, name=column.name)
     if isinstance(parameter, Choice):
         codes = _option_indexes(column, parameter.options)
     elif parameter.axis.ordered:
-        codes = parameter.encode(_numbers(column))
+        with np.errstate(invalid="ignore"):
+            codes = parameter.encode(_checked_numbers(column))
     else:
         codes = _option_indexes(column, (False, True))
     return codes.reshape(-1, width)
