@@ -17,6 +17,7 @@ from swarm.errors import SwarmError
 
 from .choices import overview
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's own is 700. More than this gains nothing.
 _EXAMPLES = """\
 examples:
   swarm run task=boosting data.path=logs/ data.target=level out=runs/a
@@ -128,8 +129,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.overrides = getattr(arguments, "overrides", []) + rest
     # On exit Python would search the objects of every library for garbage, for half a second.
     atexit.register(gc.freeze)
-    with one_line_errors():
+    with one_line_errors(), _rare_garbage_collection():
         importlib.import_module(f".{arguments.module}", __package__).main(arguments)
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Libraries make a million objects as they load. Searching those for garbage again and again,
+    as Python would, takes a sixth of a small study's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def log_to_terminal(prefix: str = "") -> None:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from swarm.data.table import some
 from swarm.reporting import drawing
@@ -33,7 +33,7 @@ def complete_block(losses: pd.DataFrame) -> pd.DataFrame:
 
 def critical_difference(methods: int, problems: int) -> float:
     """Return the least gap between two mean ranks that Nemenyi's test takes to be no chance."""
-    quantile = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf)
+    quantile = scipy.stats.studentized_range.ppf(1 - LEVEL, methods, np.inf)
     return float(quantile * math.sqrt(methods * (methods + 1) / (12 * problems)))
 
 

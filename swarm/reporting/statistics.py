@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # Its modules load on first use, and scipy.stats takes half a second.
 
 from swarm.arrays import Floats
 from swarm.reporting.blocks import Block, TableBlock, ValueRange, counted
@@ -22,7 +22,7 @@ def mean_interval(values: pd.Series, widening: float = 1.0) -> ValueRange | None
     """
     if values.count() < 2:
         return None
-    reach = widening * stats.t.ppf(1 - LEVEL / 2, values.count() - 1) * values.sem()
+    reach = widening * scipy.special.stdtrit(values.count() - 1, 1 - LEVEL / 2) * values.sem()
     return ValueRange(float(values.mean() - reach), float(values.mean() + reach))
 
 
@@ -78,7 +78,7 @@ def paired_tests(losses: pd.DataFrame, method: str) -> pd.DataFrame:
 
 def _signed_rank_p(gains: Floats) -> float:
     gains = np.nan_to_num(gains[gains != 0])
-    return float(stats.wilcoxon(gains).pvalue) if len(gains) else 1.0
+    return float(scipy.stats.wilcoxon(gains).pvalue) if len(gains) else 1.0
 
 
 def evidence(tests: pd.DataFrame, rival: str, unit: str = "seed") -> str:

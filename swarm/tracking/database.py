@@ -5,6 +5,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from weakref import WeakSet
 
@@ -30,7 +31,7 @@ def check_connection(address: str) -> None:
 def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
     """Make the file `database` ready for MLflow, and return the URI to open it by.
 
-    `create` makes an empty store at a URI.
+    `create` makes an empty store at a URI, by MLflow's migrations.
     """
     _flushing[str(database)] = "NORMAL"  # With a write-ahead log, a power cut damages nothing.
     _drop_connections(database)
@@ -46,6 +47,11 @@ def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
             connection.execute("PRAGMA journal_mode=WAL")
             _follow_move(connection, database.parent / ARTIFACTS)
     return f"sqlite:///{database}?timeout={BUSY_SECONDS}"
+
+
+def schema_file() -> Path:
+    """The SQL script that makes an empty store for the installed MLflow. It may not exist."""
+    return Path(__file__).with_name(f"mlflow-{version('mlflow')}.sql")
 
 
 def _drop_connections(database: Path) -> None:
@@ -75,7 +81,14 @@ def _note_engine(connection: Connection) -> None:
 
 
 def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> None:
-    """In one transaction: migrations that a kill cuts short can never be finished."""
+    """Give an empty database MLflow's tables, in one transaction.
+
+    Migrations that a kill cuts short can never be finished. They also take most of a second, so
+    their result is shipped for the tested release of MLflow.
+    """
+    if (schema := schema_file()).exists():
+        connection.executescript(schema.read_text(encoding="utf-8"))
+        return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = f"{folder}/draft.db"
         _flushing[path] = "OFF"  # Or the migrations would wait for the disk a thousand times.

@@ -10,6 +10,7 @@ from swarm.candidates.ranking import Penalty
 from swarm.data.settings import listed
 from swarm.errors import require
 from swarm.fingerprint import fingerprint
+from swarm.named_function import NamedFunction
 from swarm.search.false_start import MAX_INITIAL_FAILURES
 from swarm.search.learning_curves import CountedEpoch
 from swarm.search.plan import Noise, Plan
@@ -17,7 +18,6 @@ from swarm.search.pruning import EpochPruner
 from swarm.space import Space
 from swarm.tasks.function.command import Command
 from swarm.tasks.function.files import problem_file, read_yaml
-from swarm.tasks.function.named import NamedFunction
 from swarm.tasks.function.program import Program
 from swarm.tasks.function.scores import ScoreReader
 from swarm.validation import validated

@@ -1,4 +1,7 @@
-"""A user's function, named as `model.py:function` or `package.module:function`."""
+"""A user's function, named as `model.py:function` or `package.module:function`.
+
+A worker imports this module, so it stays light, and apart from the tasks, which load pandas.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
