@@ -1,4 +1,8 @@
-"""Loops that numba compiles only once they are needed, since it takes most of a second to start."""
+"""Compiling loops with numba: at their first call, or only once they have had enough work.
+
+The first run after installing waits for the compiler, so write plain loops over scalars. Assigning
+one array to another costs it seconds, and each array expression or NumPy function tenths of one.
+"""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -13,6 +17,22 @@ Returned = TypeVar("Returned")
 _MOST_INTERPRETED_VALUES = 20_000
 
 
+def kernel(**options: Any) -> Callable[[Callable[Arguments, Returned]], Any]:
+    """Return a decorator that is `numba.njit` with these `options`, and caches where it can.
+
+    Where both the package and the home folder are read-only, each process compiles afresh.
+    """
+    import numba
+
+    def decorated(loop: Callable[Arguments, Returned]) -> Any:
+        try:
+            return numba.njit(cache=True, **options)(loop)
+        except RuntimeError:  # It found no folder to write to.
+            return numba.njit(**options)(loop)
+
+    return decorated
+
+
 def compiled(loop: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Decorate a loop so that it is compiled once it has had enough work, and interpreted before.
 
@@ -23,9 +43,7 @@ def compiled(loop: Callable[Arguments, Returned]) -> Callable[Arguments, Returne
 
     @cache
     def machine_code() -> Any:
-        import numba
-
-        return numba.njit(cache=True)(loop)
+        return kernel()(loop)
 
     @wraps(loop)
     def run(*arguments: Any) -> Any:

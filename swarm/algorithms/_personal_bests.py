@@ -29,10 +29,10 @@ class PersonalBests:
     def offer(self, scored: Scored) -> Flags:
         """Keep each point that is no worse, and flag those that are strictly better."""
         new, old = self._ranking.merit(scored.ids), self.merit()
-        improved = _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
+        _keep_no_worse(self.points, self.ids, old, scored.points, scored.ids, new)
         if self._context.subswarms > 1:
             self._follow_other_subswarms()
-        return improved
+        return new < old
 
     def _follow_other_subswarms(self) -> None:
         """The leader takes the whole search's best point, if that is better."""
@@ -97,10 +97,10 @@ class PersonalBests:
 @compiled
 def _keep_no_worse(
     points: Floats, ids: Ints, merit: Floats, new_points: Floats, new_ids: Ints, new_merit: Floats
-) -> Flags:
-    for k, i in np.ndindex(ids.shape):
-        if new_merit[k, i] <= merit[k, i]:  # Taking ties lets a particle drift across a plateau.
-            ids[k, i] = new_ids[k, i]
-            for d in range(points.shape[2]):
-                points[k, i, d] = new_points[k, i, d]
-    return new_merit < merit
+) -> None:
+    for k in range(ids.shape[0]):
+        for i in range(ids.shape[1]):
+            if new_merit[k, i] <= merit[k, i]:  # Taking ties lets a particle cross a plateau.
+                ids[k, i] = new_ids[k, i]
+                for d in range(points.shape[2]):
+                    points[k, i, d] = new_points[k, i, d]

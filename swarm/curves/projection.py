@@ -5,10 +5,10 @@ Readings and weights have a row for each problem. A missing reading has no weigh
 
 import math
 
-import numba
 import numpy as np
 
 from swarm.arrays import Floats, Ints
+from swarm.compiling import kernel
 from swarm.solvers.box import box_minimum
 
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
@@ -18,7 +18,7 @@ _REWEIGHTINGS = 8  # Rounds of iteratively reweighted least squares, under a rob
 _NEARLY_DEPENDENT = 1e-9
 _DEPENDENT = 1e-24
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
-_kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_kernel = kernel(error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 @_kernel
@@ -80,25 +80,28 @@ def _orthogonal_step(columns: Floats, weight: Floats, gram: Floats, basis: Float
     Row 0 of `columns` holds the residuals. `basis` gets the other rows, made orthogonal.
     """
     size = len(columns)
-    shares, step, weighted = np.zeros((size, size)), np.zeros(size), np.empty(len(weight))
-    for i, point in np.ndindex(columns.shape):
-        basis[i, point] = columns[i, point]
+    shares, step, weighted = np.empty((size, size)), np.empty(size - 1), np.empty(len(weight))
+    for i in range(size):
+        for point in range(len(weight)):
+            basis[i, point] = columns[i, point]
     for i in range(1, size):
         for point in range(len(weight)):
             weighted[point] = basis[i, point] * weight[point]
         squared_length = _dot(weighted, basis[i])
-        if not squared_length > _DEPENDENT * gram[i, i]:
-            basis[i] = 0.0
-            continue
+        is_independent = squared_length > _DEPENDENT * gram[i, i]
+        if not is_independent:
+            for point in range(len(weight)):
+                basis[i, point] = 0.0
         for later in range(i + 1, size + 1):
             j = later % size
-            shares[i, j] = _dot(weighted, basis[j]) / squared_length
+            shares[i, j] = _dot(weighted, basis[j]) / squared_length if is_independent else 0.0
             for point in range(len(weight)):
                 basis[j, point] -= shares[i, j] * basis[i, point]
-    step[0] = 1.0
     for i in range(size - 1, 0, -1):
-        step[i] = -_dot(shares[i], step)
-    return step[1:]
+        step[i - 1] = -shares[i, 0]
+        for j in range(i + 1, size):
+            step[i - 1] -= shares[i, j] * step[j - 1]
+    return step
 
 
 @_kernel
@@ -114,29 +117,37 @@ def project(
     rows, size, length = len(probed), len(nearest), probed.shape[2]
     cost, linear = np.empty(rows), np.empty((rows, size))
     pull, scratch, gram = np.empty(length), np.empty(length), np.empty((size + 1, size + 1))
-    work, basis = np.empty(gram.shape), np.empty(probed.shape[1:])
+    work, basis = np.empty((size + 1, size + 1)), np.empty((size + 1, length))
+    down, up, gradient = np.empty(size), np.empty(size), np.empty(size)
+    curvature = np.empty((size, size))
     for row in range(rows):
         own, columns, is_orthogonal = problem[row], probed[row], False
         fitted, readings = columns[0], y[own]
         for i in range(size):
             for point in range(length):
                 columns[i + 1, point] = (columns[i + 1, point] - fitted[point]) / reach[i]
-        linear[row], pull[:] = nearest, weight[own]
+            linear[row, i] = nearest[i]
+        for point in range(length):
+            pull[point] = weight[own, point]
         for _ in range(0 if not size else _REWEIGHTINGS if loss else 1):
             for point in range(length):
                 fitted[point] -= readings[point]
             _gram(columns, pull, scratch, gram)
-            bounds = low - linear[row], high - linear[row]
+            for i in range(size):
+                down[i], up[i] = low[i] - linear[row, i], high[i] - linear[row, i]
+                gradient[i] = gram[0, i + 1]
+                for j in range(size):
+                    curvature[i, j] = gram[i + 1, j + 1]
             is_orthogonal = _is_nearly_singular(gram, work)
             if is_orthogonal:
                 step = _orthogonal_step(columns, pull, gram, basis)
                 for i in range(size):
-                    is_orthogonal &= bounds[0][i] < step[i] < bounds[1][i]
+                    is_orthogonal &= down[i] < step[i] < up[i]
             if not is_orthogonal:
-                step = box_minimum(gram[1:, 1:].copy(), gram[0, 1:].copy(), *bounds)
+                step = box_minimum(curvature, gradient, down, up)
             for i in range(size):
                 moved = min(max(linear[row, i] + step[i], low[i]), high[i])
-                at_low, at_high = step[i] <= bounds[0][i], step[i] >= bounds[1][i]
+                at_low, at_high = step[i] <= down[i], step[i] >= up[i]
                 linear[row, i] = low[i] if at_low else high[i] if at_high else moved
                 for point in range(length):
                     fitted[point] += step[i] * columns[i + 1, point]
@@ -144,8 +155,9 @@ def project(
                 fitted[point] += readings[point]
             if loss:
                 weigh(fitted, readings, weight[own], loss, scale[own], pull)
-        for i, point in np.ndindex(size * is_orthogonal, length):
-            columns[i + 1, point] = basis[i + 1, point]
+        for i in range(size if is_orthogonal else 0):
+            for point in range(length):
+                columns[i + 1, point] = basis[i + 1, point]
         total = weigh(fitted, readings, weight[own], loss, scale[own], pull)
         cost[row] = total if math.isfinite(total) else math.inf
     return cost, linear
@@ -163,7 +175,7 @@ def reduced_slopes(
     first = projected.shape[1]
     gradient, curvature = np.empty((rows, size)), np.empty((rows, size, size))
     columns, gram = np.empty((first + size, length)), np.empty((first + size, first + size))
-    pull, scratch = np.empty(length), np.empty(length)
+    pull, scratch, sizes = np.empty(length), np.empty(length), np.empty(first)
     for row in range(rows):
         own = problem[row]
         weigh(projected[row, 0], y[own], weight[own], loss, scale[own], pull)
@@ -176,7 +188,8 @@ def reduced_slopes(
             for point in range(length):
                 columns[first + i, point] = (ahead[row, i, point] - base[point]) * rate
         _gram(columns, pull, scratch, gram)
-        sizes = np.diag(gram).copy()
+        for k in range(first):
+            sizes[k] = gram[k, k]
         # Eliminating each free linear parameter leaves the Schur complement of the Gram matrix.
         for k in range(1, first):
             if low[k - 1] < linear[row, k - 1] < high[k - 1] and gram[k, k] > 1e-14 * sizes[k]:
@@ -185,5 +198,8 @@ def reduced_slopes(
                     gram[i, 0] -= share * gram[k, 0]
                     for j in range(k + 1, first + size):
                         gram[i, j] -= share * gram[k, j]
-        gradient[row], curvature[row] = gram[first:, 0], gram[first:, first:]
+        for i in range(size):
+            gradient[row, i] = gram[first + i, 0]
+            for j in range(size):
+                curvature[row, i, j] = gram[first + i, first + j]
     return gradient, curvature

@@ -1,12 +1,13 @@
 """Sorted-neighbourhood deduplication."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 
-import numba
 import numpy as np
 import pandas as pd
 
 from swarm.arrays import Floats, Ints
+from swarm.compiling import kernel
 from swarm.errors import require, unknown
 
 Key = str | Sequence[str] | None
@@ -101,7 +102,7 @@ def _sortable(column: pd.Series) -> np.ndarray:
     return ranks.astype(np.min_scalar_type(len(distinct)))
 
 
-@numba.njit(cache=True)
+@kernel()
 def _sweep(columns: Floats, order: Ints, tolerances: Floats, window: int, kept_as: Ints) -> None:
     """Visit the rows in `order`, and set `kept_as` of each that matches a row lately kept."""
     width = len(columns)
@@ -110,8 +111,9 @@ def _sweep(columns: Floats, order: Ints, tolerances: Floats, window: int, kept_a
     kept = np.empty((window, width))
     kept_row = np.empty(window, dtype=np.int64)
     kept_signature = np.empty(window)
-    weights = np.where(tolerances == 0, np.sin(np.arange(1, width + 1)) / (width + 1), 0.0)
-    values = np.empty(width)
+    weights, values = np.empty(width), np.empty(width)
+    for column in range(width):
+        weights[column] = 0.0 if tolerances[column] else math.sin(column + 1) / (width + 1)
     total = 0
     for row in order:
         signature = 0.0

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import ClassVar
 
-import numba
 import numpy as np
 
 from swarm.arrays import Array, Flags, Floats, Ints
+from swarm.compiling import kernel
 from swarm.formats import read_arrays
 from swarm.models.built_in import BuiltInLearner, sample_of, seed_for
 from swarm.parameters import Choice, Float, Int
@@ -89,7 +89,7 @@ def _single(features: Floats) -> Floats:
     return np.ascontiguousarray(np.clip(features, -_LARGEST_VALUE, _LARGEST_VALUE), np.float32)
 
 
-@numba.njit(cache=True, boundscheck=True)  # The indexes come from a file.
+@kernel(boundscheck=True)  # The indexes come from a file.
 def _mean_of_leaves(
     features: Floats,
     roots: Ints,

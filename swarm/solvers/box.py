@@ -2,23 +2,27 @@
 
 import math
 
-import numba
 import numpy as np
 
 from swarm.arrays import Flags, Floats
+from swarm.compiling import kernel
 
 # A column that is this nearly a sum of the others gets no step of its own.
 _DEPENDENT = 1e-15
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) -> Floats:
     """The s within [low, high] that minimises g's + s'As / 2, by active sets. Zero is in bounds."""
     size = len(gradient)
-    step, slope = np.zeros(size), gradient.copy()
-    free = ~(((low >= 0) & (gradient > 0)) | ((high <= 0) & (gradient < 0)) | (low == high))
+    step, slope, free = np.empty(size), np.empty(size), np.empty(size, np.bool_)
+    direction, factor = np.empty(size), np.empty((size, size))
+    for i in range(size):
+        step[i], slope[i] = 0.0, gradient[i]
+        is_held = (low[i] >= 0 and slope[i] > 0) or (high[i] <= 0 and slope[i] < 0)
+        free[i] = not (is_held or low[i] == high[i])
     for _ in range(3 * size):
-        direction = _newton(curvature, slope, free)
+        _newton(curvature, slope, free, factor, direction)
         # Go along the Newton direction as far as the first bound, which then holds its axis.
         reach, wall = 1.0, -1
         for i in range(size):
@@ -42,15 +46,20 @@ def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) 
     return step
 
 
-@numba.njit(cache=True, error_model="numpy")
-def _newton(curvature: Floats, slope: Floats, free: Flags) -> Floats:
-    """Solve As = -g along the free axes by Cholesky. A failed pivot's axis stays at zero."""
+@kernel(error_model="numpy")
+def _newton(curvature: Floats, slope: Floats, free: Flags, factor: Floats, step: Floats) -> None:
+    """Solve As = -g along the free axes, into `step`, by the Cholesky `factor` of A.
+
+    A failed pivot's axis stays at zero.
+    """
     size = len(slope)
-    factor, step = np.zeros((size, size)), np.zeros(size)
     for j in range(size):
+        step[j] = 0.0
+        for i in range(j, size):
+            factor[i, j] = 0.0
         pivot, rest = curvature[j, j], -slope[j]
         for k in range(j):
-            pivot -= factor[j, k] ** 2
+            pivot -= factor[j, k] * factor[j, k]
             rest -= factor[j, k] * step[k]
         if not (free[j] and pivot > _DEPENDENT * curvature[j, j]):
             continue
@@ -66,4 +75,3 @@ def _newton(curvature: Floats, slope: Floats, free: Flags) -> Floats:
             for i in range(j + 1, size):
                 step[j] -= factor[i, j] * step[i]
             step[j] /= factor[j, j]
-    return step

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
 from swarm.arrays import Flags, Floats, Ints
+from swarm.compiling import kernel
 from swarm.solvers import NormalEquations, SolverOptions, SolverResult
 from swarm.solvers.box import box_minimum
 
@@ -44,32 +44,44 @@ def marquardt(
     state: tuple[Any, ...] = (points, *known, damping, promised, calls, *rule)
     for _ in range(options.steps + 1):
         arguments: Any = (*slopes(trial, rows), *state)
-        rows, trial = _advance(rows, trial, *arguments)
-        if not len(rows):
+        going, proposed = np.empty_like(rows), np.empty(trial.shape)
+        if not (count := _advance(going, proposed, rows, trial, *arguments)):
             break
+        rows, trial = going[:count], proposed[:count]
     return SolverResult(points, known.cost, calls)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _advance(
+    going: Ints, proposed: Floats,
     rows: Ints, trial: Floats, new_cost: Floats, new_gradient: Floats, new_curvature: Floats,
     points: Floats, cost: Floats, gradient: Floats, curvature: Floats,
     damping: Floats, promised: Floats, calls: Ints,
     low: Floats, high: Floats, log: Flags, gauss_newton: bool, tolerance: float,
-) -> tuple[Ints, Floats]:  # fmt: skip
-    """Take or refuse each trial. Give the rows that go on, and their next trials."""
-    going, proposed, count = np.empty_like(rows), np.empty_like(trial), 0
-    for place, row in enumerate(rows):
+) -> int:  # fmt: skip
+    """Take or refuse each trial, and count the rows that go on.
+
+    Those rows are written to the start of `going`, and their next trials to that of `proposed`.
+    """
+    count, size = 0, len(low)
+    for place in range(len(rows)):
+        row = rows[place]
         calls[row] += 1
         gain = cost[row] - new_cost[place]
-        usable = math.isfinite(new_cost[place] + new_curvature[place].sum())
-        if usable and gain >= -_ROUNDING * new_cost[place]:
+        total = new_cost[place]
+        for i in range(size):
+            for j in range(size):
+                total += new_curvature[place, i, j]
+        if math.isfinite(total) and gain >= -_ROUNDING * new_cost[place]:
             if promised[row] > _ROUNDING * cost[row]:  # Nielsen's rule.
                 damping[row] *= max(_MOST_RELIEF, 1 - (2 * gain / promised[row] - 1) ** 3)
             elif promised[row]:
                 damping[row] *= _MOST_RELIEF
-            points[row], cost[row] = trial[place], new_cost[place]
-            gradient[row], curvature[row] = new_gradient[place], new_curvature[place]
+            cost[row] = new_cost[place]
+            for i in range(size):
+                points[row, i], gradient[row, i] = trial[place, i], new_gradient[place, i]
+                for j in range(size):
+                    curvature[row, i, j] = new_curvature[place, i, j]
         else:
             cost[row] = new_cost[place] if calls[row] == 1 else cost[row]
             damping[row] = max(_DAMPING_GROWTH * damping[row], 0.5 if gauss_newton else 1e-12)
@@ -82,29 +94,27 @@ def _advance(
         if not is_settled and promised[row] > 0:
             going[count] = row
             count += 1
-    return going[:count], proposed[:count]
+    return count
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _step(
     point: Floats, cost: float, gradient: Floats, curvature: Floats, damping: float,
     low: Floats, high: Floats, log: Flags, gauss_newton: bool, trial: Floats,
 ) -> float:  # fmt: skip
     """Write the next point into `trial`, and give the fall in cost that it promises."""
     size = len(point)
-    down, up, g, damped = low - point, high - point, gradient.copy(), curvature.copy()
+    down, up, g = np.empty(size), np.empty(size), np.empty(size)
+    plain, damped = np.empty((size, size)), np.empty((size, size))
     for i in range(size):
-        if log[i]:  # The chain rule, for a step in log(point).
-            down[i], up[i] = math.log(low[i] / point[i]), math.log(high[i] / point[i])
-            g[i] *= point[i]
-            for j in range(size):
-                damped[i, j] *= point[i]
-                damped[j, i] *= point[i]
-    plain = damped.copy()
-    if gauss_newton:
-        damped *= 1 + damping
-    else:
-        for i in range(size):
+        down[i] = math.log(low[i] / point[i]) if log[i] else low[i] - point[i]
+        up[i] = math.log(high[i] / point[i]) if log[i] else high[i] - point[i]
+        unit = point[i] if log[i] else 1.0  # The chain rule, for a step in log(point).
+        g[i] = gradient[i] * unit
+        for j in range(size):
+            plain[i, j] = curvature[i, j] * unit * (point[j] if log[j] else 1.0)
+            damped[i, j] = plain[i, j] * (1 + damping) if gauss_newton else plain[i, j]
+        if not gauss_newton:
             # The floor keeps a parameter with little effect from leaping to its bound.
             floor = cost / (up[i] - down[i]) ** 2 if up[i] > down[i] else 0.0
             damped[i, i] += damping * max(plain[i, i], floor)
