@@ -5,7 +5,7 @@ A dict of bytes would do the same, at four times the time and twice the memory o
 
 import numpy as np
 
-from swarm.arrays import Floats, Ints
+from swarm.arrays import Array, Floats, Ints
 from swarm.compiling import compiled
 
 EMPTY = -1
@@ -13,7 +13,6 @@ _MIXER, _SPREADER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _HALF = np.uint64(32)
 
 
-@compiled
 def add(
     codes: Floats, problem: Ints, table: Ints, known: Floats, owner: Ints, count: int
 ) -> tuple[Ints, Ints]:
@@ -22,7 +21,18 @@ def add(
     `table` has a power of two of slots. With none, nothing is looked up and every row is new.
     """
     ids, fresh = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
-    bits, known_bits, start = codes.view(np.uint64), known.view(np.uint64), count
+    bits, known_bits = codes.view(np.uint64), known.view(np.uint64)
+    added = _add_rows(bits, problem, table, known_bits, owner, count, ids, fresh)
+    return ids, fresh[:added]
+
+
+@compiled
+def _add_rows(
+    bits: Array, problem: Ints, table: Ints, known_bits: Array, owner: Ints, count: int,
+    ids: Ints, fresh: Ints,
+) -> int:  # fmt: skip
+    """Fill in `ids` and the start of `fresh`, and count the new rows."""
+    start = count
 
     def slot_of(row: int) -> np.int64:
         """Where this candidate is, or else belongs."""
@@ -45,16 +55,16 @@ def add(
             slot = (slot + 1) & (len(table) - 1)
         return slot
 
-    for row in range(len(codes)):
+    for row in range(len(bits)):
         found = EMPTY
         if len(table):
             slot = slot_of(row)
             found = table[slot]
             table[slot] = count if found == EMPTY else found
         if found == EMPTY:
-            for axis in range(codes.shape[1]):
-                known[count, axis] = codes[row, axis]
+            for axis in range(bits.shape[1]):
+                known_bits[count, axis] = bits[row, axis]
             owner[count], fresh[count - start], found = problem[row], row, count
             count += 1
         ids[row] = found
-    return ids, fresh[: count - start]
+    return count - start

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from swarm.arrays import Floats, Ints
-from swarm.compiling import kernel
+from swarm.compiling import helper, kernel
 from swarm.solvers.box import box_minimum
 
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
@@ -18,10 +18,12 @@ _REWEIGHTINGS = 8  # Rounds of iteratively reweighted least squares, under a rob
 _NEARLY_DEPENDENT = 1e-9
 _DEPENDENT = 1e-24
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
-_kernel = kernel(error_model="numpy", fastmath={"reassoc", "contract"})
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_kernel = kernel(**_OPTIONS)
+_helper = helper(**_OPTIONS)
 
 
-@_kernel
+@_helper
 def _dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for point in range(len(first)):
@@ -51,7 +53,7 @@ def weigh(fitted: Floats, y: Floats, weight: Floats, loss: int, scale: float, ou
     return cost
 
 
-@_kernel
+@_helper
 def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> None:
     for i in range(len(columns)):
         for point in range(len(weight)):
@@ -60,7 +62,7 @@ def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> Non
             out[i, j] = out[j, i] = _dot(weighted, columns[j])
 
 
-@_kernel
+@_helper
 def _is_nearly_singular(gram: Floats, work: Floats) -> bool:
     """Whether Gaussian elimination meets a tiny pivot. Row 0 is the residuals', and is left out."""
     for i in range(1, len(gram)):
@@ -73,7 +75,7 @@ def _is_nearly_singular(gram: Floats, work: Floats) -> bool:
     return False
 
 
-@_kernel
+@_helper
 def _orthogonal_step(columns: Floats, weight: Floats, gram: Floats, basis: Floats) -> Floats:
     """The unbounded least-squares step, by modified Gram-Schmidt, which keeps twice the digits.
 

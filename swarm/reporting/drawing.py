@@ -45,6 +45,7 @@ def house_style() -> Iterator[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlesize": 9,
+        "axes.titley": 1.0,  # Or each draw would measure all the ticks to find that place.
         "legend.frameon": False,
         "svg.hashsalt": "swarm",
         "pdf.fonttype": 42,

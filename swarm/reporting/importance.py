@@ -1,10 +1,12 @@
-"""Which parameters matter, judged by a forest that is fitted to the evaluations."""
+"""Which parameters matter, judged by a Gaussian process that is fitted to the evaluations."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from swarm.algorithms.guided.surrogate import Surrogate
 from swarm.arrays import Floats
 from swarm.reporting import drawing
 from swarm.reporting.bars import named_bars
@@ -12,43 +14,52 @@ from swarm.reporting.blocks import Block, FigureBlock, TableBlock
 from swarm.reporting.comparison import SearchComparison
 
 _FEWEST_ROWS = 20  # With fewer evaluations, too few are left to hold out.
-_MOST_ROWS = 1500  # Bounds the time to fit the forest.
+_MOST_ROWS = 300  # The time to fit grows with their cube, and is a tenth of a second here.
+_FITS = 4  # Each carries on from the last. This many find two parameters that matter among 30.
+_FEWEST_SHUFFLED_ROWS = 300  # Held-out rows are repeated up to this, to steady the shuffles.
 _MOST_PARAMETERS = 30  # Bounds the height of the figure.
 _TRUSTED_R2 = 0.3  # A rule of thumb, which the caption gives.
 
 
 def importances(parameters: pd.DataFrame, values: Floats) -> tuple[pd.Series, float]:
-    """Return the permutation importance of each parameter, and the forest's held-out R².
+    """Return the permutation importance of each parameter, and the model's held-out R².
 
     `parameters` has a row for each of the `values`. The importances are shares that sum to one.
     """
-    from sklearn.ensemble import ExtraTreesRegressor
-
     rng = np.random.default_rng(0)
-    blocks = {name: _as_numbers(column) for name, column in parameters.items()}
+    sample = rng.permutation(len(values))[:_MOST_ROWS]
+    blocks = {name: _as_features(column) for name, column in parameters.iloc[sample].items()}
     # Ranks, since a few terrible values would otherwise decide everything.
-    target = pd.Series(values).rank(pct=True).to_numpy()
-    fitted, held = np.split(rng.permutation(len(target)), [2 * len(target) // 3])
-    forest = ExtraTreesRegressor(40, min_samples_leaf=2, max_features=0.5, random_state=0)
-    forest.fit(np.hstack([block[fitted] for block in blocks.values()]), target[fitted])
+    target = pd.Series(values[sample]).rank(pct=True).to_numpy()
+    fitted, held = np.split(np.arange(len(sample)), [2 * len(sample) // 3])
+    model = Surrogate(np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks.values()]))
 
     def error(shuffled: object) -> float:
-        rows = np.tile(held, 1 + 300 // len(held))
+        rows = np.tile(held, 1 + _FEWEST_SHUFFLED_ROWS // len(held))
         parts = [b[rng.permutation(rows) if n == shuffled else rows] for n, b in blocks.items()]
-        return float(np.mean((forest.predict(np.hstack(parts)) - target[rows]) ** 2))
+        return float(np.mean((model.predict(np.hstack(parts)) - target[rows]) ** 2))
 
-    baseline = error(None)
-    added = pd.Series({name: max(error(name) - baseline, 0.0) for name in blocks})
+    with threadpool_limits(1, "blas"):  # One result on any number of cores.
+        features, every = np.hstack(list(blocks.values()))[fitted], np.ones(len(fitted), bool)
+        for _ in range(_FITS):
+            model.fit(features, target[fitted], is_estimate=~every, may_win=every)
+        baseline = error(None)
+        added = pd.Series({name: max(error(name) - baseline, 0.0) for name in blocks})
     return added / (added.sum() or 1.0), 1 - baseline / (target[held].var() or 1.0)
 
 
-def _as_numbers(column: pd.Series) -> Floats:
-    """Trees need only an order, so ranks serve for linear and logarithmic ranges alike."""
+def _as_features(column: pd.Series) -> Floats:
+    """A choice's indicators, or else ranks, which serve linear and logarithmic ranges alike."""
     present = column.dropna()
     if len(present) and isinstance(present.iloc[0], np.ndarray):
         cells = pd.DataFrame(np.stack(present.tolist()), index=present.index).reindex(column.index)
-        return cells.astype(float).rank().fillna(0).to_numpy()
-    return np.asarray(column.rank().fillna(0), dtype=float)[:, None]
+    elif pd.api.types.is_numeric_dtype(column):
+        cells = column.to_frame()
+    else:
+        cells = pd.get_dummies(column.astype(str), dummy_na=True)
+    ranks = cells.astype(float).rank(pct=True).fillna(0).to_numpy()
+    # A parameter with many entries starts with the same weight as any other.
+    return np.asarray(ranks / np.sqrt(ranks.shape[1]))
 
 
 def importance_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
@@ -62,7 +73,6 @@ def importance_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
         table = table[table["status"] == "ok"]
         if len(table) < _FEWEST_ROWS or not 1 < len(names) <= _MOST_PARAMETERS:
             continue
-        table = table.iloc[:: 1 + len(table) // _MOST_ROWS]
         parameters = table[list(names)].rename(columns=names)
         for value in comparison.summary.value_names:
             title = comparison.summary.case + (f", {value}" if comparison.has_front else "")
@@ -77,8 +87,8 @@ def importance_blocks(comparisons: Sequence[SearchComparison]) -> list[Block]:
         named_bars(axes, shares.index, shares[title])
         axes.set(xlabel="share of importance")
     caption = (
-        "Parameter importance: the error that shuffling each adds to a forest fitted to the"
-        f" evaluations. Below an R² of {_TRUSTED_R2} on held-out evaluations, it says little."
+        "Parameter importance: the error that shuffling each adds to a Gaussian process fitted to"
+        f" the evaluations. Below an R² of {_TRUSTED_R2} on held-out evaluations, it says little."
     )
     table = shares.rename_axis("parameter").reset_index()
     return [

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import swarm
+from swarm.compiling import kernel
 
 
 @pytest.mark.parametrize("algorithm", ["pso", "cuckoo"])
@@ -22,3 +23,10 @@ def test_a_small_search_does_not_wait_for_numba():
     search = "swarm.minimize(lambda p: p['x'], {'x': swarm.Float(1, 9, log=True)}, budget=30)"
     program = f"import sys, swarm; {search}; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written():
+    """To numba, a function without a file is as one in a read-only install with no home."""
+    scope = {}
+    exec("def double(x): return 2 * x", scope)
+    assert kernel()(scope["double"])(2) == 4

@@ -69,7 +69,7 @@ class Surrogate:
         Values that are only estimates are followed less closely. Gains are measured from the
         best point that `may_win`, or else from the worst of all.
         """
-        self._extra_noise = _NOISE_OF_ESTIMATES * is_estimate
+        self._values, self._extra_noise = values, _NOISE_OF_ESTIMATES * is_estimate
         self._centre = features.mean(axis=0)
         self._spread = max(features.std(axis=0).mean() / _UNIFORM_DEVIATION, 1e-9)
         centred = (features - self._centre) / self._spread
@@ -133,6 +133,12 @@ class Surrogate:
         left_out = self._targets - self._weights / np.diag(self._inverse)
         ranks = np.argsort(np.argsort([left_out, self._targets]))
         return float(np.asarray(np.corrcoef(ranks))[0, 1]) if self._targets.any() else 0.0
+
+    def predict(self, features: Floats) -> Floats:
+        """The median of the posterior at each point, within the range of the fitted values."""
+        order = np.argsort(self._targets)
+        warped = _matern(self._scale(features), self._scaled)[0] @ self._weights
+        return np.asarray(np.interp(warped, self._targets[order], self._values[order]))
 
     def _scale(self, features: Floats) -> Floats:
         return (features - self._centre) / self._spread / self.lengths[self._axis_of]
