@@ -7,7 +7,7 @@ sensors have offsets of their own: one experiment does not give away the next.
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+import scipy  # Its modules load on first use, and scipy.signal takes most of a second.
 
 from swarm.arrays import Floats
 from swarm.errors import require
@@ -61,7 +61,7 @@ def simulate_frost(rows: int = FULL_ROWS, seed: int = 0) -> dict[str, pd.DataFra
 def _experiment(length: int, rng: np.random.Generator) -> pd.DataFrame:
     def wander(spread: float, memory: float = 0.9) -> Floats:
         shocks = rng.normal(0, spread * np.sqrt(1 - memory**2), length)
-        return np.asarray(lfilter([1], [1, -memory], shocks))
+        return np.asarray(scipy.signal.lfilter([1], [1, -memory], shocks))
 
     def sensor(truth: Floats | float, noise: float, step: float) -> Floats:
         reading = truth + rng.normal(0, noise / 2) + wander(noise)

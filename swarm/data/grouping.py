@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from swarm.arrays import Flags, Floats, Ints
 from swarm.data import cells, splitting, times
@@ -195,8 +194,10 @@ def _by_unit(unit: Unit, original: Ints, target: Target, chronology: Chronology 
     is_unnamed = of_row < 0
     of_row[is_unnamed] = column.distinct + np.arange(is_unnamed.sum())
     if (of_row != of_row[original]).any():
-        links = coo_array((np.ones(len(of_row)), (of_row, of_row[original])), (len(of_row),) * 2)
-        merged = connected_components(links, directed=False)[1][of_row]
+        links = scipy.sparse.coo_array(
+            (np.ones(len(of_row)), (of_row, of_row[original])), (len(of_row),) * 2
+        )
+        merged = scipy.sparse.csgraph.connected_components(links, directed=False)[1][of_row]
         if np.bincount(merged).max() <= _LARGEST_MERGED_SHARE * len(merged):
             of_row = merged
     _, first_row, of_row = np.unique(of_row, return_index=True, return_inverse=True)

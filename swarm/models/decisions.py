@@ -7,7 +7,7 @@ each is used only if it gains more than chance would explain.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from swarm.arrays import Floats
 from swarm.data.dataset import Rows, Training
@@ -96,7 +96,7 @@ def _class_weights(
         metric.loss(metric.on_rows(rows, predicted, replace(target, class_weights=list(weights))))
         for weights in candidates
     ]
-    smoothed = gaussian_filter1d(losses, _SMOOTHING / _SHIFT_STEP, mode="nearest")
+    smoothed = scipy.ndimage.gaussian_filter1d(losses, _SMOOTHING / _SHIFT_STEP, mode="nearest")
     best = candidates[smoothed.argmin()]
     gain = gain_in_standard_errors(metric, target, rows, predicted * best, predicted)
     is_expected = (
