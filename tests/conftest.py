@@ -1,4 +1,6 @@
+import gc
 import logging
+import os
 import shutil
 
 import pytest
@@ -8,6 +10,13 @@ from swarm.tracking import Tracking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Every core has a test process already, so further BLAS threads would only spin and wait.
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # As in the command: the libraries' objects take long to search.
 
 
 @pytest.hookimpl(tryfirst=True)

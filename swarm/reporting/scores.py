@@ -66,6 +66,11 @@ def best_model_baseline(result: ModelResult, score: ReportedScore) -> BestBaseli
             if baseline.value in score.interval
             else "It lies outside the score's interval."
         )
+    means, is_untuned = by_label.mean(), scores["seed"].isna().groupby(_labels(result.scores)).all()
+    untuned = best_baseline(score, means[is_untuned])
+    if untuned and untuned.name != baseline.name:
+        best = f"{untuned.name}, at {shown(untuned.value)}"
+        sentences.append(f"The best that ran no search is {best}.")
     own = result.scores[result.scores["method"] == result.final.method]
     if len(own) > 1 and own["case"].nunique() == 1:
         mean = shown(own[result.metric].mean())

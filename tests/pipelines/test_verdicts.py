@@ -125,6 +125,10 @@ def check_baseline(study):
     name, value = found(r"baselines?: (.*?) has .*? #, ", said)
     assert value == printed(best) and rivals[name] == pytest.approx(best)
     assert (f"of {len(rivals)} baselines" if len(rivals) > 1 else "the only baseline") in said
+    if "that ran no search" in said:
+        untuned, score = found("that ran no search is (.*?), at #", said)
+        unseeded = rivals[study.table("scores").query("seed != seed")["method"].unique()]
+        assert (unseeded * study.sign).idxmin() == untuned and score == printed(rivals[untuned])
     if own == pytest.approx(best, rel=1e-5):
         assert said.startswith("Level with")
         return
