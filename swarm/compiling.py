@@ -33,16 +33,6 @@ def kernel(**options: Any) -> Callable[[Callable[Arguments, Returned]], Any]:
     return decorated
 
 
-def helper(**options: Any) -> Callable[[Callable[Arguments, Returned]], Any]:
-    """Return a decorator for a function that kernels call. To Python it stays as it is.
-
-    It compiles sooner than a kernel, since it needs no code to take Python's objects.
-    """
-    from numba.extending import register_jitable
-
-    return register_jitable(**options)
-
-
 def compiled(loop: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Decorate a loop so that it is compiled once it has had enough work, and interpreted before.
 

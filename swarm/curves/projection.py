@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from swarm.arrays import Floats, Ints
-from swarm.compiling import helper, kernel
+from swarm.compiling import kernel
 from swarm.solvers.box import box_minimum
 
 LOSSES = ("linear", "soft_l1", "huber", "cauchy")
@@ -18,12 +18,10 @@ _REWEIGHTINGS = 8  # Rounds of iteratively reweighted least squares, under a rob
 _NEARLY_DEPENDENT = 1e-9
 _DEPENDENT = 1e-24
 # Sums may be reordered, which lets them vectorise, but NaN and infinity keep their meaning.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-_kernel = kernel(**_OPTIONS)
-_helper = helper(**_OPTIONS)
+_kernel = kernel(error_model="numpy", fastmath={"reassoc", "contract"})
 
 
-@_helper
+@_kernel
 def _dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for point in range(len(first)):
@@ -53,7 +51,7 @@ def weigh(fitted: Floats, y: Floats, weight: Floats, loss: int, scale: float, ou
     return cost
 
 
-@_helper
+@_kernel
 def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> None:
     for i in range(len(columns)):
         for point in range(len(weight)):
@@ -62,7 +60,7 @@ def _gram(columns: Floats, weight: Floats, weighted: Floats, out: Floats) -> Non
             out[i, j] = out[j, i] = _dot(weighted, columns[j])
 
 
-@_helper
+@_kernel
 def _is_nearly_singular(gram: Floats, work: Floats) -> bool:
     """Whether Gaussian elimination meets a tiny pivot. Row 0 is the residuals', and is left out."""
     for i in range(1, len(gram)):
@@ -75,7 +73,7 @@ def _is_nearly_singular(gram: Floats, work: Floats) -> bool:
     return False
 
 
-@_helper
+@_kernel
 def _orthogonal_step(columns: Floats, weight: Floats, gram: Floats, basis: Floats) -> Floats:
     """The unbounded least-squares step, by modified Gram-Schmidt, which keeps twice the digits.
 

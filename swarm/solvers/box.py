@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from swarm.arrays import Flags, Floats
-from swarm.compiling import helper
+from swarm.compiling import kernel
 
 # A column that is this nearly a sum of the others gets no step of its own.
 _DEPENDENT = 1e-15
 
 
-@helper(error_model="numpy", fastmath=False)
+@kernel(error_model="numpy")
 def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) -> Floats:
     """The s within [low, high] that minimises g's + s'As / 2, by active sets. Zero is in bounds."""
     size = len(gradient)
@@ -46,7 +46,7 @@ def box_minimum(curvature: Floats, gradient: Floats, low: Floats, high: Floats) 
     return step
 
 
-@helper(error_model="numpy", fastmath=False)
+@kernel(error_model="numpy")
 def _newton(curvature: Floats, slope: Floats, free: Flags, factor: Floats, step: Floats) -> None:
     """Solve As = -g along the free axes, into `step`, by the Cholesky `factor` of A.
 

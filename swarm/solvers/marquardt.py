@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm.arrays import Flags, Floats, Ints
-from swarm.compiling import helper, kernel
+from swarm.compiling import kernel
 from swarm.solvers import NormalEquations, SolverOptions, SolverResult
 from swarm.solvers.box import box_minimum
 
@@ -97,7 +97,7 @@ def _advance(
     return count
 
 
-@helper(error_model="numpy")
+@kernel(error_model="numpy")
 def _step(
     point: Floats, cost: float, gradient: Floats, curvature: Floats, damping: float,
     low: Floats, high: Floats, log: Flags, gauss_newton: bool, trial: Floats,
