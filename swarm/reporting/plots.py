@@ -63,7 +63,7 @@ class Plots:
         return _styled(lambda: [self._landscape(params).slices()])
 
     def importance(self) -> Figure:
-        """Plot each parameter's importance, by a random forest fitted to the evaluations."""
+        """Plot each parameter's importance, by a Gaussian process fitted to the evaluations."""
         needs = "importance needs 2 to 30 parameters, and 20 evaluations that succeeded"
         return _styled(lambda: importance_blocks([self._comparison]), needs)
 
