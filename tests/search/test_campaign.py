@@ -216,6 +216,7 @@ def test_a_mistyped_cell_is_named_and_never_read_as_empty(caplog):
     found = swarm.Earlier(table).read(Space(PLANE), ["value"])
     assert found.values.ravel().tolist() == [4, 1]
     assert "'2O'" in caplog.text and "'3..1'" in caplog.text and "n/a" not in caplog.text
+    assert "1 give no value for x" in caplog.text
     with pytest.raises(swarm.InputError, match="x lies outside"):
         swarm.Campaign(PLANE).add(table[:2])
 

@@ -98,13 +98,15 @@ def _placed(table: "EvaluationTable", space: Space) -> EarlierEvaluations:
     scores = np.column_stack([table.values, table.violation])[is_usable]
     means = np.transpose([np.bincount(group, own) / np.bincount(group) for own in scores.T])
     inside = int(space.contains(codes).sum())
-    new = [name for name, axes in space.axes.items() if unknown_axes[axes[0]]]
+    is_guessed = is_unknown & ~np.isnan(middle)
+    guessed = {name: is_guessed[:, axes].any(axis=1).sum() for name, axes in space.axes.items()}
+    gaps = [f"{count} give no value for {name}" for name, count in guessed.items() if count]
     # A warning if there is something to check, since Python shows nothing less by default.
     _log.log(
-        logging.WARNING if new or inside < len(table.codes) else logging.INFO,
+        logging.WARNING if gaps or inside < len(table.codes) else logging.INFO,
         "%d of %d earlier evaluations lie in the search space%s",
         inside,
         len(table.codes),
-        f"; they give no value for {', '.join(new)}" if new else "",
+        "".join(f"; {gap}" for gap in gaps),
     )
     return EarlierEvaluations(codes[first], means[:, :-1], means[:, -1], unknown_axes)

@@ -20,7 +20,7 @@ from swarm.space import Space
 _log = logging.getLogger(__name__)
 # What our history, Optuna, scikit-learn, MLflow and Ray Tune put before a parameter's name.
 _PREFIXES = ("param_", "params_", "params.", "config/")
-_UNIT = re.compile(r"\s*[(\[].*[)\]]\s*$")
+_UNIT = re.compile(r"\s*[(\[（【].*[)\]）】]\s*$")
 _UNFINISHED = r"fail(ed)?|raced|pruned|killed"
 # Columns of numbers that count rows or time them, and are nobody's objective.
 _BOOKKEEPING = re.compile(
