@@ -25,7 +25,7 @@ from swarm.data.missing import are_new_codes, find_codes, spelt_codes, without_v
 from swarm.data.rules import CURRENT_RULES, VERSION_1_RULES, ReadingRules
 from swarm.data.settings import CalendarPart, DataSettings, listed
 from swarm.data.table import Table, some
-from swarm.errors import require
+from swarm.errors import InputError, require
 
 _LARGEST = 1e38  # The boosters work in single precision, and refuse what overflows it.
 _NAMES_SHOWN = 20
@@ -142,7 +142,7 @@ class Encoder:
                     )
                 matrix[:, position] = part_of(moments[date], feature.part)
                 continue
-            column = without_values(frame[names.find(feature.name)], feature.missing)
+            column = without_values(frame[_needed(feature.name, names)], feature.missing)
             if feature.categories is None and cells.is_numeric(column):
                 matrix[:, position] = column.to_numpy()
             else:
@@ -183,6 +183,13 @@ class Encoder:
                 )
                 values[is_new] = np.nan
         return notes
+
+
+def _needed(name: str, names: cells.Names) -> str:
+    try:
+        return names.find(name)
+    except InputError as error:
+        raise InputError(f"a column that the model needs is missing: {error}") from None
 
 
 def _notes_on_lost(name: str, unread: pd.Series, what: str) -> list[str]:

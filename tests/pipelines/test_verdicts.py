@@ -169,7 +169,7 @@ def check_gain(study):
         assert found(rf"{verb} .* from # \(.*\) to #", said) == printed([start, end])
     if study.task == "boosting":
         is_start = study.metrics.get("is_start") or start == end
-        assert ("settings of a start point" in study.said["Result"]) == bool(is_start)
+        assert ("settings that suit most tables" in study.said["Result"]) == bool(is_start)
 
 
 def check_verdict(study):
@@ -275,4 +275,6 @@ def test_deleted_searches_pass_no_credit_to_a_baseline(name, run_anew, swarm_com
     verdict = report.read_text(encoding="utf-8").partition("\n## ")[0]
     assert "no longer has 2 of the study's searches" in verdict
     assert not re.search("(by|that) random|random's", verdict)
-    assert (f"that {method} tried" in verdict or "start point" in verdict) == (name == "xgboost")
+    assert (f"that {method} tried" in verdict or "suit most tables" in verdict) == (
+        name == "xgboost"
+    )

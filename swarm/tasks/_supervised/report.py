@@ -68,14 +68,19 @@ def final_gain(result: SupervisedResult, searches: StudySearches, start: str) ->
     gain = search_gain(searches, final_case(result))
     if not gain or metrics.start_validation is None or not metrics.validation:
         return gain
+    end, remark = metrics.validation[metric.name], ""
+    if metrics.is_start:
+        remark = "No candidate was better beyond chance, so the start was kept."
+    elif metric.loss(end) > metric.loss(metrics.start_validation):
+        remark = "It was chosen for its gain in a smooth loss, which is less noisy."
     return replace(
         gain,
         measure=f"validation {metric.name}",
         start_name=start,
         start=metrics.start_validation,
-        end=metrics.validation[metric.name],
+        end=end,
         higher_is_better=metric.higher_is_better,
-        remark="No candidate was better beyond chance, so the start was kept." * metrics.is_start,
+        remark=remark,
     )
 
 

@@ -19,7 +19,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     gain = final_gain(result, searches, "its starting settings")
     settings = f"the best settings that {final.method} tried with seed {final.seed}"
     if metrics.is_start or (gain and gain.is_nil and "start point" in gain.start_name):
-        settings = "the settings of a start point"
+        settings = "settings that suit most tables, from which the search set out"
     subject = f"{result.library} on {counted(metrics.features, 'feature')}, with {settings}"
     shared = shared_verdict(result, f"The final model is {subject}.", gain)
     return replace(shared, settings={case: [metrics.best_params]})
