@@ -433,6 +433,7 @@ fcm:
     name: fcm
     width: 128
     images: 40
+    race: 0.5
     members:
       lab:
         colour: lab
@@ -447,20 +448,20 @@ fcm:
         clusters: 4
     usual:
       hair: 2
-      blur: 1.5
+      blur: 0.6
       corners: true
-      light: 0.9
-      second: 2.0
-      third: 1.5
-      texture: 0.3
+      light: 0.7
+      second: 2.8
+      third: 2.5
+      texture: 0.1
       pale: 0.3
-      floor: 1.0
-      centre: 0.8
-      gamma: 1.0
-      level: 0.3
+      floor: 1.05
+      centre: 1.15
+      gamma: 1.05
+      level: 0.22
       opening: 2
       central: true
-      relent: 4.0
+      relent: 4.5
     space:
       relent:
         type: float

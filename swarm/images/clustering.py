@@ -3,15 +3,16 @@
 Below `fuzzy_cmeans`, points have a row for each axis, so that the inner loops vectorise.
 """
 
+import math
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from swarm.arrays import Array, Floats, Ints
+from swarm.compiling import kernel
 from swarm.errors import InputError, require
 
 # With fewer points, or more axes than RGBA has, a histogram of colours saves no time.
@@ -21,7 +22,7 @@ _MOST_BINS = 2**22  # Their index takes 16 MB.
 # Two centres coincide if no point's membership of them differs by this much.
 _SAME_MEMBERSHIP = 1e-3
 _NEAR = 1e-290  # Added to squared distances, so that a point on a centre belongs to it.
-_kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+_kernel = kernel(fastmath=True, error_model="numpy", nogil=True)
 
 
 class WeightedPoints(NamedTuple):
@@ -111,7 +112,8 @@ def fuzzy_cmeans(
     weighted = None
     if merge and len(points) >= _FEWEST_TO_MERGE and points.shape[1] <= _MOST_MERGED_AXES:
         pixels, is_whole = (points, True) if points.dtype == np.uint8 else _as_bytes(points)
-        points, weighted = (pixels, histogram(pixels, weights)) if is_whole else (points, None)
+        if is_whole:
+            points, weighted = pixels, histogram(pixels.T, weights)
     if weighted is None:
         require(np.isfinite(points).all(), "points hold a value that is missing or infinite")
         columns = np.ascontiguousarray(points.T, float)
@@ -129,7 +131,7 @@ def fuzzy_cmeans(
 
 def _warn_if_collapsed(weighted: WeightedPoints, centres: Floats, m: float) -> None:
     """In many dimensions, the optimum of too fuzzy a clustering has centres that coincide."""
-    shares = memberships(weighted.points, centres, float(m))
+    shares = memberships(weighted.points, centres, m)
     repeated = 0
     for k in range(1, len(centres)):
         nearest = np.linalg.norm(centres[:k] - centres[k], axis=1).argmin()
@@ -162,7 +164,7 @@ def fit_centres(
     centred = weighted.points - mean[:, None]
     spread = np.sqrt((centred * centred) @ shares)
     unit = float(spread.max()) or 1.0
-    centres = 0.01 * spread / unit * np.random.default_rng(seed).normal(size=(clusters, len(mean)))
+    centres = 0.01 * spread / unit * _jitter(seed, clusters, len(mean))
     if apart:
         from sklearn.cluster import kmeans_plusplus
 
@@ -174,26 +176,39 @@ def fit_centres(
     return mean + unit * centres[np.lexsort(centres.T[::-1])], done
 
 
+@lru_cache(maxsize=16)  # Seeding a generator takes as long as clustering a small histogram.
+def _jitter(seed: int, clusters: int, axes: int) -> Floats:
+    return np.random.default_rng(seed).normal(size=(clusters, axes))
+
+
 def _objective(weighted: WeightedPoints, centres: Floats, m: float) -> float:
     squares = np.array(
         [((weighted.points - centre[:, None]) ** 2).sum(axis=0) for centre in centres]
     )
     return float(
-        (memberships(weighted.points, centres, float(m)) ** m * squares).sum(axis=0)
-        @ weighted.weights
+        (memberships(weighted.points, centres, m) ** m * squares).sum(axis=0) @ weighted.weights
     )
 
 
 def histogram(
     pixels: Array, weights: Floats | None = None, bins: int = _MOST_BINS
 ) -> WeightedPoints:
-    """Merge 8-bit rows into a point for each colour, coarsened to at most `bins` colours."""
-    sums = _binned(pixels, np.empty(0) if weights is None else weights, bins)
-    sums = np.ascontiguousarray(sums[sums[:, -1] > 0].T)
+    """Merge 8-bit points into one for each colour, coarsened to at most `bins` colours."""
+    pixels = np.ascontiguousarray(pixels)
+    low = pixels.min(axis=1)
+    spans, shift = (pixels.max(axis=1) - low).tolist(), 0
+    while math.prod(sides := [(span >> shift) + 1 for span in spans]) > bins:
+        shift += 1
+    keys = np.zeros(pixels.shape[1], np.uint32)
+    for side, steps in zip(sides, (pixels - low[:, None]) >> shift, strict=True):
+        keys *= side
+        keys += steps
+    sums = _sums_by_key(pixels, np.empty(0) if weights is None else weights, keys, math.prod(sides))
+    sums = np.ascontiguousarray(sums.T)
     return WeightedPoints(sums[:-1] / sums[-1], sums[-1])
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _as_bytes(points: Floats) -> tuple[Array, bool]:
     """Convert to 8 bits, and tell whether that lost nothing."""
     values, pixels, strays = points.ravel(), np.empty(points.size, np.uint8), 0
@@ -204,31 +219,21 @@ def _as_bytes(points: Floats) -> tuple[Array, bool]:
 
 
 @_kernel
-def _binned(pixels: Array, weights: Floats, bins: int) -> Floats:
-    """For each bin in use: the weighted sum along each axis, and then the weight."""
-    count, axes = pixels.shape
-    low, high, shift = np.full(axes, 255), np.zeros(axes, np.int64), 0
-    for row in range(count):
+def _sums_by_key(pixels: Array, weights: Floats, keys: Array, key_count: int) -> Floats:
+    """A row for each key that has weight: the weighted sum along each axis, and then the weight."""
+    axes, count = pixels.shape
+    slots = np.zeros(key_count, np.int32)
+    sums, used = np.zeros((min(count, key_count), axes + 1)), 0
+    for i in range(count):
+        weight = weights[i] if len(weights) else 1.0
+        if weight == 0:
+            continue
+        if not slots[keys[i]]:
+            used += 1
+            slots[keys[i]] = used
+        slot = np.uint32(slots[keys[i]] - 1)
         for axis in range(axes):
-            low[axis], high[axis] = (
-                min(low[axis], pixels[row, axis]),
-                max(high[axis], pixels[row, axis]),
-            )
-    while (((high - low) >> shift) + 1).prod() > bins:
-        shift += 1
-    sides = ((high - low) >> shift) + 1
-    slots = np.zeros(sides.prod(), np.int32)
-    sums, used = np.empty((min(count, len(slots)), axes + 1)), 0
-    for row in range(count):
-        key = 0
-        for axis in range(axes):
-            key = key * sides[axis] + ((pixels[row, axis] - low[axis]) >> shift)
-        if not slots[key]:
-            sums[used], used = 0, used + 1
-            slots[key] = used
-        slot, weight = np.uint32(slots[key] - 1), weights[row] if len(weights) else 1.0
-        for axis in range(axes):
-            sums[slot, axis] += weight * pixels[row, axis]
+            sums[slot, axis] += weight * pixels[axis, i]
         sums[slot, axes] += weight
     return sums[:used]
 
@@ -251,18 +256,20 @@ def _closeness(points: Floats, centres: Floats, m: float, each: Floats, total: F
                 total[i] += each[k, i]
         return
     for i in range(len(total)):  # Against the nearest centre, or a small m would overflow.
-        nearest = each[:, i].min()
+        nearest = each[0, i]
+        for k in range(1, len(centres)):
+            nearest = min(nearest, each[k, i])
         for k in range(len(centres)):
             each[k, i] = (nearest / each[k, i]) ** (1 / (m - 1))
             total[i] += each[k, i]
 
 
-@_kernel
 def memberships(points: Floats, centres: Floats, m: float) -> Floats:
     """Each point's membership of each cluster, with a row for each centre."""
     each, total = np.empty((len(centres), points.shape[1])), np.empty(points.shape[1])
-    _closeness(points, centres, m, each, total)
-    return each / total
+    _closeness(points, centres, float(m), each, total)
+    each /= total
+    return each
 
 
 @_kernel
@@ -294,7 +301,8 @@ def _iterate(
                 for i in range(len(weights)):
                     pull[i] = weights[i] * (pull[i] / total[i]) ** 2
             else:
-                pull[:] = weights * (pull / total) ** m
+                for i in range(len(weights)):
+                    pull[i] = weights[i] * (pull[i] / total[i]) ** m
             for i in range(len(weights)):
                 mass += pull[i]
             for axis in range(len(points) if mass else 0):

@@ -51,7 +51,8 @@ class Fcm(Segmentation):
         for member in settings.names if len(subset) else ():
             if space := settings.searched(member):
                 usual = settings.member_settings(member, {})
-                plan = Plan(space, start=[Space(space).nearest({n: vars(usual)[n] for n in space})])
+                start = Space(space).nearest({name: vars(usual)[name] for name in space})
+                plan = Plan(space, start=[start], race=settings.race)
                 key = fingerprint([collection.key, subset.rows, usual, settings.cleanup.usual])
                 cases.append(
                     Case(member, MemberLoss(settings, member, subset), plan, key, "1 - Dice")

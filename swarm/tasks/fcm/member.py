@@ -82,7 +82,8 @@ class FuzzyMember:
         settings, prepared = self.settings, prepare_image(image, self.settings)
         if not settings.relent:
             return self._segment(prepared, settings, self.refinement)
-        share = float(np.mean(self._segment(prepared, settings, None) > 0.5))
+        first = self._segment(prepared, settings, None)
+        share = np.count_nonzero(first > 0.5) / first.size
         kept = math.exp(-settings.relent * share)
         milder = {name: kept * getattr(settings, name) for name in ("light", "floor", "centre")}
         return self._segment(prepared, replace(settings, **milder), self.refinement)
@@ -100,7 +101,7 @@ class FuzzyMember:
         # Clusters are merged by degree: the further from the skin, the more each counts as lesion.
         distance = distance_from_skin(centres)
         degree = (distance - distance.min()) / (np.ptp(distance) + 1e-9)
-        shares = clustering.memberships(np.ascontiguousarray(features.T, float), centres, 2.0)
+        shares = clustering.memberships(features.astype(float), centres, 2.0)
         lesion = ((degree @ shares).reshape(in_view.shape) * in_view).astype(np.float32)
         if settings.opening:
             disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.opening + 1,) * 2)
@@ -125,6 +126,6 @@ def _central_region(mask: Array, strength: Array) -> Array:
     count, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     if count < 3:
         return np.ones_like(mask)
-    nearness = np.exp(-_CENTRALITY * pixel_grid(Size.of(mask)).radius)
-    weights = np.bincount(regions.ravel(), (nearness * strength**2).ravel())
-    return np.asarray((regions == 0) | (regions == 1 + weights[1:].argmax()))
+    nearness = np.exp(-_CENTRALITY * pixel_grid(Size.of(mask)).radius[mask])
+    central = np.bincount(regions[mask], nearness * strength[mask] ** 2).argmax()
+    return np.asarray(~mask | (regions == central))

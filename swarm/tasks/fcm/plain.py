@@ -27,6 +27,6 @@ class PlainFcm:
         start = np.random.default_rng(0).dirichlet([1, 1], len(lab)).T  # Its `seed` is global.
         centres = cmeans(points, 2, 2.0, error=1e-3, maxiter=100, init=start)[0]
         if self.refinement:
-            centres = self.refinement(clustering.histogram(lab), centres, 0)
+            centres = self.refinement(clustering.histogram(lab.T), centres, 0)
         lesion = clustering.memberships(points, centres, 2.0)[centres[:, 0].argmin()]
         return lesion.reshape(image.shape[:2])

@@ -24,6 +24,7 @@ class FcmSettings(SegmentationSettings):
     usual: dict[str, Any] = field(default_factory=dict)
     space: dict[str, Any] | None = None
     images: int = 200
+    race: bool | float = False
     refinement: Refinement | None = None
 
     def __post_init__(self) -> None:
