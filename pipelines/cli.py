@@ -51,7 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     trial = command("trial", "run", brief, add_help=False)
     trial.set_defaults(multirun=False)
     for study in run, trial:
-        study.add_argument("overrides", nargs="*", metavar="setting=value")
+        quoting = 'quote one that has brackets or braces, as in "baselines=[]"'
+        study.add_argument("overrides", nargs="*", metavar="setting=value", help=quoting)
         study.add_argument("-h", "--help", action="store_true", help="explain the task's settings")
         study.add_argument("--config-dir", metavar="DIR", help="a folder with more config groups")
         study.add_argument("--cfg", choices=["job"], help="print the settings' values and stop")

@@ -24,7 +24,7 @@ class Extra:
         packages: What pip installs for it.
         builds: Other packages that will do as well. They hold the same files, so that installing
             one overwrites another, and swarmtune itself must require none of them.
-        oldest: The first release that will do, where earlier ones are known to fail.
+        oldest: The first release that will do. pip enforces it only if the extra is named.
     """
 
     library: str

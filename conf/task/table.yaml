@@ -5,7 +5,8 @@ name: table
 metric: auto
 # The learners to blend. xgboost, lightgbm and a learner of your own can be added.
 families: [derived_lightgbm, network, kernel, forest, linear]
-space: {}         # changes to a family's own, such as +task.space.network.layers={type:int,low:1,high:2}
+# Changes to a family's own space, such as "+task.space.network.layers={type:int,low:1,high:2}".
+space: {}
 fixed: {}         # parameters to hold, such as +task.fixed.forest.trees=100
 portfolio: null   # how many of the portfolio's candidates to fit before the search; null is all
 time_limit: null  # seconds for all the fitting, roughly; the result then depends on the clock

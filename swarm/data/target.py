@@ -106,7 +106,7 @@ def note_on_codes(name: str, codes: Sequence[float | str]) -> str:
     """The line that tells a user which values of the target `name` were taken as missing."""
     return (
         f"In the target {name!r}, {spelt_codes(codes)} is taken to mean missing."
-        " Set data.missing=[] to keep it, or list the codes there."
+        ' Set "data.missing=[]" to keep it, or list the codes there.'
     )
 
 

@@ -318,7 +318,7 @@ def _code_version() -> dict[str, str]:
     tags = {"swarm.code_version": f"{swarm.__version__}+{digest}"}
     try:
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        commit = subprocess.run(describe, capture_output=True, text=True, check=True).stdout
+        commit = subprocess.run(describe, capture_output=True, check=True).stdout.decode()
     except (OSError, subprocess.CalledProcessError):
         return tags
     return tags | {"mlflow.source.git.commit": commit.strip()}
