@@ -104,7 +104,7 @@ def test_bounds_hold_and_are_reported():
 
 
 def test_a_parameter_that_the_data_cannot_settle_has_no_finite_error():
-    with pytest.warns(UserWarning, match="does not settle a, b"):
+    with pytest.warns(UserWarning, match="does not determine a, b"):
         fit = swarm.fit_curve(lambda x, a, b, c: (a + b) * x + c, X, 2 * X + NOISE, (-10, 10))
     assert np.isinf(fit.standard_errors).tolist() == [True, True, False]
 

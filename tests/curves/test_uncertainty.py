@@ -76,7 +76,7 @@ def test_a_built_in_model_has_the_bands_of_the_same_function(options):
 
 def test_a_band_is_unbounded_only_where_the_data_says_nothing():
     y = np.random.default_rng(0).normal(2 * X)
-    with pytest.warns(UserWarning, match="does not settle a, b"):
+    with pytest.warns(UserWarning, match="does not determine a, b"):
         fit = swarm.fit_curve(lambda x, a, b: a * x + b * np.abs(x), X, y, (-9, 9), weights=X)
     assert np.isfinite(fit.confidence_band([5, -5]).high).tolist() == [True, False]
     with pytest.raises(swarm.InputError, match="unequal errors"):
