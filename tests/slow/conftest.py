@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,3 +72,17 @@ def serving(tmp_path):
             yield port, log
 
     return serve
+
+
+@pytest.fixture
+def page():
+    """A page in Chromium, which can reach no host but this one."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 2200, "height": 1000})
+        page.set_default_timeout(120_000)
+        page.context.route(re.compile(r"https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        yield page

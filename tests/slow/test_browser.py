@@ -1,6 +1,5 @@
 import itertools
 import re
-import shutil
 
 import pandas as pd
 import pytest
@@ -9,19 +8,6 @@ from samples import QUICK, class_log
 pytestmark = pytest.mark.slow
 SWEPT = list(itertools.product(["cuckoo", "pso"], "01"))
 LABEL = "<img src=x onerror=alert(1)>温度"
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 2200, "height": 1000})
-        page.set_default_timeout(120_000)
-        page.context.route(re.compile(r"https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-        yield page
 
 
 def check_report(page, folder):
