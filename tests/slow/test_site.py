@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 def broken_addresses(site):
-    """Every link, picture, script or style that is no file of the site, but for links to the web."""
+    """Every link, picture, script or style that is no file of the site, except web links."""
     for path in [*site.rglob("*.html"), *site.rglob("*.css")]:
         text = path.read_text(encoding="utf-8")
         text = re.sub(r'<a [^>]*href="https?://[^>]*>', "", text)
