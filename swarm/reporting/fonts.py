@@ -57,7 +57,7 @@ def _system_fonts() -> list[font_manager.FontEntry]:
         if font.fname in installed and not _PLACEHOLDERS.search(font.name):
             families.setdefault(font.name, font)
     return sorted(
-        families.values(), key=lambda font: (not _SANS_SERIF.search(font.name), font.name)
+        families.values(), key=lambda font: (not _SANS_SERIF.search(font.name), font.fname)
     )
 
 

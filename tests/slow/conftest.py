@@ -21,7 +21,8 @@ def shell(tmp_path):
             [str(word) for word in command],
             cwd=cwd,
             env=os.environ | ENVIRONMENT | variables,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
