@@ -14,11 +14,11 @@ from markupsafe import Markup
 
 from swarm.reporting.blocks import Block, Blocks, FigureBlock, ListBlock, Section, TableBlock
 from swarm.reporting.findings import WithheldError
-from swarm.reporting.fonts import add_fallback_fonts
 from swarm.reporting.verdict import Verdict
 
 from ..folder import slug
 from .cells import PrintedColumn, printed_columns
+from .figure_files import save_figure
 from .formats import markdown_table, markdown_text, write_csv
 from .latex import latex_table
 from .pictures import data_uri, row_pictures
@@ -31,7 +31,6 @@ _MARKDOWN_ROWS = 60
 _ROWS_AT_FIRST = 2000  # A browser lays out this many at once. A button shows the rest.
 _FEWEST_ROWS_TO_FILTER = 12
 _LONG_TEXT = 30  # In characters. A cell with more is kept wide enough to read.
-_DPI = 130
 _CSS_PIXELS_AN_INCH = 96
 _log = logging.getLogger(__name__)
 
@@ -179,11 +178,7 @@ def _html_cells(column: PrintedColumn, links: Mapping[str, str]) -> list[str]:
 
 def _write_figure(folder: Path, block: FigureBlock) -> RenderedBlock:
     figure, png = block.figure, folder / f"{block.name}.png"
-    add_fallback_fonts(figure)
-    figure.savefig(png, dpi=_DPI)
-    figure.set_layout_engine(None)  # Any engine, even "none", makes each save draw twice.
-    figure.savefig(png.with_suffix(".svg"), dpi=_DPI, metadata={"Date": None})
-    figure.savefig(png.with_suffix(".pdf"), dpi=_DPI, metadata={"CreationDate": None})
+    save_figure(figure, png)
     caption = markdown_text(block.caption)
     page = {
         "caption": block.caption,
