@@ -2,11 +2,10 @@ import gc
 import logging
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
-
-from swarm.tracking import Tracking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -44,16 +43,31 @@ def loggers_as_they_were():
         logger.setLevel(level)
 
 
+@pytest.fixture(autouse=True)
+def users_modules_forgotten(tmp_path_factory, monkeypatch):
+    """Loading a user's file puts its folder on the path, where a later test would find its
+    neighbours in place of its own. A command also replaces `sys.argv`."""
+    monkeypatch.setattr("sys.argv", sys.argv[:])
+    path, scratch = sys.path[:], str(tmp_path_factory.getbasetemp())
+    yield
+    if added := tuple(own for own in sys.path if own not in path and own.startswith(scratch)):
+        sys.path[:] = [own for own in sys.path if own not in added]
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(added):
+                del sys.modules[name]
+
+
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
-    """MLflow's migrations take seconds, so they run once."""
+    """A store with no runs, to be copied."""
     import sqlite3
     from contextlib import closing
 
+    from swarm.tracking.database import prepare_sqlite
     from swarm.tracking.store import MlflowClient
 
     path = tmp_path_factory.mktemp("template") / "mlflow.db"
-    MlflowClient(Tracking(path).address).search_experiments()
+    MlflowClient(prepare_sqlite(path, MlflowClient))
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return path

@@ -27,3 +27,9 @@ def sensor_log(rows=400, seed=0):
 
 def class_log(rows=400, seed=0):
     return sensor_log(rows, seed).drop(columns="load")
+
+
+def skip_drawing(monkeypatch):
+    """Figures are still built, but are saved as empty files, since drawing them is slow."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+    monkeypatch.setattr("matplotlib.figure.Figure.get_layout_engine", lambda _: None)

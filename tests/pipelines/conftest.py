@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from samples import skip_drawing
 
 from pipelines import cli
 
@@ -28,7 +29,7 @@ def study(swarm_command, project, monkeypatch):
     def run(*overrides, out="out", figures=False):
         with monkeypatch.context() as patch:
             if not figures:
-                patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+                skip_drawing(patch)
             code, _, errors = swarm_command("run", *overrides, f"out={out}")
         assert code == 0, errors
         return json.loads((project / out / "metrics.json").read_text())

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from filelock import FileLock
 from pandas.testing import assert_frame_equal
-from samples import QUICK, class_log
+from samples import QUICK, class_log, skip_drawing
 
 from pipelines.choices import CONF, choices
 from pipelines.composing import Request
@@ -154,7 +154,7 @@ def test_output_inside_the_data_folder_is_not_read_as_data(study, log):
 
 @pytest.mark.slow
 def test_a_sweep_is_reported_as_one_comparison(swarm_command, project, log, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     assert (
         swarm_command(
             "run", "-m", *LOG, "algorithm=pso,random", "seed=0,1", "hydra/launcher=basic"
@@ -182,7 +182,7 @@ def test_help_shows_every_setting_of_a_task(swarm_command, task):
 
 @pytest.mark.slow
 def test_a_failed_job_of_a_sweep_stops_no_other(swarm_command, project, log, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     sweep = ["data.drop=[nothing],[hum]", "hydra.launcher.n_jobs=1"]
     code, _, errors = swarm_command("run", "-m", *LOG, *sweep)
     assert code == 1 and "[1] error: unknown column in data.drop 'nothing'" in errors

@@ -31,7 +31,6 @@ def can(project, monkeypatch):
     )
 
 
-@pytest.mark.smoke
 def test_a_users_own_problem(study, can, project):
     metrics = study(*MINE)
     assert metrics["best_params"] == pytest.approx({"r": 1, "h": 2}, rel=0.05)

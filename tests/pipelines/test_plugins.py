@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from samples import skip_drawing
 
 import swarm
 from pipelines import cli, code
@@ -50,7 +51,7 @@ class TestOutsideAlgorithm(AlgorithmContract):
 def folder(project, monkeypatch):
     shutil.copy(SOURCE, project)
     monkeypatch.setattr("sys.argv", ["swarm"])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     return project
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from samples import skip_drawing
 from typesetting import compiled
 
 from pipelines.report.study import StudyReport
@@ -223,7 +224,7 @@ def test_the_verdict_on_a_study_of_an_earlier_release(name, release):
 @pytest.fixture
 def run_anew(swarm_command, project, release, monkeypatch):
     """Run one of the studies, and give the console's last lines."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     for name in "table.csv", "series.csv":
         (project / name).symlink_to(release / name)
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from planted import LEVEL, SECRET, leaks_in
 from processes import free_port, is_listening, started, wait_until
+from samples import skip_drawing
 
 import swarm
 from pipelines import cli
@@ -101,7 +102,7 @@ def run(served, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", served[0])
     monkeypatch.setattr("sys.argv", ["swarm"])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
 
     def run(experiment, *settings):
         """Give the folders of the experiment's artifacts and of its rebuilt report."""

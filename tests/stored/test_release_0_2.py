@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from samples import skip_drawing
 
 import swarm
 from pipelines import cli
@@ -20,7 +21,7 @@ def stored(tmp_path, monkeypatch):
     zipfile.ZipFile(Path(__file__).parent / "0.2.0.zip").extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["swarm"])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
 
 
 @pytest.mark.parametrize("task", ["boosting", "features", "cnn", "rolling"])

@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from PIL import Image
+from samples import skip_drawing
 
 import swarm
 from pipelines import cli
@@ -45,7 +46,7 @@ def unpacked(tmp_path_factory):
 def inside(unpacked, monkeypatch):
     monkeypatch.chdir(unpacked)
     monkeypatch.setattr("sys.argv", ["swarm"])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
 
 
 def read(path):

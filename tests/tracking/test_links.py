@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from processes import free_port
+from samples import skip_drawing
 
 from pipelines import cli
 from swarm.tracking import Tracking
@@ -38,7 +39,7 @@ def links(monkeypatch, capsys):
 @pytest.mark.slow
 def test_each_study_and_sweep_has_a_link_to_just_its_runs(project, links, monkeypatch):
     monkeypatch.setattr("sys.argv", ["swarm"])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     quick = ["task=function", "task.problem=antenna", "baselines=[]", "repeats=1", "workers=1"]
     quick += ["algorithm=pso"]
     cli.main(["run", *quick, "budget=10", "seed=1"])

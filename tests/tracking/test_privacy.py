@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import LEVEL, SECRET, leaks_in
+from samples import skip_drawing
 from sklearn.linear_model import Ridge
 
 import swarm
@@ -70,7 +71,7 @@ def test_notes_errors_and_bound_arguments_stay_at_home(server, monkeypatch):
     assert sent.summary.best_params == result.best_params
     for name in "x", "value":
         np.testing.assert_array_equal(sent.table[name], result.history[name])
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+    skip_drawing(monkeypatch)
     cli.main(["report"])
     report = server / "swarm-report/talkative"
     assert pd.read_csv(report / "algorithms.csv")["best"][0] == pytest.approx(result.best_value)
