@@ -75,7 +75,7 @@ boosting:
       n_estimators:
         type: int
         low: 10
-        high: 500
+        high: 150
       learning_rate:
         type: float
         low: 0.02
@@ -428,6 +428,7 @@ cnn:
     selection: rfe
     feature_counts: auto
     bundled: power_plant
+  repeats: 2
 fcm:
   task:
     name: fcm

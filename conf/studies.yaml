@@ -27,7 +27,7 @@ defaults:
   - _self_
 
 boosting:
-  task: {library: xgboost}
+  task: {library: xgboost, space: {n_estimators: {high: 150}}}
   data: {feature_counts: [8, all]}
   baselines: [lightgbm, xgboost, random]
   budget: 12
@@ -35,6 +35,9 @@ boosting:
 
 table:
   data: {folds: 3}
+
+cnn:
+  repeats: 2
 
 # These objectives are too quick to gain from a second worker.
 drains:
