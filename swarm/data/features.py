@@ -270,7 +270,10 @@ def learn_encoder(
         if all_
     ]
     notes += calendar_notes
-    require(features or choices, f"no column is left to use as a feature. {' '.join(notes)}")
+    require(
+        features or choices,
+        f"no column is left to use as a feature; data.keep brings one back. {' '.join(notes)}",
+    )
     notes += _notes_on(features, table) + doubts
     features += [feature for own in choices for feature in _calendar_features(own, settings)]
     return Encoder(features, settings.match_case, finds_codes=settings.missing is None), notes

@@ -28,7 +28,9 @@ _LAST_DAY = 31
 _FEWEST_STEPS = 10  # Fewer rows than this may rise by chance.
 
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?"
-_DURATION = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
+# A timedelta is written with its days first: "-1 days +23:00:00" or "1 day, 2:00:00".
+_DAYS = r"(-?\d+) days?(?:,? \+?|$)"
+_DURATION = rf"^(?:{_DAYS})?(?:(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?$"
 _SHORT_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH = rf"{_SHORT_MONTH}[a-z]*\.?"
 _YEAR = r"(1[6-9]|2[01])\d\d"
@@ -122,20 +124,24 @@ def spells_clock_times(column: pd.Series) -> bool:
 
 
 def holds_durations(name: str, column: pd.Series) -> bool:
-    """Whether text such as 00:40:57 is a length of time: it passes 24 hours, or is named so."""
+    """Whether text such as 00:40:57 is a length of time: it passes a day, or is named so."""
     if is_numeric(column) or _share_matching(column, _DURATION) <= _MOST_CELLS:
         return False
+    if not column.str.contains(":").any():  # "3 days" is a number with a unit.
+        return False
+    if column.str.match(_DAYS).any():
+        return True
     is_past_midnight = column.str.match(r"(2[5-9]|[3-9]\d|\d{3,}):").any()
     is_measured = is_past_midnight and not len(steps_if_sorted(as_seconds(column).to_numpy()))
     return bool(is_measured or _DURATION_NAME.search(name_words(name)))
 
 
 def as_seconds(column: pd.Series) -> pd.Series:
-    """Durations such as 1:30:00 or 1:30 in seconds, with NaN for any other cell."""
-    hours, minutes, seconds = (
+    """Durations such as 1:30, 1:30:00 or 2 days 01:30:00 in seconds, and NaN for other cells."""
+    days, hours, minutes, seconds = (
         part.astype(float) for _, part in as_text(column).str.extract(_DURATION).items()
     )
-    return 3600 * hours + 60 * minutes + seconds.fillna(0)
+    return (86400 * days).add(3600 * hours + 60 * minutes + seconds.fillna(0), fill_value=0)
 
 
 def _share_matching(column: pd.Series, pattern: str) -> float:

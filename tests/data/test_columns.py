@@ -116,6 +116,13 @@ def test_a_duration_is_seconds(encoded):
     np.testing.assert_array_equal(encoded("uptime", long)[1], seconds + 3600 * COUNTS)
 
 
+@pytest.mark.parametrize("spelt", [str, lambda span: str(span.to_pytimedelta())])
+def test_a_timedelta_is_seconds(encoded, spelt):
+    spans = pd.to_timedelta(37 * np.arange(ROWS) % 101 - 10, "h")
+    found = encoded("since", list(map(spelt, spans)))[1]
+    np.testing.assert_array_equal(found, spans.total_seconds())
+
+
 def with_code(values, code, every=6):
     return np.where(np.arange(len(values)) % every == 0, code, values).astype(float)
 
