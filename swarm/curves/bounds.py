@@ -39,7 +39,8 @@ def read_bounds(bounds: Any, function: Function, count: int | None = None) -> tu
     require(count in (None, len(low)), f"p0 has {count} values, but the bounds have {len(low)}")
     require(len(low) <= MAX_PARAMETERS, f"a model may have up to {MAX_PARAMETERS} parameters")
     require((low < np.inf).all() and (high > -np.inf).all(), "a bound is NaN, or leaves no room")
-    for index in np.flatnonzero(low > high)[:1]:
+    if (low > high).any():
+        index = np.argmax(low > high)
         raise InputError(
             f"parameter {index + 1} has its low bound above its high one; " + _HOW_TO_WRITE
         )

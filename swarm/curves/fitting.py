@@ -128,8 +128,8 @@ def fit_curves(
         SearchError: The model gave no finite value for a curve, anywhere that was tried.
     """
     scale = scipy_options.pop("f_scale", scale)
-    for name in scipy_options.keys() - _SCIPY_SOLVER_OPTIONS:
-        raise unknown("option", name, [*fit_curves.__kwdefaults__, *_SCIPY_SOLVER_OPTIONS])  # type: ignore[misc]
+    if stray := sorted(scipy_options.keys() - _SCIPY_SOLVER_OPTIONS):
+        raise unknown("option", stray[0], [*fit_curves.__kwdefaults__, *_SCIPY_SOLVER_OPTIONS])  # type: ignore[misc]
     y, start = as_numbers(y, "y"), None if p0 is None else np.ravel(as_numbers(p0, "p0"))
     require(y.ndim == 2 and y.size, "y must hold readings, with a row for each curve")
     require(nan_policy in (None, "raise", "omit"), "nan_policy is None, 'raise' or 'omit'")
@@ -173,8 +173,9 @@ def _check_start(problem: CurveProblem, start: Floats | None) -> None:
     count = len(objective.names)
     require(len(start) == count, f"p0 has {len(start)} values, but the model has {count}")
     is_outside = (start < objective.low) | (start > objective.high)
-    for index in np.flatnonzero(is_outside & (not problem.built_in))[:1]:
-        raise InputError(f"p0 puts {objective.names[index]} outside its bounds")
+    if is_outside.any() and not problem.built_in:
+        name = objective.names[int(is_outside.argmax())]
+        raise InputError(f"p0 puts {name} outside its bounds")
 
 
 def _solved(
@@ -226,6 +227,12 @@ def _with_doubt_of_bounds(fit: CurveFit, bounds: Any) -> CurveFit:
 
 def _warn_of_doubts(fits: Sequence[CurveFit]) -> None:
     doubted = [(number, fit) for number, fit in enumerate(fits, 1) if fit.warnings]
-    for number, fit in doubted[:1]:
-        which = f"{len(doubted)} of {len(fits)} fits are doubtful, first curve {number}: "
-        warnings.warn(which * (len(fits) > 1) + "; ".join(fit.warnings), stacklevel=4)
+    if not doubted:
+        return
+    number, fit = doubted[0]
+    message = "; ".join(fit.warnings)
+    if len(fits) > 1:
+        message = (
+            f"{len(doubted)} of {len(fits)} fits are doubtful, first curve {number}: {message}"
+        )
+    warnings.warn(message, stacklevel=4)

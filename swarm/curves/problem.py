@@ -303,8 +303,8 @@ def _likely_sizes(x: Any, y: Array, start: Floats | None, count: int) -> Floats:
 
 def _without_missing_x(weight: Floats, missing: Flags, *, omit: bool) -> Floats:
     at_readings = np.flatnonzero(missing & weight.any(axis=0))
-    for point in at_readings[: not omit]:
+    if len(at_readings) and not omit:
         raise InputError(
-            f"x is missing at point {point + 1}; nan_policy='omit' leaves such points out"
+            f"x is missing at point {at_readings[0] + 1}; nan_policy='omit' leaves such points out"
         )
     return np.where(missing, 0.0, weight)

@@ -109,8 +109,8 @@ def read_errors(y: Array, weights: Any, sigma: Any) -> tuple[Floats, Floats | No
     weight = np.where(np.isnan(y), 0.0, given)
     require(np.isfinite(weight).all() and (weight >= 0).all(), "weights must be finite and >= 0")
     require(not np.isinf(y[weight > 0]).any(), "y holds an infinite value")
-    for row in np.flatnonzero(~weight.any(axis=1))[:1]:
-        raise InputError(f"curve {row + 1} has no readings")
+    has_readings = weight.any(axis=1)
+    require(has_readings.all(), f"curve {has_readings.argmin() + 1} has no readings")
     return np.ascontiguousarray(weight), covariance
 
 

@@ -160,7 +160,8 @@ class Encoder:
             values, what = times.as_seconds(column).to_numpy(), "are not durations"
         else:
             bare, unit = without_unit(column, feature.unit)
-            notes += [f"Column {feature.name!r}: read as numbers of {unit}."] * bool(unit)
+            if unit:
+                notes.append(f"Column {feature.name!r}: read as numbers of {unit}.")
             values = numbers_with_limits(feature.name, bare, feature.censoring).to_numpy()
             what = "are not numbers"
         notes += _notes_on_lost(feature.name, column[np.isnan(values)], what)

@@ -34,6 +34,7 @@ from swarm.space import Space
 from swarm.tracking import Tracking
 
 _USUAL_BUDGET = 100
+_TYPO_LIKENESS = 0.85  # A name this like a known one, by difflib's ratio, is taken to be mistyped.
 
 
 class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
@@ -195,7 +196,7 @@ class SwarmSearchCV(BaseSearchCV):  # type: ignore[misc]
         for name in names:
             # Boosters take further keywords, and a parameter's step may itself be searched.
             is_extra = booster and not difflib.get_close_matches(
-                priors.bare(name), map(priors.bare, current), 1, 0.85
+                priors.bare(name), map(priors.bare, current), 1, _TYPO_LIKENESS
             )
             if not (name in current or is_extra or name.rpartition("__")[0] in names):
                 raise unknown("parameter", name, current)

@@ -55,7 +55,15 @@ def cycles_of(
     """The Cq by each method with its 95% interval, from a fit of baseline-corrected readings.
 
     The intervals carry the fit's covariance and the baseline's through to the Cq, to first order.
-    The normalised Cq is still where the curve passes a share of its own plateau: see `normalised`.
+    `cq_normalised` is here just where the curve passes a share of its own plateau, until
+    `normalised` puts it on the threshold's scale.
+
+    Args:
+        fit: Of one curve.
+        span: Its first and last cycle.
+        threshold: Above the baseline.
+        baseline: The curve's row from `fit_baselines`.
+        readings: How many were fitted.
     """
     grid, size = np.linspace(span[0], span[1], _GRID_POINTS), len(fit.params)
     # Along the principal axes of what is uncertain, so that nearly redundant parameters cancel.

@@ -16,6 +16,8 @@ from swarm.tasks.qpcr.settings import QpcrSettings, by_target
 from swarm.tasks.qpcr.standard_curve import FACTS, StandardCurve
 
 _FAR_SHIFT = 5.0  # Cycles from the plate's median, beyond which an internal standard has failed.
+_MANY_REPLICATES = 5  # From so many, their scatter can be told.
+_OUTLIER_IN_SCATTERS = 5  # In median distances from the median: 3.4 standard deviations.
 _GROUP = ["plate", "target", "sample"]
 
 
@@ -76,8 +78,8 @@ def flag_controls_and_outliers(wells: pd.DataFrame, settings: QpcrSettings) -> N
     count, gap = cq.groupby(groups).transform("count"), settings.replicate_gap
     distance = (cq - cq.groupby(groups).transform("median")).abs()
     # Among many replicates, an outlier must also stand out from their own scatter.
-    scatter = (5 * distance.groupby(groups).transform("median")).where(count > 4, 0)
-    wells["outlier"] = (count > 2) & (distance > np.maximum(gap, scatter))
+    scatter = distance.groupby(groups).transform("median").where(count >= _MANY_REPLICATES, 0)
+    wells["outlier"] = (count > 2) & (distance > np.maximum(gap, _OUTLIER_IN_SCATTERS * scatter))
     flag(wells, wells["outlier"], "an outlier among its replicates")
     flag(wells, (count == 2) & (2 * distance > gap), "its two replicates disagree")
 

@@ -41,7 +41,8 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     result = findings.read(QpcrResult)
     metrics, doubts = result.metrics, []
     score = f"{metrics.amplified} of {metrics.curves} curves amplified"
-    score += f", {metrics.inconclusive} inconclusive" * bool(metrics.inconclusive)
+    if metrics.inconclusive:
+        score += f", {metrics.inconclusive} inconclusive"
     text = f"{metrics.with_cq} have a Cq: {_METHODS[result.cq]}. The model is {result.model}."
     if metrics.amplified:
         text += f" Its median R² on the amplified curves is {metrics.median_r2:.5f}."

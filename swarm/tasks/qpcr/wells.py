@@ -13,9 +13,11 @@ from swarm.tasks.qpcr.plate import STANDARD
 from swarm.tasks.qpcr.quantities import flag
 
 _POOR_FIT = 0.98  # An amplified curve with a lower R² is flagged.
-_LEADING_COLUMNS = ["well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low"]
-_LEADING_COLUMNS += ["cq_high", "quantity", "quantity_low", "quantity_high", "r2", "reason"]
-_LEADING_COLUMNS += ["call", "probability", *agreement.COLUMNS]
+_LEADING_COLUMNS = (
+    *("well", "plate", "target", "sample", "role", "amplified", "cq", "cq_low", "cq_high"),
+    *("quantity", "quantity_low", "quantity_high", "r2", "reason", "call", "probability"),
+    *agreement.COLUMNS,
+)
 
 
 def results(fitter: PlateFitter, fits: Sequence[CurveFit]) -> dict[str, pd.DataFrame]:

@@ -110,7 +110,8 @@ class _PlateReader:
                 self._describe(by_file, name, contents[name].descriptions)
             else:
                 others.append(name)
-        self.notes += [f"Neither curves nor a sample sheet: {some(others)}."] * bool(others)
+        if others:
+            self.notes.append(f"Neither curves nor a sample sheet: {some(others)}.")
         return [curve for curves in by_file.values() for curve in curves]
 
     def _describe(

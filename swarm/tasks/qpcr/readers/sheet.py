@@ -178,8 +178,8 @@ def _quantities(column: pd.Series) -> pd.Series:
         return column
     factor, power = (as_numbers(part) for _, part in column.str.extract(_POWER).items())
     numbers = as_numbers(column).fillna(factor.fillna(1) * 10**power)
-    for unread in column[numbers.isna() & column.str.contains(r"\d")][:1]:
-        raise InputError(f"cannot read the quantity {unread!r}: give a number with no unit")
+    if unread := column[numbers.isna() & column.str.contains(r"\d")].tolist():
+        raise InputError(f"cannot read the quantity {unread[0]!r}: give a number with no unit")
     return numbers
 
 
