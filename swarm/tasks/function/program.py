@@ -182,7 +182,7 @@ class Program:
             (folder / _STDOUT).open("wb") as stdout,
             (folder / _STDERR).open("wb") as stderr,
             subprocess.Popen(
-                [sys.executable, "-P", supervisor.__file__, *words],
+                [sys.executable, "-P", "-S", supervisor.__file__, *words],
                 cwd=folder,
                 env={**_PYTHON_OUTPUT, **os.environ, "PWD": str(folder), **own},
                 stdin=subprocess.PIPE,

@@ -3,16 +3,22 @@
 It ends them when the program exits or when its own standard input closes, which happens however
 its parent dies. Signalling a process group would not do: `torchrun`, `mpirun` and `timeout` all put
 their children into groups of their own. It is run by its path, and so loads no part of swarm.
+
+It starts once for each evaluation. So Python runs it without `site`, and it loads psutil only where
+some process may be left.
 """
 
 import contextlib
 import ctypes
 import os
+import site
 import subprocess
 import sys
 import threading
 
-import psutil
+TYPE_CHECKING = False  # As in `typing`, which is slow to import.
+if TYPE_CHECKING:
+    import psutil
 
 # Exit codes, as a shell gives them.
 CANNOT_START = 126
@@ -44,12 +50,26 @@ def supervise(words: list[str]) -> int:
     for watch in await_program, await_parent:
         threading.Thread(target=watch, daemon=True).start()
     over.wait()
-    _end_descendants(program.pid)
+    if program.returncode is None or _may_have_descendants():
+        _end_descendants(program.pid)
     code = program.wait()
     return code if code >= 0 else SIGNALLED - code
 
 
+def _may_have_descendants() -> bool:
+    """On Linux every orphan has become a child of this process, so one call tells."""
+    if sys.platform == "linux":
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+    return True
+
+
 def _end_descendants(program: int) -> None:
+    site.main()  # Puts the installed packages on the path.
+    import psutil
+
     for end in psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill:
         if not (alive := _descendants(program)):
             return
@@ -59,8 +79,10 @@ def _end_descendants(program: int) -> None:
         psutil.wait_procs(alive, _SECONDS_TO_TIDY_UP)
 
 
-def _descendants(program: int) -> list[psutil.Process]:
+def _descendants(program: int) -> list["psutil.Process"]:
     """Only Linux hands orphans to this process. Elsewhere they are looked for."""
+    import psutil
+
     own = psutil.Process()
     found = set(own.children(recursive=True))
     for other in () if sys.platform == "linux" else psutil.process_iter():
@@ -71,7 +93,7 @@ def _descendants(program: int) -> list[psutil.Process]:
     return list(found - {own})
 
 
-def _is_of(process: psutil.Process, program: int) -> bool:
+def _is_of(process: "psutil.Process", program: int) -> bool:
     """An orphan keeps its dead parent's id on Windows, and this process's session elsewhere."""
     if sys.platform == "win32":
         return bool(process.ppid() == program)
