@@ -100,6 +100,7 @@ class Campaign:
         self._observers = Observers(tracking, callbacks)
         weakref.finalize(self, self._observers.end)
         described = plain(self._plan.settings() | {"budget": budget, "assume": self._codec.assume})
+        self._opening = {"record": "campaign", "name": name, "settings": described}
         with self._journal or nullcontext():
             self._id = self._journal.id if self._journal else uuid.uuid4().hex
             openings = [at for at, own in enumerate(self._records) if own["record"] == "campaign"]
@@ -108,7 +109,7 @@ class Campaign:
             given = self._records[: self._applied]
             self._state = CampaignState(self._plan, self._codec, given, open_ended=budget is None)
             if not is_same:
-                self._store({"record": "campaign", "name": name, "settings": described})
+                self._store(self._opening)
             self._catch_up()
         self._news.clear()
         self._notify()
@@ -132,6 +133,9 @@ class Campaign:
         require(isinstance(count, Integral) and count >= 0, f"cannot ask for {count!r} trials")
         trials: list[Trial] = []
         with self._held():
+            if self._state.needs_checkpoint:
+                self._store(self._opening | {"checkpoint": True})
+                self._catch_up()
             while len(trials) < count and (record := self._state.ask()):
                 trials.append(self._commit(record))
         return trials

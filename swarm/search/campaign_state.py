@@ -1,8 +1,8 @@
 """What a campaign's records add up to: its trials, and the search that proposes the next.
 
 Nothing else is stored. A campaign that is opened again asks and tells as its records say, so it
-goes on exactly as if it had never stopped. Trials from before its settings last changed are taken
-as given instead.
+goes on exactly as if it had never stopped. Trials from before its settings last changed, or from
+before its latest checkpoint, are taken as given instead.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from swarm.algorithms.guided import Guided
 from swarm.errors import InputError, require
 from swarm.search.callbacks import Evaluations
 from swarm.search.earlier import Earlier
@@ -18,6 +19,9 @@ from swarm.search.journal import Record
 from swarm.search.plan import Plan
 from swarm.search.trial_records import StoredTrial, TrialCodec
 from swarm.search.trial_search import TrialSearch
+
+# Replaying so many proposals of `guided` takes a second or two.
+_TRIALS_A_CHECKPOINT = 200
 
 
 class CampaignState:
@@ -43,10 +47,24 @@ class CampaignState:
         self.trials: dict[int, StoredTrial] = {}
         self.ends, self.has_ended = 0, False
         self._waiting: set[int] = set()
-        self._is_replayable = True
         for record in given:
             self._note(record)
+        self._take_all_as_given()
+
+    def _take_all_as_given(self) -> None:
+        self._given_count, self._is_replayable = len(self.trials), True
         self._set_up_search()
+
+    @property
+    def needs_checkpoint(self) -> bool:
+        """Whether to set the search up anew before the next trial, so that opening stays quick.
+
+        Only `guided` is slow to replay, and only it learns again all that it knew from the trials.
+        A stopping rule would lose its count.
+        """
+        search, is_due = self.search, len(self.trials) >= self._given_count + _TRIALS_A_CHECKPOINT
+        is_guided = isinstance(search.algorithm, Guided)
+        return is_due and is_guided and not (search.stopped_by or self._plan.stop)
 
     def waiting(self) -> list[StoredTrial]:
         """The pending trials."""
@@ -106,6 +124,8 @@ class CampaignState:
 
     def apply(self, record: Record) -> Evaluations | None:
         """Take in a record. If that adds an evaluation to the search, give it."""
+        if record.get("checkpoint"):
+            self._take_all_as_given()
         number = record.get("number", -1)
         if record.get("status") == "pending" and number not in self._candidates:
             self._ask_again(record)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import swarm
+from swarm.search import campaign_state
 from swarm.space import Space
 
 PLANE = {"x": swarm.Float(-5, 5), "y": swarm.Float(-5, 5)}
@@ -77,6 +78,21 @@ def test_a_restart_before_every_call_changes_nothing(tmp_path_factory, actions, 
                 value = None if action == "fail" else bowl(trial.params)
                 campaign.tell(trial, value, params={"x": 0.5} if action == "change" else None)
     assert swarm.Campaign(PLANE, algorithm=algorithm, journal=path).trials == steady.trials
+
+
+def test_opening_proposes_again_only_the_trials_since_the_checkpoint(journal, monkeypatch):
+    monkeypatch.setattr(campaign_state, "_TRIALS_A_CHECKPOINT", 5)
+    steady, first = swarm.Campaign(PLANE), swarm.Campaign(PLANE, journal=journal)
+    alongside = swarm.Campaign(PLANE, journal=journal)
+    for campaign in steady, first:
+        campaign.ask()  # It stays pending across both checkpoints.
+        run(campaign, bowl, 11)
+    reopened = swarm.Campaign(PLANE, journal=journal)
+    assert (reopened.result().history["move"] != "told").sum() == 2
+    for campaign in reopened, alongside:
+        run(campaign, bowl, 2)
+    run(steady, bowl, 4)
+    assert first.trials == steady.trials and [trial.number for trial in first.pending] == [0]
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cascade", "random", "grid"])
@@ -253,9 +269,10 @@ def test_without_a_budget_it_goes_on():
 
 
 @pytest.mark.slow
-def test_a_campaign_is_one_mlflow_run_across_restarts(tmp_path, journal):
+def test_a_campaign_is_one_mlflow_run_across_restarts(tmp_path, journal, monkeypatch):
     from swarm.tracking.store import Store
 
+    monkeypatch.setattr(campaign_state, "_TRIALS_A_CHECKPOINT", 4)
     for count in 3, 2, 0:
         with swarm.Campaign(PLANE, budget=5, journal=journal, tracking=tmp_path) as campaign:
             run(campaign, bowl, count)
