@@ -232,7 +232,6 @@ def _warn_of_doubts(fits: Sequence[CurveFit]) -> None:
     number, fit = doubted[0]
     message = "; ".join(fit.warnings)
     if len(fits) > 1:
-        message = (
-            f"{len(doubted)} of {len(fits)} fits are doubtful, first curve {number}: {message}"
-        )
+        count = f"{len(doubted)} of {len(fits)} fits are doubtful"
+        message = f"{count}, first curve {number}: {message}"
     warnings.warn(message, stacklevel=4)

@@ -84,7 +84,7 @@ class EvaluationTable(NamedTuple):
         for name, assumed in assume.items():
             code, given = space.code(name, assumed), codes[:, space.axes[name]]
             codes[:, space.axes[name]] = np.where(np.isnan(given), code, given)
-        about = others[is_sound].reindex(columns=["violation", "trial", "status"])
+        about = others.reindex(columns=["violation", "trial", "status"]).loc[frame.index]
         violation = np.nan_to_num(_numbers(about["violation"]))
         was_pending = (about["status"].map(str) == "pending").to_numpy()
         return cls(codes, values[is_sound], violation, _numbers(about["trial"]), was_pending)
