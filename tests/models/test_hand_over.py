@@ -82,9 +82,13 @@ def selected(folder, coefficients, rows):
     return select(training, data, screen, Workers())
 
 
-@pytest.mark.parametrize(("coefficients", "kept"), [([3] + [0] * 39, 10), ([0.3] * 8, 8)])
-def test_features_are_dropped_only_for_a_clear_gain(tmp_path, coefficients, kept):
-    assert selected(tmp_path, coefficients, rows=140).supported == f"{kept} features"
+@pytest.mark.parametrize(
+    ("coefficients", "rows", "kept"),
+    # In the second, the best of three smaller counts gains just two standard errors.
+    [([3] + [0] * 39, 100, 10), ([3] + [0] * 39, 140, 40), ([0.3] * 8, 140, 8)],
+)
+def test_features_are_dropped_only_for_a_clear_gain(tmp_path, coefficients, rows, kept):
+    assert selected(tmp_path, coefficients, rows).supported == f"{kept} features"
 
 
 def test_the_screen_favours_no_count_of_features_by_its_share_of_columns(tmp_path):

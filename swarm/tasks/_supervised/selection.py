@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from swarm.arrays import Floats, Params
 from swarm.data.dataset import Training
@@ -104,7 +105,9 @@ def select(
         table = screen.table(training, data, workers)
         table.insert(0, "features", [len(subset) for subset in subsets])
         gains = table["gain, standard errors"].to_numpy()
-        supported = subsets[gains.argmax()] if gains.max() > _LEAST_EVIDENCE else supported
+        # Each smaller subset is a further chance of a lucky gain: Bonferroni's correction.
+        if gains.max() > -ndtri(ndtr(-_LEAST_EVIDENCE) / (len(subsets) - 1)):
+            supported = subsets[gains.argmax()]
     searched = [supported] if data.feature_counts == "auto" else subsets
     return FeatureSelection(
         subsets={_name(subset): subset for subset in searched},
