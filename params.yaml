@@ -584,6 +584,8 @@ fcm:
 unet:
   task:
     name: unet
+    encoder: null
+    encoder_path: null
     space:
       learning_rate:
         type: float
@@ -595,17 +597,37 @@ unet:
         low: 1.0e-06
         high: 0.001
         log: true
+      encoder_rate:
+        type: float
+        low: 0.0002
+        high: 0.005
+        log: true
+      decoder_rate:
+        type: float
+        low: 0.001
+        high: 0.01
+        log: true
+      augmentation:
+        type: float
+        low: 0.7
+        high: 1.5
+      jaccard_weight:
+        type: float
+        low: 0.3
+        high: 5
+        log: true
     search:
-      width: 64
-      images: 400
-      epochs: 6
-      inherited_epochs: 3
-      radius: 0.1
+      width: null
+      images: null
+      epochs: null
+      inherited_epochs: null
+      radius: null
+      prune: null
+    channels: null
+    epochs: 30
     width: 128
-    channels: 16
     batch: 8
     members: 3
-    epochs: 30
     patience: 30
     device: auto
     cleanup:

@@ -1,21 +1,33 @@
-# Segment lesions in images by an ensemble of small U-Nets.
+# Segment lesions in images by an ensemble of U-Nets.
 name: unet
-space:                 # the ranges to search; null takes a parameter out
+encoder: null       # resnet18 starts from ImageNet, after one download; null trains from scratch
+encoder_path: null  # a folder with the encoder's model.safetensors, in place of that download
+
+space:  # the ranges to search; null takes a parameter out
+  # From scratch:
   learning_rate: {type: float, low: 0.00001, high: 0.01, log: true}
   weight_decay: {type: float, low: 0.000001, high: 0.001, log: true}
-search:                # the short training of each candidate
-  width: 64
-  images: 400
-  epochs: 6
-  inherited_epochs: 3  # taken over from an earlier candidate within the radius; 0 never does
-  radius: 0.1          # as a share of each range
+  # With an encoder:
+  encoder_rate: {type: float, low: 0.0002, high: 0.005, log: true}
+  decoder_rate: {type: float, low: 0.001, high: 0.01, log: true}
+  augmentation: {type: float, low: 0.7, high: 1.5}
+  jaccard_weight: {type: float, low: 0.3, high: 5, log: true}
+
+# Below, null is the first figure from scratch, and the second with an encoder.
+search:                   # the short training of each candidate
+  width: null             # 64; 96
+  images: null            # 400; 256
+  epochs: null            # 6; 6
+  inherited_epochs: null  # 3; 2. Taken over from an earlier candidate nearby; 0 never does
+  radius: null            # 0.1; 0.25. What is nearby, as a share of each range
+  prune: null             # false; true. Give up a candidate whose curve trails the best ones
+channels: null  # 16 in the first layer; 48 in the decoder
+epochs: null    # of a full training: 50; enough to see 32,000 images, from 5 to 60
 
 width: 128     # of the images that the final networks see
-channels: 16   # of the first layer
 batch: 16      # images in a step
-members: 3     # winners that are trained in full
-epochs: 50     # the most of a full training
-patience: 30   # stop after this many epochs without a gain; null never does
+members: 3     # networks that are trained in full
+patience: 30   # from scratch, stop after this many epochs without a gain; null never does
 device: auto   # cpu or cuda; auto is cuda if there is one
 
 cleanup:       # a last search, for the vote and the clean-up of its mask

@@ -1,9 +1,11 @@
+import json
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from planted_encoder import write_encoder
 
 import swarm
 from swarm.images.scores import overlap
@@ -90,3 +92,26 @@ def test_unet_inherits_weights_and_resumes_without_them(study, swarm_command, pr
     assert study(*UNET, "baselines=[plain]") == metrics
     again = pd.read_parquet("out/evaluations.parquet").dropna(subset="inherited")
     assert again["value"].tolist() == first["value"].tolist()
+
+
+def test_an_encoder_from_a_folder_is_tuned_and_saved_whole(study, swarm_command, project, images):
+    write_encoder(project / "encoder")
+    settings = ["task=unet", *SET, "task.encoder=resnet18", "task.encoder_path=encoder", "budget=9"]
+    settings += ["task.width=48", "task.batch=4", "task.epochs=8", "task.members=2"]
+    settings += ["task.search={width:32,epochs:4,inherited_epochs:1,radius:0.5}"]
+    metrics = study(*settings)
+    rates = {"encoder_rate", "decoder_rate"}
+    assert set(metrics["best_params"]["network"]) == rates | {"augmentation", "jaccard_weight"}
+    assert "threshold" in metrics["best_params"]["clean-up"]
+    searched = pd.read_parquet("out/evaluations.parquet").dropna(subset="inherited")
+    assert searched["augmentation"].iloc[0] == 1 and searched["inherited"].any()
+    assert pd.read_csv("out/report/members.csv")["member"].tolist() == ["untuned", "network 1"]
+    # Six test images could reach p < 0.05 only if the searched network won on every one.
+    assert "not shown to beat the untuned ones" in (project / "out/report.html").read_text("utf-8")
+    for folder in "encoder", "out/data", "out/weights":
+        shutil.rmtree(folder)
+    assert predicted_dice(swarm_command, project) > 0.75
+    assert not [file for file in project.glob("out/model/**/*") if file.suffix in (".pkl", ".pt")]
+    members = json.loads((project / "out/model/model.json").read_text())["members"]
+    assert [member["encoder"] for member in members] == ["resnet18"] * 2
+    assert all(dict(np.load(f"out/model/{own['file']}", allow_pickle=False)) for own in members)

@@ -79,7 +79,10 @@ class Segmentation(Task):
 
     @abstractmethod
     def members(self, folders: Folders, searches: Sequence[Summary]) -> dict[str, EnsembleMember]:
-        """The ensemble's members by name, as the study's own algorithm tuned them."""
+        """The ensemble's members by name, as the study's own algorithm tuned them.
+
+        One named `UNTUNED` votes, but is no part of that algorithm's score.
+        """
 
     @abstractmethod
     def baseline_segmenters(
@@ -123,9 +126,10 @@ class Segmentation(Task):
         model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**steps))
         model.save(folders.model, self.name)
         own = tuned[0].algorithm if tuned else UNTUNED
-        others = self.baseline_segmenters(folders, tuned, baselines)
+        singles = self.baseline_segmenters(folders, tuned, baselines)
+        singles[own] = [member for name, member in members.items() if name != UNTUNED]
         scores, gallery, ablation = evaluate_ensemble(
-            ImageCollection(folders.data), model, own, others, folders
+            ImageCollection(folders.data), model, singles, folders
         )
         test = {name: scores[name].mean() for name in scores.columns.drop("image")}
         loss = cleanup_search.best_value if cleanup_search else None

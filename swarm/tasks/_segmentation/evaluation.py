@@ -1,6 +1,7 @@
 """Segmenting the test images, and scoring every step of the ablation at their full size."""
 
 import io
+import itertools
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -28,33 +29,31 @@ _PICTURE_QUALITY = 55
 def evaluate_ensemble(
     collection: ImageCollection,
     model: Ensemble,
-    own: str,
-    baseline_segmenters: Mapping[str, Sequence[Segmenter]],
+    singles: Mapping[str, Sequence[Segmenter]],
     folders: Folders,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | None]:
     """Write the test images' masks and overlays, and score them.
+
+    `singles` has each method's segmenters, which are scored one by one and averaged.
 
     Returns:
         The final scores by image; a small copy of each overlay; and every method's scores by image
         number, or None if there are no true masks.
     """
     test, output = collection.subset(TEST), folders.root / "masks"
-    baseline_segmenters = baseline_segmenters if collection.file(test.rows[0], "mask") else {}
+    singles = singles if collection.file(test.rows[0], "mask") else {}
+    # A member that is also scored alone runs once.
+    segmenters = {id(s): s for s in itertools.chain(model.members, *singles.values())}
     shutil.rmtree(output, ignore_errors=True)
     rows: list[dict[str, Any]] = []
     for start in range(0, len(test), _BATCH_SIZE):
         which = slice(start, start + _BATCH_SIZE)
         images = test.images(which)
-        maps = {
-            label: [member(images) for member in members]
-            for label, members in baseline_segmenters.items()
-        }
-        ours = [member(images) for member in model.members]
+        maps = {id(segmenter): segmenter(images) for segmenter in segmenters.values()}
         for place, row in enumerate(test.rows[which].tolist()):
-            singles = {
-                label: [m[place] for m in each] for label, each in (maps | {own: ours}).items()
-            }
-            rows += _of_image(collection, row, singles, own, model, folders)
+            ours = [maps[id(member)][place] for member in model.members]
+            alone = {label: [maps[id(s)][place] for s in each] for label, each in singles.items()}
+            rows += _of_image(collection, row, ours, alone, model, folders)
     table = pd.DataFrame(rows)
     final = table[table["method"] == FINAL].drop(columns="method").reset_index(drop=True)
     jpegs = [_reduced(output / f"overlays/{name}.jpg") for name in final["image"]]
@@ -66,8 +65,8 @@ def evaluate_ensemble(
 def _of_image(
     collection: ImageCollection,
     row: int,
+    member_maps: Sequence[Array],
     singles: Mapping[str, Sequence[Array]],
-    own: str,
     model: Ensemble,
     folders: Folders,
 ) -> Iterator[dict[str, Any]]:
@@ -77,7 +76,7 @@ def _of_image(
     assert image_file
     image, size = pixels.read_image(image_file, OVERLAY_SIDE)
     truth = pixels.read_mask(mask_file) if mask_file else None
-    mask = pixels.from_canvas(model.combine(singles[own]), size)
+    mask = pixels.from_canvas(model.combine(member_maps), size)
     write_result(folders.root / "masks", name, mask, pixels.overlay(image, mask, truth))
     if truth is None:
         yield {"image": name, "method": FINAL}
@@ -91,7 +90,7 @@ def _of_image(
     for label, maps in singles.items():
         yield scored(label, [voted([one], "mean") for one in maps])
     for vote in VOTES:
-        yield scored(f"{vote} vote", [voted(singles[own], vote, model.weights)])
+        yield scored(f"{vote} vote", [voted(member_maps, vote, model.weights)])
     final = scores.overlap(mask, truth) | scores.hausdorff(mask, truth)
     yield {"image": name, "method": FINAL, **final}
 

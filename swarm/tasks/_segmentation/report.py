@@ -71,6 +71,7 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     doubts = [f"It rests on only {counted(len(dice), 'test image')}."] * (len(dice) < _FEW_IMAGES)
     if missed := int((dice < _MISSED).sum()):
         doubts.append(f"Dice is below {_MISSED} on {missed} of the {len(dice)} test images.")
+    doubts += _unproven_tuning(losses, result.own)
     return replace(
         unscored,
         score=score,
@@ -81,6 +82,31 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
         baseline=baseline,
         doubts=doubts,
     )
+
+
+def _unproven_tuning(losses: pd.DataFrame, own: str) -> list[str]:
+    """A sentence if the searched settings were tested against the untuned ones, and did not win."""
+    untuned = _untuned_method(losses)
+    if own == untuned or untuned not in set(losses["method"]):
+        return []
+    gain, p = _paired_gain(losses, untuned, own)
+    if gain > 0 and p < statistics.LEVEL:
+        return []
+    return [
+        "The searched settings are not shown to beat the untuned ones on the test images:"
+        f" {gain:+.1f} points of Dice (p = {shown(float(f'{p:.2g}'))})."
+    ]
+
+
+def _untuned_method(losses: pd.DataFrame) -> str:
+    return UNTUNED if UNTUNED in set(losses["method"]) else PLAIN
+
+
+def _paired_gain(losses: pd.DataFrame, before: str, after: str) -> tuple[float, float]:
+    """The points of Dice by which one method leads another, and the p of a test paired by image."""
+    pair = losses[losses["method"].isin([before, after])]
+    dice, p = pair.groupby("method")["dice"].mean(), statistics.paired_tests(pair, after)["p"][0]
+    return 100 * (dice[after] - dice[before]), p
 
 
 def _by_image(ablation: pd.DataFrame) -> pd.DataFrame:
@@ -155,19 +181,18 @@ def _ablation(result: SegmentationResult) -> Blocks:
         return
     means = scores.drop(columns="image").groupby("method", sort=False).mean().reset_index()
     losses = _by_image(scores)
-    caption = "Means over the test images. An algorithm's row is the mean of its single members."
+    caption = "Means over the test images. An algorithm's row averages the members that it tuned."
     vote = f"{result.metrics.best_params[CLEAN_UP]['vote']} vote"
     methods, (of_swarm, of_vote, of_cleanup) = set(means["method"]), result.claims
-    untuned = UNTUNED if UNTUNED in methods else PLAIN
     swarm = _CLAIMED_FOR if _CLAIMED_FOR in methods else result.own
     steps = [
         ("refining the centres", (PLAIN, REFINED), of_swarm),
-        ("tuning by the swarm", (untuned, swarm), of_swarm),
+        ("tuning by the swarm", (_untuned_method(losses), swarm), of_swarm),
         ("voting", (result.own, vote), of_vote),
         ("clean-up", (vote, FINAL), of_cleanup),
     ]
     sentences = [
-        _claim(name, losses[losses["method"].isin(pair)], *pair, claim)
+        _claim(name, losses, *pair, claim)
         for name, pair, claim in steps
         if len(methods.intersection(pair)) == 2 and pair != (PLAIN, UNTUNED)
     ]
@@ -180,8 +205,7 @@ def _ablation(result: SegmentationResult) -> Blocks:
 
 
 def _claim(name: str, losses: pd.DataFrame, before: str, after: str, claim: Sequence[float]) -> str:
-    dice = losses.groupby("method")["dice"].mean()
-    gain, p = 100 * (dice[after] - dice[before]), statistics.paired_tests(losses, after)["p"][0]
+    gain, p = _paired_gain(losses, before, after)
     if gain <= 0 or p >= statistics.LEVEL:
         verdict = "does not appear" if gain <= 0 else "is not shown beyond chance"
     else:

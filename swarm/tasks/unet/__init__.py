@@ -1,4 +1,4 @@
-"""Lesion segmentation by an ensemble of small U-Nets, with their training tuned by a swarm."""
+"""Lesion segmentation by an ensemble of U-Nets, with their training tuned by a swarm."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,16 +20,20 @@ from swarm.images.splitting import TRAINING, VALIDATION
 from swarm.models.store import ModelStore
 from swarm.reporting.findings import DataFindings
 from swarm.search.plan import Plan
+from swarm.search.pruning import EpochPruner
 from swarm.search.summary import Summary
 from swarm.tasks import Case, Folders
-from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, Segmentation, by_algorithm
+from swarm.tasks._segmentation import PLAIN, STANDARD_PSO, UNTUNED, Segmentation, by_algorithm
 from swarm.tasks._torch import device_for, thread_map
-from swarm.tasks.unet.settings import UnetSettings
+from swarm.tasks.unet.encoders import ENCODERS, weights_file
+from swarm.tasks.unet.settings import Hyperparameters, UnetSettings
 from swarm.validation import validated
 
 if TYPE_CHECKING:
     from swarm.tasks.unet.training import UNetTrainer
 
+_ENCODER_FILE = "encoder.npz"  # Among the prepared data, so that no later stage downloads.
+_SCORES_BEFORE_PRUNING = 2  # An heir's first score is its parent's.
 _log = logging.getLogger(__name__)
 
 
@@ -46,6 +50,19 @@ class Unet(Segmentation):
         require_extra("images", "torch", needed_by="task=unet")
         self.settings = validated(UnetSettings, settings, "task")
         super().__init__(data)
+        if self.settings.encoder:
+            require_extra("pretrained", needed_by="task.encoder")
+            # Each further search, and its winner's training, would cost a third as much again.
+            self.usual_repeats, self.usual_baselines = 1, (PLAIN,)
+
+    def _given_encoder_file(self) -> Path | None:
+        encoder, path = self.settings.encoder, self.settings.encoder_path
+        return weights_file(path, ENCODERS[encoder]) if encoder and path else None
+
+    def source_key(self) -> str:
+        file = self._given_encoder_file()
+        images = super().source_key()
+        return fingerprint([images, file.read_bytes()]) if file else images
 
     def prepare(self, folders: Folders) -> DataFindings:
         device_for(self.settings.device)
@@ -53,19 +70,29 @@ class Unet(Segmentation):
         require(
             not own or own[0].mask, "task=unet needs masks to learn from; task=fcm does without"
         )
+        if name := self.settings.encoder:
+            from swarm.tasks.unet.network import read_encoder
+
+            weights = read_encoder(self._given_encoder_file() or ENCODERS[name].download(), name)
+            folders.data.mkdir(parents=True, exist_ok=True)
+            np.savez(folders.data / _ENCODER_FILE, allow_pickle=False, **weights)
         return super().prepare(folders)
 
     def _trainer(self, folders: Folders) -> tuple["UNetTrainer", ModelStore]:
+        from swarm.tasks.unet.network import UNetArchitecture
         from swarm.tasks.unet.training import UNetTrainer
 
         settings, collection = self.settings, ImageCollection(folders.data)
+        training, recipe = collection.subset(TRAINING), settings.recipe
         trainer = UNetTrainer(
-            training=collection.subset(TRAINING),
+            training=training,
             validation=collection.subset(VALIDATION),
             size=self.size,
-            channels=settings.channels,
+            architecture=UNetArchitecture(settings.channels or recipe.channels, settings.encoder),
+            encoder_file=folders.data / _ENCODER_FILE if settings.encoder else None,
             batch=settings.batch,
-            epochs=settings.epochs,
+            epochs=settings.epochs_for(len(training)),
+            cool_down=recipe.cool_down,
             device=device_for(settings.device),
         )
         return trainer, ModelStore(folders.root / "weights", collection.key)
@@ -74,7 +101,7 @@ class Unet(Segmentation):
         from swarm.tasks.unet.objective import ShortTraining
 
         trainer, store = self._trainer(folders)
-        short, space = self.settings.search, self.settings.domain
+        short, space = self.settings.short_training, self.settings.domain
         trainer = replace(
             trainer,
             training=trainer.training.first(short.images),
@@ -83,30 +110,36 @@ class Unet(Segmentation):
             epochs=short.epochs,
         )
         objective = ShortTraining(trainer, store, space, short.radius, short.inherited_epochs)
-        plan = Plan(space.parameters, vectorized=True)
+        untuned = {name: getattr(Hyperparameters(), name) for name in space.parameters}
+        plan = Plan(
+            space.parameters,
+            vectorized=True,
+            start=[space.nearest(untuned)] * self.settings.recipe.keeps_untuned,
+            race=short.prune and EpochPruner(warmup=_SCORES_BEFORE_PRUNING),
+        )
         return [Case("network", objective, plan, fingerprint(objective), "1 - validation Dice")]
 
     def _trained(
         self, folders: Folders, choices: Sequence[tuple[Params, int]]
     ) -> list[EnsembleMember]:
-        """A network trained in full, from scratch, for each choice of settings and seed."""
+        """A network trained in full for each choice of settings and seed."""
         from swarm.tasks.unet.network import NetworkMember
-        from swarm.tasks.unet.training import Hyperparameters
 
         trainer, store = self._trainer(folders)
-        patience = self.settings.patience
+        recipe = self.settings.recipe
+        stopping = recipe.keeps_best_epoch, self.settings.patience
 
         def member(choice: tuple[Params, int]) -> EnsembleMember:
-            hyperparameters = Hyperparameters(**choice[0], seed=choice[1])
-            if not (weights := store.get(label := [trainer, hyperparameters, patience])):
-                about = "rate {:.2g}, decay {:.2g}".format(*hyperparameters)
-                _log.info("  Training a network in full: %s", about)
-                best, curve = trainer.best(hyperparameters, patience)
-                if not best:
+            params, seed = choice
+            hyperparameters = Hyperparameters(**params)
+            if not (weights := store.get(label := [trainer, hyperparameters, seed, stopping])):
+                about = ", ".join(f"{n} {getattr(hyperparameters, n):.2g}" for n in recipe.tuned)
+                _log.info("  Training a network for %d epochs: %s", trainer.epochs, about)
+                if not (fitted := trainer.fit(hyperparameters, seed, *stopping)):
                     raise SearchError(f"the training diverged at {about}")
-                _log.info("  %s: Dice %.4f in %d epochs", about, np.nanmax(curve), len(curve))
-                store.put(label, weights := dict(best))
-            return NetworkMember(trainer.channels, weights, trainer.device)
+                _log.info("  Validation Dice %.4f at epoch %d: %s", *fitted[1:], about)
+                store.put(label, weights := dict(fitted.weights))
+            return NetworkMember(trainer.architecture, weights, trainer.device)
 
         with thread_map(trainer.device, spare=1) as parallel_map:
             return parallel_map(member, choices)
@@ -115,8 +148,14 @@ class Unet(Segmentation):
         """The winner of each seed. With too few seeds, their next best follow."""
         own = by_algorithm(searches)[searches[0].algorithm]
         ranked = [s.top[place] for place in range(5) for s in own if place < len(s.top)]
-        choices = [(ranked[n % len(ranked)], n) for n in range(self.settings.members)]
-        return {f"network {n}": m for n, m in enumerate(self._trained(folders, choices), 1)}
+        choices: dict[str, Params] = {
+            f"network {n + 1}": ranked[n % len(ranked)] for n in range(self.settings.members)
+        }
+        if self.settings.recipe.keeps_untuned and len(choices) > 1:
+            choices.popitem()
+            choices = {UNTUNED: {}} | choices  # With seed 0, it is the plain baseline as well.
+        seeded = [(params, seed) for seed, params in enumerate(choices.values())]
+        return dict(zip(choices, self._trained(folders, seeded), strict=True))
 
     def baseline_segmenters(
         self, folders: Folders, searches: Sequence[Summary], baselines: Sequence[str]
@@ -135,11 +174,13 @@ class Unet(Segmentation):
     @staticmethod
     def load_model(folder: Path, stored: Mapping[str, Any]) -> Ensemble:
         require_extra("images", "torch", needed_by="task=unet")
-        from swarm.tasks.unet.network import NetworkMember
+        from swarm.tasks.unet.network import NetworkMember, UNetArchitecture
 
         members = [
             NetworkMember(
-                own["channels"], read_arrays(folder / Path(own["file"]).name), device_for("auto")
+                UNetArchitecture(own["channels"], own.get("encoder")),
+                read_arrays(folder / Path(own["file"]).name),
+                device_for("auto"),
             )
             for own in stored["members"]
         ]

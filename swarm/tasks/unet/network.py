@@ -1,10 +1,10 @@
-"""A small U-Net with dilated convolutions, and a trained one as a member of an ensemble."""
+"""Building either U-Net, and a trained one as a member of an ensemble."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,71 +12,31 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from swarm.arrays import Array
+from swarm.errors import InputError, one_line, require
+from swarm.tasks.unet.dilated import DilatedUNet
+from swarm.tasks.unet.encoders import ENCODERS
+from swarm.tasks.unet.resnet import ResNetEncoder, ResNetUNet
 
+UNet = DilatedUNet | ResNetUNet
 Weights = Mapping[str, Array]
 _FLIPS = ((), (2,), (3,), (2, 3))
 _AT_ONCE = 8  # Images in one forward pass, each in its four flips.
 
 
-def _layer(
-    inputs: int, outputs: int, stride: int = 1, dilation: int = 1, side: int = 3
-) -> nn.Sequential:
-    padding = dilation * (side // 2)
-    convolution = nn.Conv2d(inputs, outputs, side, stride, padding, dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+class UNetArchitecture(NamedTuple):
+    """Which U-Net to build. PyTorch's global generator is left untouched.
 
-
-class DilatedUNet(nn.Module):
-    """A U-Net of three halvings, with a dilated middle that sees the whole image."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        one, two, four = channels, 2 * channels, 4 * channels
-        self.down = nn.ModuleList(
-            [
-                _layer(8, one, stride=2),
-                nn.Sequential(_layer(one, two, stride=2), _layer(two, two)),
-                nn.Sequential(_layer(two, four, stride=2), _layer(four, four)),
-            ]
-        )
-        self.middle = nn.ModuleList(_layer(four, four, dilation=gap) for gap in (2, 4, 2))
-        self.narrow = nn.ModuleList([_layer(four, two, side=1), _layer(two, one, side=1)])
-        self.up = nn.ModuleList([_layer(two, two), _layer(one, one)])
-        self.head = nn.Conv2d(one, 1, 1)
-
-    def forward(self, images: Tensor) -> Tensor:
-        """Logits at half the size, for RGB from 0 to 1."""
-        x, skips = _with_context(images), []
-        for stage in self.down:
-            skips.append(x := stage(x))
-        for layer in self.middle:
-            x = x + layer(x)
-        for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
-            x = up(functional.interpolate(narrow(x), skip.shape[2:]) + skip)
-        return self.head(x).float()
-
-
-def _with_context(images: Tensor) -> Tensor:
-    """Stack the colours, the same standardised by image, and each pixel's position."""
-    count, _, height, width = images.shape
-    sample = images[:, :, ::4, ::4]
-    mean, spread = sample.mean((2, 3), keepdim=True), sample.std((2, 3), keepdim=True)
-    y, x = (torch.linspace(-1, 1, side, device=images.device) ** 2 for side in (height, width))
-    places = torch.stack(torch.broadcast_tensors(x[None], y[:, None])).expand(count, -1, -1, -1)
-    layers = [4 * (images - 0.6), (images - mean) / (spread + 0.02), places]
-    return torch.cat(layers, 1).contiguous(memory_format=torch.channels_last)
-
-
-def build_network(channels: int, device: torch.device, start: Weights | int) -> DilatedUNet:
-    """Build a network from weights, or by He initialisation from a seed.
-
-    PyTorch's global generator is left untouched.
+    Attributes:
+        channels: Those of the small U-Net's first layer, or of the decoder on an encoder.
+        encoder: A key of `ENCODERS`, or None for the small U-Net.
     """
-    with torch.device("meta"):
-        network = DilatedUNet(channels)
-    network.to_empty(device="cpu")
-    if isinstance(start, int):
-        generator = torch.Generator().manual_seed(start)
+
+    channels: int
+    encoder: str | None = None
+
+    def untrained(self, seed: int, encoder_weights: Weights | None = None) -> UNet:
+        """A network by He initialisation, whose encoder then takes its pretrained weights."""
+        network, generator = self._empty(), torch.Generator().manual_seed(seed)
         for module in network.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, generator=generator)
@@ -84,12 +44,35 @@ def build_network(channels: int, device: torch.device, start: Weights | int) -> 
                 module.reset_parameters()
         network.head.weight.data *= 0.1
         nn.init.constant_(network.head.bias, -1.0)  # type: ignore[arg-type]
-    else:
-        network.load_state_dict({name: torch.tensor(array) for name, array in start.items()})
+        if encoder_weights:
+            _load(network.get_submodule("encoder"), encoder_weights)
+        return network
+
+    def trained(self, weights: Weights) -> UNet:
+        """A network with these weights."""
+        _load(network := self._empty(), weights)
+        return network
+
+    def _empty(self) -> UNet:
+        with torch.device("meta"):
+            network = (
+                ResNetUNet(ENCODERS[self.encoder].blocks, self.channels)
+                if self.encoder
+                else DilatedUNet(self.channels)
+            )
+        return network.to_empty(device="cpu")
+
+
+def _load(module: nn.Module, weights: Weights) -> None:
+    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def on_device(network: UNet, device: torch.device) -> UNet:
+    """Move a network to a device, in the memory layout in which convolutions are quickest."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def weights_of(network: DilatedUNet) -> Weights:
+def weights_of(network: UNet) -> Weights:
     """Copy a network's state into NumPy arrays."""
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
@@ -103,13 +86,13 @@ def as_tensor(images: Array, device: torch.device) -> Tensor:
 class NetworkMember:
     """A trained U-Net as a segmenter, which averages over the four flips of an image."""
 
-    channels: int
+    architecture: UNetArchitecture
     weights: Weights
     device: torch.device
 
     @cached_property
-    def _network(self) -> DilatedUNet:
-        return build_network(self.channels, self.device, self.weights).eval()
+    def _network(self) -> UNet:
+        return on_device(self.architecture.trained(self.weights), self.device).eval()
 
     @torch.inference_mode()
     def __call__(self, images: Array) -> Array:
@@ -125,4 +108,33 @@ class NetworkMember:
 
     def save(self, folder: Path, name: str) -> dict[str, Any]:
         np.savez(folder / f"{name}.npz", **self.weights)  # type: ignore[arg-type]
-        return {"channels": self.channels, "file": f"{name}.npz"}
+        return {**self.architecture._asdict(), "file": f"{name}.npz"}
+
+
+def read_encoder(file: Path, encoder: str) -> Weights:
+    """Read an encoder's weights from a safetensors file with timm's or torchvision's names.
+
+    Raises:
+        InputError: The file is damaged, or holds another network.
+    """
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        tensors = load_file(file)
+    except SafetensorError as error:
+        raise InputError(f"cannot read {file} as safetensors ({one_line(error)})") from error
+    with torch.device("meta"):
+        wanted = ResNetEncoder(ENCODERS[encoder].blocks).state_dict()
+    weights = {}
+    for name, empty in wanted.items():
+        # Batch normalisation's count of batches is unused, and some files leave it out.
+        tensor = torch.tensor(0) if name.endswith("num_batches_tracked") else tensors.get(name)
+        if tensor is None or tensor.shape != empty.shape:
+            raise InputError(f"{file} holds no {encoder}: {name} is missing or of another shape")
+        weights[name] = tensor.to(empty.dtype).numpy()
+    # A deeper ResNet has every one of these names too.
+    stages = {name.partition(".")[0] for name in wanted}
+    further = [name for name in tensors if name.partition(".")[0] in stages and name not in wanted]
+    require(not further, f"{file} holds no {encoder}: it also has {min(further, default='')}")
+    return weights

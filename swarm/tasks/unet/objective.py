@@ -1,26 +1,42 @@
-"""The search's objective: a short training on small images, which near neighbours share."""
+"""The search's objective: a short training, which near neighbours share and poor ones cut short."""
 
 import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm.arrays import Array, Params, rows_of
+from swarm.arrays import Array, Floats, Params, rows_of
 from swarm.candidates.outcome import Score
 from swarm.models.store import ModelStore
 from swarm.search.objectives import GenerationObjective, SearchSoFar
 from swarm.space import Space
 from swarm.tasks._torch import thread_map
-from swarm.tasks.unet.network import Weights, weights_of
-from swarm.tasks.unet.training import Hyperparameters, UNetTrainer
+from swarm.tasks.unet.network import UNet, Weights, weights_of
+from swarm.tasks.unet.settings import Hyperparameters
+from swarm.tasks.unet.training import UNetTrainer
+
+_SEED = 0  # Every candidate sees the same batches, so that only their settings differ.
+
+
+class ShortTrainingResult(NamedTuple):
+    """A candidate's loss or, if it was pruned, its forecast; its curve; and its last epoch."""
+
+    value: float
+    losses: Floats
+    epoch: int
 
 
 @dataclass(frozen=True)
 class ShortTraining(GenerationObjective):
-    """A candidate within `radius` of an earlier one takes that one's weights as they were after
-    `shared` epochs. It trains only the rest, so that every candidate has had the same in all."""
+    """One minus the validation Dice after a short training.
+
+    A candidate within `radius` of an earlier one takes that one's weights as they were after
+    `shared` epochs. It trains only the rest, so that every candidate has had the same in all.
+    If the search prunes, each epoch from then on is scored.
+    """
 
     trainer: UNetTrainer
     store: ModelStore
@@ -35,18 +51,19 @@ class ShortTraining(GenerationObjective):
     def __call__(self, params: Mapping[str, Array], so_far: SearchSoFar) -> Score:
         candidates = rows_of(params)
         founders = [
-            p
-            for p, notes in zip(so_far.params, so_far.notes, strict=True)
+            own
+            for own, notes in zip(so_far.params, so_far.notes, strict=True)
             if not notes["inherited"]
         ]
         parents = [self._parent(candidate, founders) for candidate in candidates]
         with thread_map(self.trainer.device) as parallel_map:
-            dice = parallel_map(
-                lambda pair: self._trained(*pair), zip(candidates, parents, strict=True)
+            results = parallel_map(
+                lambda pair: self._trained(*pair, so_far), zip(candidates, parents, strict=True)
             )
+        values, curves, last_epochs = map(np.array, zip(*results, strict=True))
         inherited = np.array([parent is not None for parent in parents])
-        notes = {"inherited": inherited, "epochs": self.trainer.epochs - self.shared * inherited}
-        return Score(1 - np.array(dice), notes=notes)
+        notes = {"inherited": inherited, "epochs": last_epochs - self.shared * inherited}
+        return Score(values, parts=dict(enumerate(curves.T)) if so_far.pruner else {}, notes=notes)
 
     def _parent(self, candidate: Params, founders: list[Params]) -> Params | None:
         if not (founders and self.shared):
@@ -57,16 +74,36 @@ class ShortTraining(GenerationObjective):
         distances = np.sqrt(np.mean((np.array(points) - here) ** 2, axis=1))
         return founders[distances.argmin()] if distances.min() <= self.radius else None
 
-    def _trained(self, candidate: Params, parent: Params | None) -> float:
+    def _trained(
+        self, candidate: Params, parent: Params | None, so_far: SearchSoFar
+    ) -> ShortTrainingResult:
+        pruner, rivals, last = so_far.pruner, so_far.rivals, self.trainer.epochs
+        first_scored = max(self.shared, 1) if pruner else last
+        losses = np.full(last - first_scored + 1, np.nan)
+        for epoch, network in self._epochs(candidate, parent):
+            if epoch < first_scored:
+                continue
+            losses[epoch - first_scored] = loss = 1 - self.trainer.dice(network)
+            if math.isnan(loss) or epoch == last:
+                break
+            if pruner and len(rivals.values) and pruner.prune(losses, rivals):
+                return ShortTrainingResult(pruner.estimate(losses, rivals), losses, epoch)
+        return ShortTrainingResult(loss, losses, epoch)
+
+    def _epochs(self, candidate: Params, parent: Params | None) -> Iterator[tuple[int, UNet]]:
+        """Yield the network after each epoch. An heir begins with the last that it inherits."""
         hyperparameters, done = Hyperparameters(**candidate), self.shared if parent else 0
-        start = self._inherited_weights(Hyperparameters(**parent)) if parent else None
-        for epoch, network in enumerate(self.trainer.train(hyperparameters, start, done), done + 1):
+        network = self.trainer.network(self._inherited_weights(parent) if parent else _SEED)
+        if parent:
+            yield done, network
+        for epoch in self.trainer.train(network, hyperparameters, _SEED, done):
             if epoch == self.shared:
                 self.store.put([self.trainer, hyperparameters, epoch], weights_of(network))
-        return self.trainer.dice(network)
+            yield epoch, network
 
-    def _inherited_weights(self, hyperparameters: Hyperparameters) -> Weights:
+    def _inherited_weights(self, parent: Params) -> Weights:
         """A journal may outlive the store. Training again gives the same weights."""
-        label = [self.trainer, hyperparameters, self.shared]
-        train = itertools.islice(self.trainer.train(hyperparameters), self.shared - 1, None)
-        return self.store.get(label) or weights_of(next(train))
+        if stored := self.store.get([self.trainer, Hyperparameters(**parent), self.shared]):
+            return stored
+        _, network = next(itertools.islice(self._epochs(parent, None), self.shared - 1, None))
+        return weights_of(network)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,69 +12,102 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from swarm.fingerprint import fingerprint
+from swarm.formats import read_arrays
 from swarm.images.collection import ImageSubset
 from swarm.images.pixels import Size
-from swarm.tasks.unet.network import DilatedUNet, Weights, as_tensor, build_network, weights_of
+from swarm.tasks.unet.augmentation import augmented
+from swarm.tasks.unet.network import (
+    UNet,
+    UNetArchitecture,
+    Weights,
+    as_tensor,
+    on_device,
+    weights_of,
+)
+from swarm.tasks.unet.resnet import ResNetUNet
+from swarm.tasks.unet.settings import Hyperparameters
 
 _WARM_UP = 0.05  # The share of a training over which the learning rate rises.
-_COOL_DOWN = 0.4  # The share at its end over which the rate falls to zero.
 _BATCHES_A_READ = 16  # Bounds the images in memory.
+_ADAMW_DECAY = 0.05  # The usual figure for fine-tuning.
+_ADAMW_BETAS = (0.9, 0.99)  # A training of a thousand steps needs a shorter memory than 0.999.
 
 
-class Hyperparameters(NamedTuple):
-    """What may differ between two trainings: Adam's settings and the seed."""
+class FittedNetwork(NamedTuple):
+    """A trained network's weights, their validation Dice, and the epoch that they are from."""
 
-    learning_rate: float = 1e-3
-    weight_decay: float = 1e-4
-    seed: int = 0
+    weights: Weights
+    dice: float
+    epoch: int
 
 
 @dataclass(frozen=True)
 class UNetTrainer:
-    """Trains U-Nets of one width on given images, for a given number of epochs."""
+    """Trains U-Nets of one architecture on given images, for a given number of epochs.
+
+    Attributes:
+        encoder_file: Holds the encoder's pretrained weights, if there is an encoder.
+        cool_down: The share at the end of a training over which the rate falls to zero.
+    """
 
     training: ImageSubset
     validation: ImageSubset
     size: Size
-    channels: int
+    architecture: UNetArchitecture
+    encoder_file: Path | None
     batch: int
     epochs: int
+    cool_down: float
     device: torch.device
 
-    @property
+    @cached_property
     def swarm_key(self) -> list[object]:
         """What decides the weights, less the device and folder, so a run can move."""
-        counts = [len(self.training), len(self.validation)]
-        return [*counts, self.size, self.channels, self.batch, self.epochs]
+        data = [len(self.training), len(self.validation), self.size]
+        network = [self.architecture, fingerprint(self._encoder_weights())]
+        return [*data, *network, self.batch, self.epochs, self.cool_down]
+
+    def _encoder_weights(self) -> Weights | None:
+        return read_arrays(self.encoder_file) if self.encoder_file else None
+
+    def network(self, start: Weights | int) -> UNet:
+        """A network on the device: one with these weights, or an untrained one from this seed."""
+        if isinstance(start, int):
+            network = self.architecture.untrained(start, self._encoder_weights())
+        else:
+            network = self.architecture.trained(start)
+        return on_device(network, self.device).eval()
 
     def train(
-        self, hyperparameters: Hyperparameters, start: Weights | None = None, done: int = 0
-    ) -> Iterator[DilatedUNet]:
-        """Yield the network after each epoch. `start` has had `done` epochs already.
+        self, network: UNet, hyperparameters: Hyperparameters, seed: int, done: int = 0
+    ) -> Iterator[int]:
+        """Train a network that has had `done` epochs, and yield each epoch's number as it ends.
 
         The learning rate follows a trapezoid: a linear warm-up, a plateau and a linear decay.
         """
-        network = build_network(self.channels, self.device, start or hyperparameters.seed)
-        rate, decay = hyperparameters.learning_rate, hyperparameters.weight_decay
-        optimiser = torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
+        optimiser = _optimiser(network, hyperparameters)
+        peaks = [group["lr"] for group in optimiser.param_groups]
         steps = math.ceil(len(self.training) / self.batch)
         for epoch in range(done, self.epochs):
-            rng = np.random.default_rng([hyperparameters.seed, epoch])
+            rng = np.random.default_rng([seed, epoch])
             network.train()
-            for step, (images, masks) in enumerate(self._batches(self.training, rng), 1):
+            for step, batch in enumerate(self._batches(self.training, rng), 1):
                 progress = (epoch + (step - 0.5) / steps) / self.epochs
-                rate_factor = min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
-                optimiser.param_groups[0]["lr"] = rate * rate_factor
-                images, masks = _augmented(images, masks, self.size, rng)
+                rate_factor = min(progress / _WARM_UP, 1, (1 - progress) / self.cool_down)
+                for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                    group["lr"] = peak * rate_factor
+                images, masks = augmented(*batch, self.size, hyperparameters.augmentation, rng)
                 with _halved_precision(self.device):
                     logits = network(images)
                 optimiser.zero_grad()
-                _loss(logits, masks).backward()
+                _loss(logits, masks, hyperparameters.jaccard_weight).backward()
                 optimiser.step()
-            yield network.eval()
+            network.eval()
+            yield epoch + 1
 
     @torch.inference_mode()
-    def dice(self, network: DilatedUNet) -> float:
+    def dice(self, network: UNet) -> float:
         """The mean Dice over the validation images, or NaN if the network has diverged."""
         total = 0.0
         for images, masks in self._batches(self.validation, None):
@@ -87,20 +122,24 @@ class UNetTrainer:
             total += float(torch.where(sizes > 0, 2 * both / sizes, 1).sum() + nan_if_diverged)
         return total / len(self.validation)
 
-    def best(
-        self, hyperparameters: Hyperparameters, patience: int | None
-    ) -> tuple[Weights | None, list[float]]:
-        """Train with early stopping. Return the best weights, and each epoch's Dice."""
-        best, curve = None, []
-        for network in self.train(hyperparameters):
-            curve.append(self.dice(network))
-            if math.isnan(curve[-1]):
+    def fit(
+        self, hyperparameters: Hyperparameters, seed: int, keep_best: bool, patience: int | None
+    ) -> FittedNetwork | None:
+        """Train a network in full, and return None if it diverges before it is first scored.
+
+        With `keep_best`, it is scored after every epoch, and stops after `patience` without a gain.
+        """
+        network, best = self.network(seed), None
+        for epoch in self.train(network, hyperparameters, seed):
+            if not keep_best and epoch < self.epochs:
+                continue
+            if math.isnan(dice := self.dice(network)):
                 break
-            if curve[-1] == max(curve):
-                best = weights_of(network)
-            if patience and len(curve) - 1 - int(np.argmax(curve)) >= patience:
+            if not best or dice > best.dice:
+                best = FittedNetwork(weights_of(network), dice, epoch)
+            if patience and epoch - best.epoch >= patience:
                 break
-        return best, curve
+        return best
 
     def _batches(
         self, subset: ImageSubset, rng: np.random.Generator | None
@@ -115,6 +154,18 @@ class UNetTrainer:
                 yield as_tensor(images[own], self.device), torch.tensor(halved).to(self.device) / 2
 
 
+def _optimiser(network: UNet, hyperparameters: Hyperparameters) -> torch.optim.Optimizer:
+    if not isinstance(network, ResNetUNet):
+        rate, decay = hyperparameters.learning_rate, hyperparameters.weight_decay
+        return torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)
+    decoder = [*network.decoder.parameters(), *network.head.parameters()]
+    groups = [
+        {"params": network.encoder.parameters(), "lr": hyperparameters.encoder_rate},
+        {"params": decoder, "lr": hyperparameters.decoder_rate},
+    ]
+    return torch.optim.AdamW(groups, betas=_ADAMW_BETAS, weight_decay=_ADAMW_DECAY, fused=True)
+
+
 def _halved_precision(device: torch.device) -> torch.autocast:
     """Autocast to bfloat16 where it is native. Elsewhere it would be slower."""
     if device.type == "cuda":
@@ -124,40 +175,10 @@ def _halved_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
-def _augmented(
-    images: Tensor, masks: Tensor, size: Size, rng: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Turn, flip, zoom, shift and recolour a batch. Masks come back at the logits' size."""
-    count = len(images)
-    angle, flip = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)
-    zoom = np.exp(rng.uniform(-0.55, 0.3, count))
-    cos, sin, aspect = zoom * np.cos(angle), zoom * np.sin(angle), size.height / size.width
-    shifts = rng.uniform(-0.12, 0.12, (2, count))
-    moves = [[flip * cos, -sin * aspect, shifts[0]], [flip * sin / aspect, cos, shifts[1]]]
-    colours = np.exp(rng.normal(0, 0.1, (count, 1)) + rng.normal(0, 0.04, (count, 3)))
-    contrast = np.exp(rng.normal(0, 0.15, (count, 1)))
-    theta, gain, stretch = (
-        torch.tensor(values, dtype=torch.float32, device=images.device)
-        for values in (
-            np.transpose(moves, (2, 0, 1)),
-            colours[..., None, None],
-            contrast[..., None, None],
-        )
-    )
-
-    def moved(pixels: Tensor, height: int, width: int) -> Tensor:
-        grid = functional.affine_grid(theta, [count, 1, height, width], align_corners=False)
-        return functional.grid_sample(pixels, grid, padding_mode="border", align_corners=False)
-
-    images = moved(images, size.height, size.width)
-    mean = images.mean((2, 3), keepdim=True)
-    halves = (-(-side // 2) for side in (size.height, size.width))
-    return (gain * torch.lerp(mean, images, stretch)).clamp_(0, 1), moved(masks, *halves)
-
-
-def _loss(logits: Tensor, masks: Tensor) -> Tensor:
+def _loss(logits: Tensor, masks: Tensor, jaccard_weight: float) -> Tensor:
     """Cross-entropy, and each image's soft Jaccard, under which a small lesion counts in full."""
     found = logits.sigmoid()
     both = (found * masks).sum((1, 2, 3))
     jaccard = (both + 1) / ((found + masks).sum((1, 2, 3)) - both + 1)
-    return functional.binary_cross_entropy_with_logits(logits, masks) + 1 - jaccard.mean()
+    cross_entropy = functional.binary_cross_entropy_with_logits(logits, masks)
+    return cross_entropy + jaccard_weight * (1 - jaccard.mean())
