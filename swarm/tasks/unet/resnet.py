@@ -1,5 +1,6 @@
 """A U-Net whose encoder is a ResNet (He et al. 2016), so that it can start from ImageNet."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -54,11 +55,12 @@ class ResNetEncoder(nn.Module):
             frozen.requires_grad_(False)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """Each stage's features, from a quarter of the size down, for RGB from 0 to 1."""
+        """The stem's features, at half the size, and each stage's, for RGB from 0 to 1."""
         mean, deviation = images.new_tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
         x = ((images - mean) / deviation).contiguous(memory_format=torch.channels_last)
-        x = functional.max_pool2d(self.bn1(self.conv1(x)), 3, 2, 1).relu_()
-        return [x := stage(x) for stage in self.stages]
+        features = [self.bn1(self.conv1(x)).relu_()]
+        x = functional.max_pool2d(features[0], 3, 2, 1)
+        return features + [x := stage(x) for stage in self.stages]
 
 
 class TopDownDecoder(nn.Module):
@@ -66,8 +68,9 @@ class TopDownDecoder(nn.Module):
 
     def __init__(self, widths: Sequence[int], channels: int) -> None:
         super().__init__()
-        self.outputs = max(channels // 2, 1)  # The finest level has the most pixels to pay for.
-        levels = [self.outputs, *[channels] * (len(widths) - 1)]
+        # The two finest levels have the most pixels to pay for, and so the fewest channels.
+        levels = [math.ceil(channels / 6), math.ceil(channels / 2), *[channels] * (len(widths) - 2)]
+        self.outputs = levels[0]
         self.whole = nn.Conv2d(widths[-1], channels, 1, bias=False)
         self.narrow = nn.ModuleList(
             conv_layer(width, level, side=1) for width, level in zip(widths, levels, strict=True)
@@ -87,11 +90,9 @@ class ResNetUNet(nn.Module):
     def __init__(self, blocks: Sequence[int], channels: int) -> None:
         super().__init__()
         self.encoder = ResNetEncoder(blocks)
-        self.decoder = TopDownDecoder(_WIDTHS[: len(blocks)], channels)
+        self.decoder = TopDownDecoder([_WIDTHS[0], *_WIDTHS[: len(blocks)]], channels)
         self.head = nn.Conv2d(self.decoder.outputs, 1, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits at half the size, for RGB from 0 to 1."""
-        logits = self.head(self.decoder(self.encoder(images))).float()
-        halves = [-(-side // 2) for side in images.shape[2:]]
-        return functional.interpolate(logits, halves, mode="bilinear")
+        return self.head(self.decoder(self.encoder(images))).float()
