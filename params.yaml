@@ -599,13 +599,13 @@ unet:
         log: true
       encoder_rate:
         type: float
-        low: 0.0002
-        high: 0.005
+        low: 0.0005
+        high: 0.008
         log: true
       decoder_rate:
         type: float
-        low: 0.001
-        high: 0.01
+        low: 0.0015
+        high: 0.015
         log: true
       augmentation:
         type: float
@@ -624,10 +624,10 @@ unet:
       radius: null
       prune: null
     channels: null
+    members: null
     epochs: 30
     width: 128
     batch: 8
-    members: 3
     patience: 30
     device: auto
     cleanup:

@@ -8,8 +8,8 @@ space:  # the ranges to search; null takes a parameter out
   learning_rate: {type: float, low: 0.00001, high: 0.01, log: true}
   weight_decay: {type: float, low: 0.000001, high: 0.001, log: true}
   # With an encoder:
-  encoder_rate: {type: float, low: 0.0002, high: 0.005, log: true}
-  decoder_rate: {type: float, low: 0.001, high: 0.01, log: true}
+  encoder_rate: {type: float, low: 0.0005, high: 0.008, log: true}
+  decoder_rate: {type: float, low: 0.0015, high: 0.015, log: true}
   augmentation: {type: float, low: 0.7, high: 1.5}
   jaccard_weight: {type: float, low: 0.3, high: 5, log: true}
 
@@ -22,11 +22,11 @@ search:                   # the short training of each candidate
   radius: null            # 0.1; 0.25. What is nearby, as a share of each range
   prune: null             # false; true. Give up a candidate whose curve trails the best ones
 channels: null  # 16 in the first layer; 48 in the decoder
-epochs: null    # of a full training: 50; enough to see 32,000 images, from 5 to 60
+members: null   # networks that are trained in full: 3; 2
+epochs: null    # of a full training: 50; enough to see 46,000 images, from 5 to 60
 
 width: 128     # of the images that the final networks see
 batch: 16      # images in a step
-members: 3     # networks that are trained in full
 patience: 30   # from scratch, stop after this many epochs without a gain; null never does
 device: auto   # cpu or cuda; auto is cuda if there is one
 

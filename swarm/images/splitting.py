@@ -46,7 +46,8 @@ def split_groups(
             + "; those of data.test_path were left out" * (LEFT_OUT in side),
         )
         sizes = np.bincount(group)[free]
-        wanted, chosen = round(share * sizes.sum()), []
+        wanted = round(share * sizes.sum())
+        chosen: list[int] = []
         for own, size in zip(free, sizes, strict=True):
             # A group that would overshoot by more than it fills is passed over.
             if size < 2 * wanted and len(chosen) < most:

@@ -52,7 +52,7 @@ class Unet(Segmentation):
         super().__init__(data)
         if self.settings.encoder:
             require_extra("pretrained", needed_by="task.encoder")
-            # Each further search, and its winner's training, would cost a third as much again.
+            # Each further search, and its winner's training, would cost half as much again.
             self.usual_repeats, self.usual_baselines = 1, (PLAIN,)
 
     def _given_encoder_file(self) -> Path | None:
@@ -148,12 +148,12 @@ class Unet(Segmentation):
         """The winner of each seed. With too few seeds, their next best follow."""
         own = by_algorithm(searches)[searches[0].algorithm]
         ranked = [s.top[place] for place in range(5) for s in own if place < len(s.top)]
-        choices: dict[str, Params] = {
-            f"network {n + 1}": ranked[n % len(ranked)] for n in range(self.settings.members)
-        }
-        if self.settings.recipe.keeps_untuned and len(choices) > 1:
-            choices.popitem()
-            choices = {UNTUNED: {}} | choices  # With seed 0, it is the plain baseline as well.
+        count = self.settings.members or self.settings.recipe.members
+        choices: dict[str, Params] = {}
+        if self.settings.recipe.keeps_untuned and count > 1:
+            choices[UNTUNED] = {}  # With seed 0, it is the plain baseline as well.
+        for place in range(count - len(choices)):
+            choices[f"network {place + 1}"] = ranked[place % len(ranked)]
         seeded = [(params, seed) for seed, params in enumerate(choices.values())]
         return dict(zip(choices, self._trained(folders, seeded), strict=True))
 

@@ -19,8 +19,8 @@ class Hyperparameters(NamedTuple):
 
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
-    encoder_rate: float = 1e-3
-    decoder_rate: float = 3e-3
+    encoder_rate: float = 3e-3
+    decoder_rate: float = 5e-3
     augmentation: float = 1.0
     jaccard_weight: float = 1.0
 
@@ -60,6 +60,7 @@ class Recipe:
     tuned: tuple[str, ...]
     search: ShortTrainingSettings
     channels: int
+    members: int
     images_seen: int = 0
     fewest_epochs: int
     most_epochs: int
@@ -74,6 +75,7 @@ FROM_SCRATCH = Recipe(
         width=64, images=400, epochs=6, inherited_epochs=3, radius=0.1, prune=False
     ),
     channels=16,
+    members=3,
     fewest_epochs=50,
     most_epochs=50,
     cool_down=0.4,
@@ -87,7 +89,8 @@ FINE_TUNING = Recipe(
         width=96, images=256, epochs=6, inherited_epochs=2, radius=0.25, prune=True
     ),
     channels=48,
-    images_seen=32_000,
+    members=2,
+    images_seen=46_000,
     fewest_epochs=5,
     most_epochs=60,
     cool_down=0.6,
@@ -106,7 +109,7 @@ class UnetSettings(SegmentationSettings):
     encoder_path: str | None = None
     channels: int | None = None
     batch: int = 16
-    members: int = 3
+    members: int | None = None
     epochs: int | None = None
     patience: int | None = None
     device: Device = "auto"
