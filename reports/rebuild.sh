@@ -14,9 +14,9 @@ isic2017_unet          isic2017       task=unet data=isic2017 algorithm=cascade
 qpcr_exports           qpcr_exports   task=qpcr data=qpcr_exports
 qpcr_instruments       qpcr_exports
 qpcr_series            qpcr_series    task=qpcr data=qpcr_series
-room_occupancy         room_occupancy task=boosting data=room_occupancy repeats=10
+room_occupancy         room_occupancy task=boosting data=room_occupancy repeats=1
 singh                  singh          task=features data=singh task.rounds=4 task.compare_at=[50]
-skab                   skab           task=boosting data=skab repeats=10
+skab                   skab           task=boosting data=skab repeats=1
 wind                   wind           task=rolling data=wind task.horizon=1h baselines=[persistence,once,refit,cold,cold_x3]
 benchmarks/evaluations -
 benchmarks/nist        nist
