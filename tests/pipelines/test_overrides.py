@@ -114,7 +114,7 @@ def test_a_project_keeps_the_text_and_lets_it_be_overridden(swarm_command):
     columns = {"state": "${x}", "hum": "1e3", "heat": "温度", "spare": "2024_01"}
     class_log(60).rename(columns=columns).to_csv("log.csv", index=False)
     words = ["data.path=log.csv", r"data.target=\${x}", "data.drop=[1e3,2024_01]"]
-    words += ["+data.dedup.tolerance.温度=0.1", r"data.name=a\\\${y}"]
+    words += ["+data.dedup.tolerance.温度=0.1", r"data.name=a\\\${y}", "task.library=lightgbm"]
     settings = compose(*words)
     assert swarm_command("init", ".", *words)[0] == 0
     assert compose() == settings == yaml.safe_load(Path("params.yaml").read_text("utf-8"))

@@ -36,7 +36,7 @@ def test_a_project_runs_its_own_study_from_its_own_folder(swarm_command, study, 
     "words", [[], ["task=qpcr"], ["experiment=frost_paper"], ["task=function"]]
 )
 def test_a_project_has_the_settings_that_it_was_given(swarm_command, words):
-    settings = Request.typed(words).settings()
+    settings = Request.typed(words or ["task.library=xgboost"]).settings()  # It spells auto out.
     assert swarm_command("init", ".", *words)[0] == 0
     assert json.dumps(Request.typed([]).settings()) == json.dumps(settings)
 
