@@ -27,7 +27,7 @@ exclude_patterns = [".*", "build", "data", "runs", "mlartifacts", "benchmarks/ca
 # Reports and YAML files are reached by links, and would only crowd the navigation.
 suppress_warnings = ["toc.not_included"]
 myst_heading_anchors = 3
-smartquotes = False  # They would turn --keep into a dash.
+smartquotes_action = "D"  # Dashes only: a quoted "value" in a docstring must stay as it is typed.
 
 default_role = "code"  # Docstrings put code in single backticks, as Markdown does.
 autodoc_default_options = {"exclude-members": "of_each_problem, set_fit_request"}
@@ -36,12 +36,13 @@ autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
-maximum_signature_line_length = 88
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"swarmtune {release}"
 html_extra_path = ["index.html"]
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
 html_show_copyright = False
 html_copy_source = False
 
@@ -55,6 +56,8 @@ SHOWN_METHODS = dict.fromkeys(f"{BUILT_IN_ALGORITHMS} {SETTINGS} SwarmSampler".s
     "SwarmClassifier": "fit, predict, predict_proba, save",
     "SwarmRegressor": "fit, predict, save",
 }
+# Users are given these and never make them, so their constructors' arguments are not shown.
+RETURNED = {"Clusters", "CurveFit", "Evaluations", "Result", "Scored", "SearchContext", "Trial"}
 
 
 def navigation(readme: str) -> str:
@@ -74,7 +77,8 @@ def documented(name: str) -> str:
     else:
         methods = SHOWN_METHODS.get(name)
         members = ":no-members:" if methods == "" else f":members: {methods or ''}"
-        lines = [f".. autoclass:: swarm.{name}", f"   {members}"]
+        signature = "()" if name in RETURNED else ""
+        lines = [f".. autoclass:: swarm.{name}{signature}", f"   {members}"]
     return "\n".join(["```{eval-rst}", *lines, "```"])
 
 

@@ -36,12 +36,15 @@ def keep(tmp_path):
 def sweep_in_mlflow(page, printed):
     """Follow the sweep's link and press the chart button. Return the names of the curves."""
     (link,) = re.findall(r"sweep of .*\(6 searches\)\s+searches: +(\S+)", printed)
-    page.set_viewport_size({"width": 1400, "height": 800})
+    page.set_viewport_size({"width": 1300, "height": 900})
     page.goto(link)
     page.locator("label:has(input[value=CHART])").click()
     drawn = "document.querySelector('.js-plotly-plot')?.data?.filter(curve => curve.x.length > 1)"
     page.wait_for_function(f"{drawn}?.length >= 6")
+    for button in page.locator("[data-component-id='mlflow.assistant.chat_panel.close']").all():
+        button.click()
     page.mouse.move(0, 0)
+    page.wait_for_timeout(3000)  # The chart grows into the freed width, and tooltips fade.
     return {curve["name"] for curve in page.evaluate(drawn)}
 
 
