@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import QUICK as QUICK_BOOSTING
+from samples import skip_drawing
 
 WIDE = ["task=features", "data.path=wide.csv", "data.target=label", "workers=1"]
 QUICK = [*WIDE, "algorithm=cascade", "budget=150"]
@@ -19,7 +20,7 @@ def wide(rows=120, columns=300, seed=0):
 
 
 @pytest.mark.smoke
-def test_from_a_wide_table_to_features_and_predictions(study, swarm_command, project):
+def test_from_a_wide_table_to_features_and_predictions(study, swarm_command, project, monkeypatch):
     wide().to_csv("wide.csv", index=False)
     metrics = study(*QUICK, "task.cost=0.02", figures=True)
     assert sorted(metrics["best_params"]["features"]) == ["g42", "g7", "kind"]
@@ -32,6 +33,7 @@ def test_from_a_wide_table_to_features_and_predictions(study, swarm_command, pro
     new[["kind", "g7", "g42"]].to_csv("new.csv", index=False)
     assert swarm_command("predict", "out/model", "new.csv", "-o", "p.csv")[0] == 0
     assert (pd.read_csv("p.csv")["prediction"] == new["label"].to_numpy()).mean() > 0.85
+    skip_drawing(monkeypatch)  # The study has drawn the same figures.
     assert swarm_command("report")[0] == 0
 
 

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,9 @@ MINE = [*BARE, "task.problem=design/can.yaml"]
 
 
 @pytest.fixture
-def can(project, monkeypatch):
+def can(project):
     """The can of least area for its volume is as tall as it is wide."""
     (project / "design").mkdir()
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    sys.modules.pop("shapes", None)
     (project / "design/shapes.py").write_text("def girth(r): return 2 * 3.14159265 * r\n")
     (project / "design/can.py").write_text(
         "import shapes\nfrom math import pi\n"
