@@ -245,6 +245,7 @@ wind_farm:
   - cascade
   - pso
   - random
+  repeats: 2
   workers: 1
 spray_cooling:
   task:

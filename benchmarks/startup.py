@@ -22,7 +22,7 @@ STUDIES = {
     "20 trivial evaluations": [
         *("task=function", "task.objective=../bowl.py:loss", f"+task.space={SPACE}", "budget=20")
     ],
-    "a 96-well plate": ["task=qpcr"],
+    "a plate of 90 curves": ["task=qpcr"],
 }
 
 

@@ -47,6 +47,7 @@ drains:
 wind_farm:
   task: {problem: wind_farm}
   baselines: [cuckoo, cascade, pso, random]
+  repeats: 2
   workers: 1
 
 spray_cooling:
