@@ -389,7 +389,7 @@ cnn:
     final:
       epochs: 100
       patience: 10
-      seeds: 3
+      seeds: 1
     device: auto
   data:
     name: a power plant

@@ -37,6 +37,7 @@ table:
   data: {folds: 3}
 
 cnn:
+  task: {final: {seeds: 1}}
   repeats: 2
 
 # These objectives are too quick to gain from a second worker.

@@ -30,7 +30,7 @@ def importances(parameters: pd.DataFrame, values: Floats) -> tuple[pd.Series, fl
     sample = rng.permutation(len(values))[:_MOST_ROWS]
     blocks = {name: _as_features(column) for name, column in parameters.iloc[sample].items()}
     # Ranks, since a few terrible values would otherwise decide everything.
-    target: Floats = pd.Series(values[sample]).rank(pct=True).to_numpy(np.float64)
+    target = np.asarray(pd.Series(values[sample]).rank(pct=True), dtype=np.float64)
     fitted, held = np.split(np.arange(len(sample)), [2 * len(sample) // 3])
     model = Surrogate(np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks.values()]))
 
