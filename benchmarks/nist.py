@@ -110,10 +110,10 @@ def main() -> None:
     folder = Path(os.environ["SWARM_DATA"]) / "nist"
     print("problem,seeds with 6 digits of 10,fewest digits,seconds a fit")
     for name, model in sorted(MODELS.items()):
-        problem, started = load(folder, name), time.perf_counter()
+        problem, started = load(folder, name), time.process_time()
         bounds = wide_bounds(problem.starts)
         fits = [swarm.fit_curve(model, problem.x, problem.y, bounds, seed) for seed in range(10)]
-        seconds = (time.perf_counter() - started) / len(fits)
+        seconds = (time.process_time() - started) / len(fits)
         found = np.array([digits(problem, fit.params) for fit in fits])
         print(f"{name},{(found >= 6).sum()},{found.min():.1f},{seconds:.3f}", flush=True)
 
