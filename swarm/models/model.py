@@ -137,7 +137,7 @@ def _places(folder: Path, count: int) -> list[Path]:
     return [folder / _PARTS / str(number) for number in range(count)]
 
 
-class Recipe(Protocol):
+class ModelRecipe(Protocol):
     """A model's settings, once they are chosen."""
 
     def fit(self, training: Training) -> LearnerModel:

@@ -12,7 +12,7 @@ from swarm.data.target import Target
 from swarm.models import metrics
 from swarm.models.decisions import DecisionRule, tempered
 from swarm.models.latency import latency_ms
-from swarm.models.model import LearnerModel, Recipe
+from swarm.models.model import LearnerModel, ModelRecipe
 from swarm.models.uncertainty import score_interval
 from swarm.reporting.findings import FinalModel
 from swarm.search.summary import Summary
@@ -28,7 +28,7 @@ class SearchedModel(NamedTuple):
     """What a search found, and its validation score by the user's metric."""
 
     search: Summary
-    recipe: Recipe
+    recipe: ModelRecipe
     validation: float
 
 
@@ -48,7 +48,7 @@ class HandOver:
     found: SearchedModel
     library: str
     facts: Mapping[str, Any]
-    alternatives: Mapping[str, Recipe] = field(default_factory=dict)
+    alternatives: Mapping[str, ModelRecipe] = field(default_factory=dict)
     rule: DecisionRule = field(default_factory=DecisionRule)
     refit: bool = False
 
@@ -73,7 +73,9 @@ class Examiner:
     metric: metrics.Metric
     threads: int
 
-    def __call__(self, columns: Sequence[int], model: Recipe | str, interval: bool) -> TestScores:
+    def __call__(
+        self, columns: Sequence[int], model: ModelRecipe | str, interval: bool
+    ) -> TestScores:
         """Score a recipe or the named baseline, on these features."""
         training, test = self.dataset.training.columns(columns), self.dataset.test.columns(columns)
         if isinstance(model, str):
