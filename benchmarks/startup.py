@@ -3,7 +3,7 @@
 python -m benchmarks.startup            this environment's `swarm`
 python -m benchmarks.startup PATH       the `swarm` command of another, such as an earlier release
 
-A first run has empty caches for numba and Matplotlib. Run `python -m compileall` on an editable
+A first run has every cache empty. Run `python -m compileall` on an editable
 install beforehand, as pip does on any other. CPU time includes the worker processes.
 """
 
@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 IMPORTS = "import mlflow, pandas, matplotlib.pyplot, hydra, numba"
+CACHE_VARIABLES = ["NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME"]
 BARE = ["baselines=[]", "repeats=1"]
 SPACE = "{x:{type:float,low:-5,high:5},y:{type:float,low:-5,high:5}}"
 STUDIES = {
@@ -29,7 +30,7 @@ STUDIES = {
 def timed(command: list[str], folder: Path, caches: Path) -> tuple[float, float]:
     """Return the CPU time and the elapsed time of a command, in seconds."""
     folder.mkdir(exist_ok=True)
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(caches), "MPLCONFIGDIR": str(caches)}
+    environment = os.environ | dict.fromkeys(CACHE_VARIABLES, str(caches))
     before, started = os.times(), time.perf_counter()
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     after, elapsed = os.times(), time.perf_counter() - started

@@ -1,10 +1,12 @@
 """The database of an MLflow store. A local one is kept usable across kills, deletion and moves."""
 
 import atexit
+import os
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from weakref import WeakSet
@@ -49,11 +51,6 @@ def prepare_sqlite(database: Path, create: Callable[[str], object]) -> str:
     return f"sqlite:///{database}?timeout={BUSY_SECONDS}"
 
 
-def schema_file() -> Path:
-    """The SQL script that makes an empty store for the installed MLflow. It may not exist."""
-    return Path(__file__).with_name(f"mlflow-{version('mlflow')}.sql")
-
-
 def _drop_connections(database: Path) -> None:
     """MLflow pools its connections, and would go on writing to a file that was deleted.
 
@@ -84,17 +81,30 @@ def _fill(connection: sqlite3.Connection, create: Callable[[str], object]) -> No
     """Give an empty database MLflow's tables, in one transaction.
 
     Migrations that a kill cuts short can never be finished. They also take most of a second, so
-    their result is shipped for the tested release of MLflow.
+    their result is kept in the user's cache folder, where that can be written.
     """
-    if (schema := schema_file()).exists():
-        connection.executescript(schema.read_text(encoding="utf-8"))
+    # Unlike Path's, this expanduser does not raise for a user who has no home.
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    kept = (cache / "swarmtune" / f"empty-mlflow-{version('mlflow')}.db").absolute()
+    with suppress(sqlite3.DatabaseError):  # It is missing or damaged.
+        _copy(kept, connection)
         return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = f"{folder}/draft.db"
-        _flushing[path] = "OFF"  # Or the migrations would wait for the disk a thousand times.
-        create(f"sqlite:///{path}")
-        with closing(sqlite3.connect(path)) as draft:
-            draft.backup(connection)
+        draft = Path(folder, "draft.db")
+        _flushing[str(draft)] = "OFF"  # Or the migrations would wait for the disk a thousand times.
+        create(f"sqlite:///{draft}")
+        with closing(sqlite3.connect(draft)) as drafted, drafted:
+            # The default one names the current folder. MLflow adds it again where it is missing.
+            drafted.execute("DELETE FROM experiments")
+        _copy(draft, connection)
+        with suppress(OSError):
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            Path(shutil.copyfile(draft, f"{kept}.{os.getpid()}")).replace(kept)
+
+
+def _copy(database: Path, target: sqlite3.Connection) -> None:
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as source:
+        source.backup(target)
 
 
 def _follow_move(connection: sqlite3.Connection, artifacts: Path) -> None:
