@@ -1,7 +1,6 @@
 """Segmenting the test images, and scoring every step of the ablation at their full size."""
 
 import io
-import itertools
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -43,13 +42,14 @@ def evaluate_ensemble(
     test, output = collection.subset(TEST), folders.root / "masks"
     singles = singles if collection.file(test.rows[0], "mask") else {}
     # A member that is also scored alone runs once.
-    segmenters = {id(s): s for s in itertools.chain(model.members, *singles.values())}
+    segmenters: dict[int, Segmenter] = {id(member): member for member in model.members}
+    segmenters |= {id(single): single for each in singles.values() for single in each}
     shutil.rmtree(output, ignore_errors=True)
     rows: list[dict[str, Any]] = []
     for start in range(0, len(test), _BATCH_SIZE):
         which = slice(start, start + _BATCH_SIZE)
         images = test.images(which)
-        maps = {id(segmenter): segmenter(images) for segmenter in segmenters.values()}
+        maps = {key: segmenter(images) for key, segmenter in segmenters.items()}
         for place, row in enumerate(test.rows[which].tolist()):
             ours = [maps[id(member)][place] for member in model.members]
             alone = {label: [maps[id(s)][place] for s in each] for label, each in singles.items()}

@@ -43,7 +43,7 @@ class Unet(Segmentation):
     name = "unet"
     claims = ((3, 8), (1, 3), (1, 3))
     usual_budget = 12
-    usual_baselines = (PLAIN, STANDARD_PSO, "cascade", "grid")
+    usual_baselines: Sequence[str | Mapping[str, Any]] = (PLAIN, STANDARD_PSO, "cascade", "grid")
     settings: UnetSettings
 
     def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:

@@ -58,7 +58,7 @@ class ShortTraining(GenerationObjective):
         parents = [self._parent(candidate, founders) for candidate in candidates]
         with thread_map(self.trainer.device) as parallel_map:
             results = parallel_map(
-                lambda pair: self._trained(*pair, so_far), zip(candidates, parents, strict=True)
+                lambda pair: self._trained(so_far, *pair), zip(candidates, parents, strict=True)
             )
         values, curves, last_epochs = map(np.array, zip(*results, strict=True))
         inherited = np.array([parent is not None for parent in parents])
@@ -75,7 +75,7 @@ class ShortTraining(GenerationObjective):
         return founders[distances.argmin()] if distances.min() <= self.radius else None
 
     def _trained(
-        self, candidate: Params, parent: Params | None, so_far: SearchSoFar
+        self, so_far: SearchSoFar, candidate: Params, parent: Params | None
     ) -> ShortTrainingResult:
         pruner, rivals, last = so_far.pruner, so_far.rivals, self.trainer.epochs
         first_scored = max(self.shared, 1) if pruner else last
