@@ -1,12 +1,15 @@
 """The CPU time of every task and route, at its usual size and at ten times that.
 
 `python -m benchmarks.studies [NAME ...]`, on Linux. Figures are kept in benchmarks/cache.
+The first run of a task after installing also compiles its loops, so run each once beforehand.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +33,7 @@ STUDIES = {
 }
 # These are a user's own script, which DVC would run as it stands.
 SCRIPTS = {"sweeper": inputs.sweep, "sampler": inputs.optuna_study, "campaign": inputs.campaign}
-NOT_TIMED = {("unet", 10)}
+INTERFACES = ("Python", "swarm run", "dvc repro")
 PYTHON = "import sys; from swarm.pipelines.run import run_study; run_study(*sys.argv[1:])"
 
 
@@ -49,32 +52,41 @@ def cost(command, *, after=None):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
 
 
-def measure(name, scale):
-    """The input's size in words, and the cost through each interface that is timed."""
+def measure(name, scale, interface):
+    """The input's size in words, the CPU seconds and the peak gigabytes."""
     with tempfile.TemporaryDirectory() as folder:
         rng = np.random.default_rng([4, scale])
         if name in SCRIPTS:
             size, arguments = SCRIPTS[name](Path(folder), scale, rng)
-            return size, {"Python": cost([sys.executable, *arguments])}
+            return size, *cost([sys.executable, *arguments])
         task, write = STUDIES[name]
         size, settings = write(Path(folder), scale, rng)
         settings = [f"task={task}", *settings, *BARE]
-        costs = {"swarm run": cost(["swarm", "run", *settings])}
-        if scale == 1:  # The interfaces differ by a fixed cost, so one large search is enough.
-            costs["Python"] = cost([sys.executable, "-c", PYTHON, *settings])
-            costs["dvc repro"] = cost(["dvc", "repro"], after=["swarm", "init", ".", *settings])
-        return size, costs
+        if interface == "dvc repro":
+            return size, *cost(["dvc", "repro"], after=["swarm", "init", ".", *settings])
+        start = [sys.executable, "-c", PYTHON] if interface == "Python" else ["swarm", "run"]
+        return size, *cost([*start, *settings])
+
+
+def interfaces_of(name, scale):
+    """The interfaces differ by a fixed cost, so a large input goes through only one."""
+    if name in SCRIPTS:
+        return ["Python"]
+    return INTERFACES if scale == 1 else ["swarm run"]
 
 
 def main(names):
-    interfaces = ["Python", "swarm run", "dvc repro"]
-    print(f"| Route | Input | {' | '.join(interfaces)} | Memory |\n" + "| --- " * 6 + "|")
-    for name in names:
-        for scale in (scale for scale in (1, 10) if (name, scale) not in NOT_TIMED):
-            size, costs = cached(f"studies {name} {scale}", lambda n=name, s=scale: measure(n, s))
-            times = [f"{costs[way][0]:.0f} s" if way in costs else "" for way in interfaces]
-            peak = max(gigabytes for _, gigabytes in costs.values())
-            print(f"| {' | '.join([name, size, *times])} | {peak:.1f} GB |", flush=True)
+    print(f"| Route | Input | {' | '.join(INTERFACES)} | Memory |\n" + "| --- " * 6 + "|")
+    for name, scale in product(names, (1, 10)):
+        if (name, scale) == ("unet", 10):  # Its training alone would take many minutes.
+            continue
+        runs = {
+            way: cached(f"studies {name} {scale} {way}", partial(measure, name, scale, way))
+            for way in interfaces_of(name, scale)
+        }
+        sizes, _, peaks = zip(*runs.values(), strict=True)
+        times = [f"{runs[way][1]:.0f} s" if way in runs else "" for way in INTERFACES]
+        print(f"| {' | '.join([name, sizes[0], *times])} | {max(peaks):.1f} GB |", flush=True)
 
 
 if __name__ == "__main__":
