@@ -145,7 +145,12 @@ def test_a_moved_store_is_reported_with_the_same_sections_and_tables(tmp_path):
             stored = read(table)
             if table.stem == "convergence" and "recent" in read(made / table.name):
                 stored = stored.drop(columns="best")  # Under noise, those were lucky draws.
-            assert_holds(read(made / table.name), stored, str(table))
+            if table.stem == "importance":  # Another model estimates the shares, and their order.
+                shares = read(made / table.name)
+                assert list(shares) == list(stored)
+                assert sorted(shares["parameter"]) == sorted(stored["parameter"])
+            else:
+                assert_holds(read(made / table.name), stored, str(table))
 
 
 @pytest.mark.slow
