@@ -126,3 +126,14 @@ def test_a_hard_first_fold_stops_nobody_and_a_hopeless_candidate_stops_at_once()
     )
     assert list(result.history["status"]) == ["ok", "ok", "ok", "ok", "raced", "ok"]
     assert list(result.history["parts"][4]) == [50.9] and result.best_value == pytest.approx(20.4)
+
+
+@pytest.mark.parametrize("optimum", [0.03, 0.97])
+@pytest.mark.parametrize("power", [1, 2])
+def test_it_looks_just_inside_a_bound_that_holds_its_best_point(optimum, power):
+    def distance(params):
+        return abs(params["x"] - optimum) ** power
+
+    for seed in range(15):
+        result = swarm.minimize(distance, {"x": swarm.Float(0, 1)}, "guided", 30, seed)
+        assert result.best_params["x"] == pytest.approx(optimum, abs=0.01), seed

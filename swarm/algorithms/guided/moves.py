@@ -18,6 +18,8 @@ _LEAST_REACH = 1e-3
 _LOG_STEP_RANGE = (-1.5, 1)  # A mutation's size is its reach times e to a power in this range.
 _STRETCH_RANGE = (0.2, 3)  # How far the surrogate's lengths may shape it along an axis.
 _LEAST_WHOLE_STEP = 0.6  # In the cells of a whole number. A smaller step would change nothing.
+_LEAST_GAP_TO_BOUND = 0.03  # As a share of the known points' mean distance from it.
+_ROUNDING = 1e-12  # A point on a bound comes back from its codes within this of it.
 
 
 def mutated(context: SearchContext, points: Floats, reach: Floats, lengths: Floats) -> Floats:
@@ -48,6 +50,24 @@ def moved(
     local = mutated(context, np.where(r < _LOCAL_AT_BEST, best, x), _LOCAL_REACH * reach, lengths)
     steps = [pso, current_to_best, levy_flight, local]
     return clip(np.choose(kind[:, None], steps)), _MOVES[kind]
+
+
+def on_or_clear_of_bounds(
+    rng: np.random.Generator, points: Floats, best: Floats, known: Floats
+) -> Floats:
+    """Lengthen the tiny steps away from each bound that the best point lies on.
+
+    A surrogate that trusts the bound would creep ever closer to it, and never look just inside.
+    """
+    points, bounds = points.copy(), best.round()
+    for axis in np.flatnonzero(np.abs(best - bounds) < _ROUNDING):
+        gaps = np.abs(known[:, axis] - bounds[axis])
+        if len(gaps := gaps[gaps > _ROUNDING]):
+            least = _LEAST_GAP_TO_BOUND * gaps.mean()
+            steps = np.abs(points[:, axis] - bounds[axis])
+            tiny = (steps > _ROUNDING) & (steps < least)
+            points[tiny, axis] = np.abs(bounds[axis] - least * rng.uniform(1, 2, tiny.sum()))
+    return points
 
 
 def early_among(rng: np.random.Generator, length: int, count: int) -> Ints:

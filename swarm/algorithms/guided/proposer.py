@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm.algorithms._boundary import Boundary
 from swarm.algorithms._context import SearchContext
-from swarm.algorithms.guided.moves import early_among, moved, mutated
+from swarm.algorithms.guided.moves import early_among, moved, mutated, on_or_clear_of_bounds
 from swarm.algorithms.guided.surrogate import Surrogate
 from swarm.arrays import Array, Floats, Ints
 from swarm.candidates.archive import State
@@ -138,6 +138,9 @@ class GuidedSwarm:
         points, moves = self._feasible(*self._moved(particles, count))
         for _ in range(_REFINEMENTS):
             points, moves = self._refined(points, moves, particles[0], count)
+        if not self._boundary:
+            known = space.locate(codes)
+            points = on_or_clear_of_bounds(self._context.rng, points, particles[0], known)
         codes = space.snap(points)
         greedy = list(itertools.islice(self._greedy, batch))
         pending = self._features(archive.codes[archive.in_state(State.PENDING)[-_MOST_PENDING:]])

@@ -44,9 +44,8 @@ def verdict(findings: StoredFindings, searches: StudySearches) -> Verdict:
     first_case = next(iter(metrics.best_params))
     gain = search_gain(searches, first_case)
     if gain and len(searches.cases) > 1:
-        gain = replace(
-            gain, remark=f"That is for {first_case}, one of {len(searches.cases)} cases."
-        )
+        remark = f"That is the search '{first_case}', one of {len(searches.cases)}."
+        gain = replace(gain, remark=remark)
     unscored = Verdict(
         score=f"{counted(metrics.images or 0, 'image')} segmented, with no masks to score against",
         subject=f"An ensemble of {members}. Its masks are in masks/. {_CAUTION}",
