@@ -79,3 +79,20 @@ def project(tmp_path, monkeypatch, empty_database):
     shutil.copy(empty_database, tmp_path / "mlflow.db")
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def font_folder(tmp_path, monkeypatch):
+    """All the system's fonts, installed after Matplotlib made its list."""
+    from matplotlib import font_manager
+
+    from swarm.reporting import fonts
+
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: map(str, tmp_path.glob("*.ttf")))
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
+    caches = fonts._family_with, fonts._system_fonts, fonts._ask_for
+    for cached in caches:
+        cached.cache_clear()
+    yield tmp_path
+    for cached in caches:
+        cached.cache_clear()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 from pandas.testing import assert_frame_equal
+from planted_font import write_font
 from samples import QUICK, class_log, sensor_log
 
 import swarm
@@ -174,7 +175,8 @@ def test_the_frost_paper_protocol_runs(study):
 
 
 @pytest.mark.filterwarnings("error:Glyph")
-def test_a_users_text_stays_text(study, swarm_command, project, monkeypatch):
+def test_a_users_text_stays_text(study, swarm_command, project, font_folder, monkeypatch):
+    write_font(font_folder / "han.ttf", "Test Han", "温度")
     monkeypatch.setattr("swarm.reporting.drawing.warnings.filterwarnings", lambda *_, **__: None)
     names = {"heat": "<script>$x_{1$ 温度", "valve": "=cmd|a"}
     frame = class_log().rename(columns=names).replace({"low": "=1+1", "mid": "<b>&%"})

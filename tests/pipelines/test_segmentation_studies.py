@@ -106,8 +106,11 @@ def test_an_encoder_from_a_folder_is_tuned_and_saved_whole(study, swarm_command,
     searched = pd.read_parquet("out/evaluations.parquet").dropna(subset="inherited")
     assert searched["augmentation"].iloc[0] == 1 and searched["inherited"].any()
     assert pd.read_csv("out/report/members.csv")["member"].tolist() == ["untuned", "network 1"]
-    # Six test images could reach p < 0.05 only if the searched network won on every one.
-    assert "not shown to beat the untuned ones" in (project / "out/report.html").read_text("utf-8")
+    # Six test images reach p < 0.05 only if the searched network wins on every one.
+    dice = pd.read_parquet("out/results/ablation.parquet").pivot_table("dice", "image", "method")
+    is_shown = (dice["guided"] > dice["plain"]).all()
+    page = (project / "out/report.html").read_text("utf-8")
+    assert ("not shown to beat the untuned ones" in page) != is_shown
     for folder in "encoder", "out/data", "out/weights":
         shutil.rmtree(folder)
     assert predicted_dice(swarm_command, project) > 0.75

@@ -1,46 +1,10 @@
 import io
 import warnings
 
-import pytest
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.ttGlyphPen import TTGlyphPen
-from matplotlib import font_manager
+from planted_font import write_font
 
 from swarm.reporting import fonts
 from swarm.reporting.drawing import single
-
-
-def write_font(path, family, characters):
-    """A font that draws each of these characters as a triangle."""
-    pen = TTGlyphPen(None)
-    pen.moveTo((0, 0))
-    pen.lineTo((500, 700))
-    pen.lineTo((1000, 0))
-    pen.closePath()
-    glyphs = dict.fromkeys([".notdef", "triangle"], pen.glyph())
-    builder = FontBuilder(1000)
-    builder.setupGlyphOrder(list(glyphs))
-    builder.setupCharacterMap(dict.fromkeys(map(ord, characters), "triangle"))
-    builder.setupGlyf(glyphs)
-    builder.setupHorizontalMetrics(dict.fromkeys(glyphs, (1000, 0)))
-    builder.setupHorizontalHeader(ascent=800, descent=-200)
-    builder.setupNameTable({"familyName": family, "styleName": "Regular"})
-    builder.setupOS2()
-    builder.setupPost()
-    builder.save(path)
-
-
-@pytest.fixture
-def font_folder(tmp_path, monkeypatch):
-    """All the system's fonts, installed after Matplotlib made its list."""
-    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: map(str, tmp_path.glob("*.ttf")))
-    monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
-    caches = fonts._family_with, fonts._system_fonts, fonts._ask_for
-    for cached in caches:
-        cached.cache_clear()
-    yield tmp_path
-    for cached in caches:
-        cached.cache_clear()
 
 
 def figure_with(title, categories):

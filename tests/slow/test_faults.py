@@ -163,11 +163,12 @@ def test_a_disk_that_fills_up(shell, tmp_path):
     for most_bytes in 100_000, None:
         if not most_bytes:
             Store(Tracking(tmp_path))
-            most_bytes = 36_000
+            filled = 8_000_000  # More than any of the store's files will hold.
+            most_bytes = filled + 6_000
             mark_as_output(tmp_path / "out")
             (tmp_path / "out/run.json").touch()
             with Journal(tmp_path / "out/journal.jsonl") as journal:
-                journal.add({"record": "search", "search": "", "budget": 1, "name": " " * 30_000})
+                journal.add({"record": "search", "search": "", "budget": 1, "name": " " * filled})
         done = subprocess.run(
             RUN,
             cwd=tmp_path,

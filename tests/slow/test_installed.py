@@ -47,6 +47,7 @@ class Installation:
         self.variables = {
             "PATH": f"{self.scripts}{os.pathsep}{ENVIRONMENT['PATH']}",
             "PYTHONPATH": "",
+            "SWARM_DATA": str(folder / "no data"),
             "PYTHONDONTWRITEBYTECODE": "",
             # As on Windows, where neither a pipe nor a file is in UTF-8 by default.
             "PYTHONIOENCODING": "cp1252",
