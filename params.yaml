@@ -627,7 +627,7 @@ unet:
     channels: null
     members: null
     epochs: 30
-    width: 128
+    width: null
     batch: 8
     patience: 30
     device: auto

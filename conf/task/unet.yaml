@@ -23,9 +23,9 @@ search:                   # the short training of each candidate
   prune: null             # false; true. Give up a candidate whose curve trails the best ones
 channels: null  # 16 in the first layer; 48 in the decoder
 members: null   # networks that are trained in full: 3; 2
-epochs: null    # of a full training: 50; enough to see 46,000 images, from 5 to 60
+epochs: null    # of a full training: 50; enough to see 50,000 images, from 5 to 60
+width: null     # of the images that the final networks see: 128; 192
 
-width: 128     # of the images that the final networks see
 batch: 16      # images in a step
 patience: 30   # from scratch, stop after this many epochs without a gain; null never does
 device: auto   # cpu or cuda; auto is cuda if there is one

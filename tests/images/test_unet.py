@@ -16,7 +16,7 @@ from swarm.space import Space
 from swarm.tasks.unet.encoders import ENCODERS, weights_file
 from swarm.tasks.unet.network import UNetArchitecture, read_encoder, weights_of
 from swarm.tasks.unet.objective import ShortTraining
-from swarm.tasks.unet.settings import Hyperparameters, UnetSettings
+from swarm.tasks.unet.settings import Augmentation, Hyperparameters, UnetSettings
 from swarm.tasks.unet.training import UNetTrainer
 
 RESNET = UNetArchitecture(8, "resnet18")
@@ -113,7 +113,7 @@ def trainer(tmp_path):
     np.savez(tmp_path / "encoder.npz", **read_encoder(write_encoder(tmp_path, WEIGHTS), "resnet18"))
     subsets = map(ImageCollection(tmp_path).subset, ("training", "validation"))
     file, device = tmp_path / "encoder.npz", torch.device("cpu")
-    return UNetTrainer(*subsets, Size.working(32), RESNET, file, 8, 4, 0.5, device)
+    return UNetTrainer(*subsets, Size.working(32), RESNET, file, 8, 4, 0.5, device, Augmentation())
 
 
 def test_each_rate_moves_its_own_part_and_none_the_first_stage(trainer):

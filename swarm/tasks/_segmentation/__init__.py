@@ -63,8 +63,8 @@ class Segmentation(Task):
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = validated(ImageSettings, data, "data")
-        require(32 <= self.settings.width <= 1024, "task.width must be from 32 to 1,024")
-        self.size = Size.working(self.settings.width)
+        self.size = Size.working(self.settings.working_width)
+        require(32 <= self.size.width <= 1024, "task.width must be from 32 to 1,024")
 
     @property
     def subject(self) -> str:

@@ -37,5 +37,14 @@ class CleanupSettings:
 class SegmentationSettings:
     """The `task` settings that fcm and unet share."""
 
-    width: int = 128
+    width: int | None = None
     cleanup: CleanupSettings = field(default_factory=CleanupSettings)
+
+    @property
+    def working_width(self) -> int:
+        """The width to which images are stretched."""
+        return self.usual_width if self.width is None else self.width
+
+    @property
+    def usual_width(self) -> int:
+        return 128

@@ -94,6 +94,7 @@ class Unet(Segmentation):
             epochs=settings.epochs_for(len(training)),
             cool_down=recipe.cool_down,
             device=device_for(settings.device),
+            augmentation=recipe.augmentation,
         )
         return trainer, ModelStore(folders.root / "weights", collection.key)
 

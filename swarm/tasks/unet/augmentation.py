@@ -6,24 +6,25 @@ from torch import Tensor
 from torch.nn import functional
 
 from swarm.images.pixels import Size
+from swarm.tasks.unet.settings import Augmentation
 
 
 def augmented(
-    images: Tensor, masks: Tensor, size: Size, strength: float, rng: np.random.Generator
+    images: Tensor, masks: Tensor, size: Size, amount: Augmentation, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """Turn, flip, zoom, shift and recolour a batch. Masks come back at the logits' size.
-
-    `strength` scales all but the turns and flips, and 1 is the usual amount.
-    """
+    """Turn, flip, zoom, shift and recolour a batch. Masks come back at the logits' size."""
     count = len(images)
     angle, flip = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)
-    zoom = np.exp(strength * rng.uniform(-0.55, 0.3, count))
+    # A batch is in random order, so its last images serve as a random share.
+    level = slice(round(amount.turned * count), None)
+    angle[level] = np.pi * (angle[level] > np.pi)
+    zoom = np.exp(amount.geometry * rng.uniform(-0.55, 0.3, count))
     cos, sin, aspect = zoom * np.cos(angle), zoom * np.sin(angle), size.height / size.width
-    shifts = strength * rng.uniform(-0.12, 0.12, (2, count))
+    shifts = amount.geometry * rng.uniform(-0.12, 0.12, (2, count))
     moves = [[flip * cos, -sin * aspect, shifts[0]], [flip * sin / aspect, cos, shifts[1]]]
     brightness, tint = rng.normal(0, 0.1, (count, 1)), rng.normal(0, 0.04, (count, 3))
-    colours = np.exp(strength * (brightness + tint))
-    contrast = np.exp(strength * rng.normal(0, 0.15, (count, 1)))
+    colours = np.exp(amount.colour * (brightness + tint))
+    contrast = np.exp(amount.colour * rng.normal(0, 0.15, (count, 1)))
     theta, gain, stretch = (
         torch.tensor(values, dtype=torch.float32, device=images.device)
         for values in (

@@ -42,7 +42,7 @@ class PretrainedEncoder(NamedTuple):
         return Path(file)
 
 
-# The fourth stage would see only 4x3 pixels. Its time is better spent on more epochs.
+# The fourth stage takes half as long again, and gains less than more epochs do.
 ENCODERS = {
     "resnet18": PretrainedEncoder(
         "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", (2, 2, 2)

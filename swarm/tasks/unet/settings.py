@@ -25,6 +25,23 @@ class Hyperparameters(NamedTuple):
     jaccard_weight: float = 1.0
 
 
+class Augmentation(NamedTuple):
+    """How much training images are changed.
+
+    Attributes:
+        geometry: Scales the zooms and shifts.
+        colour: Scales the changes of brightness, tint and contrast.
+        turned: The share that is turned by any angle. The others stay upright or upside down.
+    """
+
+    geometry: float = 1.0
+    colour: float = 1.0
+    turned: float = 1.0
+
+    def scaled(self, strength: float) -> "Augmentation":
+        return Augmentation(strength * self.geometry, strength * self.colour, self.turned)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ShortTrainingSettings:
     """The settings of `task.search`: the short training of each candidate."""
@@ -51,6 +68,7 @@ class Recipe:
 
     Attributes:
         tuned: The entries of `task.space` that apply to it.
+        augmentation: That of a candidate whose `augmentation` is 1.
         images_seen: How many images a full training is shown, within the bounds on its epochs.
         cool_down: The share at the end of a training over which the rate falls to zero.
         keeps_best_epoch: Whether every epoch is validated. If not, the last is kept.
@@ -59,8 +77,10 @@ class Recipe:
 
     tuned: tuple[str, ...]
     search: ShortTrainingSettings
+    width: int
     channels: int
     members: int
+    augmentation: Augmentation
     images_seen: int = 0
     fewest_epochs: int
     most_epochs: int
@@ -74,23 +94,28 @@ FROM_SCRATCH = Recipe(
     search=ShortTrainingSettings(
         width=64, images=400, epochs=6, inherited_epochs=3, radius=0.1, prune=False
     ),
+    width=128,
     channels=16,
     members=3,
+    augmentation=Augmentation(),
     fewest_epochs=50,
     most_epochs=50,
     cool_down=0.4,
     keeps_best_epoch=True,
     keeps_untuned=False,
 )
-# Chosen on a part of ISIC 2017's training images, for a study of under 45 minutes on one core.
+# Chosen on a part of ISIC 2017's training images, for under 45 CPU-minutes with bfloat16.
 FINE_TUNING = Recipe(
     tuned=("encoder_rate", "decoder_rate", "augmentation", "jaccard_weight"),
     search=ShortTrainingSettings(
         width=96, images=256, epochs=6, inherited_epochs=2, radius=0.25, prune=True
     ),
+    width=192,
     channels=48,
     members=2,
-    images_seen=46_000,
+    # Colour and framing tell which clinic drew the mask, and so how tightly. Little is changed.
+    augmentation=Augmentation(geometry=0.5, colour=0.2, turned=0.5),
+    images_seen=50_000,
     fewest_epochs=5,
     most_epochs=60,
     cool_down=0.6,
@@ -138,6 +163,10 @@ class UnetSettings(SegmentationSettings):
     @property
     def recipe(self) -> Recipe:
         return FINE_TUNING if self.encoder else FROM_SCRATCH
+
+    @property
+    def usual_width(self) -> int:
+        return self.recipe.width
 
     @cached_property
     def domain(self) -> Space:

@@ -26,7 +26,7 @@ from swarm.tasks.unet.network import (
     weights_of,
 )
 from swarm.tasks.unet.resnet import ResNetUNet
-from swarm.tasks.unet.settings import Hyperparameters
+from swarm.tasks.unet.settings import Augmentation, Hyperparameters
 
 _WARM_UP = 0.05  # The share of a training over which the learning rate rises.
 _BATCHES_A_READ = 16  # Bounds the images in memory.
@@ -60,13 +60,14 @@ class UNetTrainer:
     epochs: int
     cool_down: float
     device: torch.device
+    augmentation: Augmentation
 
     @cached_property
     def swarm_key(self) -> list[object]:
         """What decides the weights, less the device and folder, so a run can move."""
         data = [len(self.training), len(self.validation), self.size]
         network = [self.architecture, fingerprint(self._encoder_weights())]
-        return [*data, *network, self.batch, self.epochs, self.cool_down]
+        return [*data, *network, self.batch, self.epochs, self.cool_down, self.augmentation]
 
     def _encoder_weights(self) -> Weights | None:
         return read_arrays(self.encoder_file) if self.encoder_file else None
@@ -89,6 +90,7 @@ class UNetTrainer:
         optimiser = _optimiser(network, hyperparameters)
         peaks = [group["lr"] for group in optimiser.param_groups]
         steps = math.ceil(len(self.training) / self.batch)
+        amount = self.augmentation.scaled(hyperparameters.augmentation)
         for epoch in range(done, self.epochs):
             rng = np.random.default_rng([seed, epoch])
             network.train()
@@ -97,7 +99,7 @@ class UNetTrainer:
                 rate_factor = min(progress / _WARM_UP, 1, (1 - progress) / self.cool_down)
                 for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                     group["lr"] = peak * rate_factor
-                images, masks = augmented(*batch, self.size, hyperparameters.augmentation, rng)
+                images, masks = augmented(*batch, self.size, amount, rng)
                 with _halved_precision(self.device):
                     logits = network(images)
                 optimiser.zero_grad()
