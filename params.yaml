@@ -528,6 +528,7 @@ fcm:
     cleanup:
       vote: null
       budget: 60
+      hand_over: sound
       usual:
         largest: true
         fill: hull
@@ -634,6 +635,7 @@ unet:
     cleanup:
       vote: null
       budget: 60
+      hand_over: sound
       usual: {}
       space:
         threshold:

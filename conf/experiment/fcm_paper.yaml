@@ -14,6 +14,7 @@ task:
     budget: 1500
   cleanup:
     vote: majority
+    hand_over: best
     usual: {largest: false, fill: holes}
     space: {least_area: null, largest: null, fill: null, swell: null, grow: {low: 0}}
 

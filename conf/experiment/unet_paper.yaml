@@ -8,6 +8,7 @@ defaults:
 task:
   cleanup:
     vote: majority
+    hand_over: best
     space:
       {threshold: null, least_area: null, largest: null, fill: null, swell: null, grow: {low: 0}}
 

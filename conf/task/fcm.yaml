@@ -44,6 +44,7 @@ refinement:  # of each image's centres, from the FCM solution; null does without
 cleanup:       # a last search, for the vote and the clean-up of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
+  hand_over: sound  # the usual steps, unless the winner is clearly better; or best
   usual: {largest: true, fill: hull}  # docs/images.md explains the steps
   space:
     least_area: {type: float, low: 0.02, high: 2, log: true}

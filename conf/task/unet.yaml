@@ -33,6 +33,7 @@ device: auto   # cpu or cuda; auto is cuda if there is one
 cleanup:       # a last search, for the vote and the clean-up of its mask
   vote: null   # mean, majority or weighted; null chooses on the validation images
   budget: 60
+  hand_over: sound  # the usual steps, unless the winner is clearly better; or best
   usual: {}    # where the search starts; docs/images.md explains the steps
   space:
     threshold: {type: float, low: 0.2, high: 0.8}

@@ -98,7 +98,7 @@ class Segmentation(Task):
         if not len(validation):
             return []
         members = list(self.members(folders, searches).values())
-        objective = CleanupObjective.of(members, validation, cleanup.usual)
+        objective = CleanupObjective.of(members, validation, cleanup.usual_with_vote)
         space, usual = Space(cleanup.searched), vars(Cleanup(**cleanup.usual))
         defaults = {name: usual[name] for name in space.parameters if name in usual}
         start = [space.nearest(defaults | {"vote": vote}) for vote in VOTES]
@@ -118,11 +118,16 @@ class Segmentation(Task):
         # Without masks to validate on, there was no search for a clean-up.
         cleanup_search = next((search for search in searches if search.case == CLEAN_UP), None)
         members, cleanup = self.members(folders, tuned), self.settings.cleanup
-        steps = cleanup.usual | ((cleanup_search.best_params or {}) if cleanup_search else {})
-        vote = steps.pop("vote", cleanup.vote or VOTES[0])
-        weights = (
-            cleanup_search.best_notes["member_dice"] if cleanup_search else [1.0] * len(members)
-        )
+        steps, weights, validation = cleanup.usual_with_vote, [1.0] * len(members), None
+        kept_usual = False
+        if cleanup_search:
+            notes = cleanup_search.best_notes
+            weights, validation = notes["member_dice"], {"dice": notes["usual_dice"]}
+            kept_usual = cleanup.hand_over == "sound" and not notes["leads_clearly"]
+            if not kept_usual:
+                steps |= cleanup_search.best_params or {}
+                validation = {"dice": 1 - (cleanup_search.best_value or 0)}
+        vote = steps.pop("vote")
         model = Ensemble(list(members.values()), self.size, weights, vote, Cleanup(**steps))
         model.save(folders.model, self.name)
         own = tuned[0].algorithm if tuned else UNTUNED
@@ -132,18 +137,18 @@ class Segmentation(Task):
             ImageCollection(folders.data), model, singles, folders
         )
         test = {name: scores[name].mean() for name in scores.columns.drop("image")}
-        loss = cleanup_search.best_value if cleanup_search else None
         return SegmentationResult(
             metrics=SegmentationMetrics(
-                best_params=first_winners(tuned) | {CLEAN_UP: steps | {"vote": vote}},
+                best_params=first_winners(tuned) | {CLEAN_UP: vars(model.cleanup) | {"vote": vote}},
                 test=test or None,
-                validation=None if loss is None else {"dice": 1 - loss},
+                validation=validation,
                 images=None if test else len(scores),
             ),
             exports=["image_scores"] if test else [],
             own=own,
             members=dict(zip(members, weights, strict=True)),
             claims=self.claims,
+            kept_usual_cleanup=kept_usual,
             ablation=ablation,
             image_scores=scores,
             gallery=gallery,

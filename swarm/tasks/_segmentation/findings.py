@@ -32,13 +32,15 @@ class SegmentationResult(StudyResult):
 
     `own` is the study's algorithm, `members` has each member's validation Dice, and `claims` the
     source's gains. The `ablation` knows an image only by its row in `image_scores`. The `gallery`
-    has the overlays as JPEGs; release 0.3.0 stored only twelve.
+    has the overlays as JPEGs; release 0.3.0 stored only twelve. `kept_usual_cleanup` says that
+    the searched vote and clean-up had no clear lead, and were passed over.
     """
 
     metrics: SegmentationMetrics
     own: Shared[str]
     members: Shared[dict[str, float]]
     claims: Shared[Sequence[Sequence[float]]]
+    kept_usual_cleanup: Shared[bool] = False
     ablation: Shared[pd.DataFrame | None] = None
     image_scores: pd.DataFrame
     gallery: pd.DataFrame

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from swarm.arrays import Array, Flags, Params
+from swarm.arrays import Array, Flags, Floats, Params
 from swarm.candidates.outcome import Score
 from swarm.images.cleanup import Cleanup, voted
 from swarm.images.collection import ImageSubset
@@ -16,18 +17,26 @@ from swarm.images.pixels import CANVAS
 from swarm.images.scores import overlap
 
 _MOST_IMAGES = 300  # Bounds the time of one evaluation.
+# In standard errors. On ISIC 2017, winners with less were worse than the usual steps on new images.
+_CLEAR_LEAD = 2
+
+
+def dice_by_image(masks: Iterable[Flags], truths: Flags) -> Floats:
+    """Each mask's Dice against its true one."""
+    return np.array([overlap(*pair)["dice"] for pair in zip(masks, truths, strict=True)])
 
 
 def mean_dice(masks: Iterable[Flags], truths: Flags) -> float:
-    """The mean over images of each mask's Dice against its true one."""
-    return float(np.mean([overlap(*pair)["dice"] for pair in zip(masks, truths, strict=True)]))
+    """The mean of `dice_by_image`."""
+    return float(dice_by_image(masks, truths).mean())
 
 
 @dataclass(frozen=True)
 class CleanupObjective:
     """One minus the validation Dice, as a function of the vote and the clean-up.
 
-    It holds each image's map from each member, so that an evaluation runs no member.
+    It holds each image's map from each member, so that an evaluation runs no member. Its notes
+    say whether a candidate `leads_clearly` over the `usual` vote and steps, image by image.
     """
 
     maps: Array
@@ -52,12 +61,26 @@ class CleanupObjective:
         return [self.maps, self.truths, self.usual]
 
     def __call__(self, params: Params) -> Score:
+        dice = self._dice(params)
+        gains = dice - self._usual_dice
+        error = gains.std(ddof=1) / len(gains) ** 0.5 if len(gains) > 1 else np.inf
+        notes = {
+            "member_dice": np.array(self.member_dice),
+            "usual_dice": float(self._usual_dice.mean()),
+            "leads_clearly": bool(gains.mean() > _CLEAR_LEAD * error),
+        }
+        return Score(1 - float(dice.mean()), notes=notes)
+
+    @cached_property
+    def _usual_dice(self) -> Floats:
+        return self._dice({})
+
+    def _dice(self, params: Params) -> Floats:
         steps = {**self.usual, **params}
         vote, cleanup = steps.pop("vote"), Cleanup(**steps)
         probabilities = (list(own / np.float32(255)) for own in self.maps)
         masks = (cleanup.of_vote(own, vote, self.member_dice) for own in probabilities)
-        dice = mean_dice(masks, np.unpackbits(self.truths, -1).view(bool))
-        return Score(1 - dice, notes={"member_dice": np.array(self.member_dice)})
+        return dice_by_image(masks, np.unpackbits(self.truths, -1).view(bool))
 
 
 def _reduced(probabilities: Array) -> Array:

@@ -150,6 +150,11 @@ def _final_model(result: SegmentationResult) -> Blocks:
     ]
     params = pd.DataFrame(rows, columns=["part", "parameter", "value"], dtype=object)
     yield TableBlock("best_params", "The settings that were chosen.", params)
+    if result.kept_usual_cleanup:
+        yield (
+            "The vote and the clean-up are the usual ones: the search for them found none that is"
+            " clearly better on the validation images."
+        )
     if result.metrics.validation:
         members = pd.DataFrame(result.members.items(), columns=["member", "validation Dice"])
         yield TableBlock("members", "Each member alone.", members)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from swarm.errors import require, unknown
 from swarm.images.cleanup import VOTES, Cleanup, Vote
@@ -19,12 +19,17 @@ class CleanupSettings:
     usual: dict[str, Any] = field(default_factory=dict)
     vote: Vote | None = None
     budget: int = 60
+    hand_over: Literal["sound", "best"] = "sound"
 
     def __post_init__(self) -> None:
         require(self.budget >= 1, "task.cleanup.budget must be 1 or more")
         for name in {*self.searched} - {"vote", *vars(Cleanup())}:
             raise unknown("clean-up step", name, vars(Cleanup()))
         validated(Cleanup, self.usual, "task.cleanup.usual")
+
+    @property
+    def usual_with_vote(self) -> dict[str, Any]:
+        return self.usual | {"vote": self.vote or VOTES[0]}
 
     @cached_property
     def searched(self) -> dict[str, Parameter]:
