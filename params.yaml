@@ -601,13 +601,13 @@ unet:
         log: true
       encoder_rate:
         type: float
-        low: 0.0005
-        high: 0.008
+        low: 0.0004
+        high: 0.003
         log: true
       decoder_rate:
         type: float
-        low: 0.0015
-        high: 0.015
+        low: 0.001
+        high: 0.008
         log: true
       augmentation:
         type: float

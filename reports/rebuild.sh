@@ -10,7 +10,7 @@ cmapss_fd001           cmapss_fd001   task=cnn data=cmapss_fd001 repeats=10
 cnn_initial_weights    cmapss_fd001   experiment=cnn_initial_weights data=cmapss_fd001
 cnn_paper              cmapss_fd001   experiment=cnn_paper data=cmapss_fd001
 isic2017_fcm           isic2017       task=fcm data=isic2017
-isic2017_unet          isic2017       task=unet data=isic2017 algorithm=cascade
+isic2017_unet          isic2017       task=unet data=isic2017 task.encoder=resnet18
 qpcr_exports           qpcr_exports   task=qpcr data=qpcr_exports
 qpcr_instruments       qpcr_exports
 qpcr_series            qpcr_series    task=qpcr data=qpcr_series

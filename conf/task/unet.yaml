@@ -8,8 +8,8 @@ space:  # the ranges to search; null takes a parameter out
   learning_rate: {type: float, low: 0.00001, high: 0.01, log: true}
   weight_decay: {type: float, low: 0.000001, high: 0.001, log: true}
   # With an encoder:
-  encoder_rate: {type: float, low: 0.0005, high: 0.008, log: true}
-  decoder_rate: {type: float, low: 0.0015, high: 0.015, log: true}
+  encoder_rate: {type: float, low: 0.0004, high: 0.003, log: true}
+  decoder_rate: {type: float, low: 0.001, high: 0.008, log: true}
   augmentation: {type: float, low: 0.7, high: 1.5}
   jaccard_weight: {type: float, low: 0.3, high: 5, log: true}
 
@@ -23,7 +23,7 @@ search:                   # the short training of each candidate
   prune: null             # false; true. Give up a candidate whose curve trails the best ones
 channels: null  # 16 in the first layer; 48 in the decoder
 members: null   # networks that are trained in full: 3; 2
-epochs: null    # of a full training: 50; enough to see 50,000 images, from 5 to 60
+epochs: null    # of a full training: 50; enough to see 40,000 images, from 5 to 120
 width: null     # of the images that the final networks see: 128; 192
 
 batch: 16      # images in a step

@@ -20,11 +20,11 @@ from swarm.tasks.unet.settings import Augmentation, Hyperparameters, UnetSetting
 from swarm.tasks.unet.training import UNetTrainer
 
 RESNET = UNetArchitecture(8, "resnet18")
-WEIGHTS = encoder_weights((2, 2, 2))
+WEIGHTS = encoder_weights((2, 2, 2, 2))
 
 
 def plain_resnet(images, weights):
-    """The features after three stages, as He et al. define them."""
+    """The features after the last stage, as He et al. define them."""
     weights = {name: torch.tensor(array) for name, array in weights.items()}
 
     def layer(x, convolution, normalisation, stride=1):
@@ -35,7 +35,7 @@ def plain_resnet(images, weights):
 
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     x = functional.max_pool2d(layer((images - mean) / deviation, "conv1", "bn1", 2).relu(), 3, 2, 1)
-    for block in (f"layer{stage}.{number}" for stage in (1, 2, 3) for number in (0, 1)):
+    for block in (f"layer{stage}.{number}" for stage in (1, 2, 3, 4) for number in (0, 1)):
         stride = 2 if f"{block}.downsample.0.weight" in weights else 1
         y = layer(x, f"{block}.conv1", f"{block}.bn1", stride).relu()
         x = layer(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if stride == 2 else x
@@ -98,13 +98,15 @@ def test_without_a_network_the_error_says_what_to_fetch(tmp_path, monkeypatch):
     [
         ({"encoder": "resnet81"}, "resnet18"),
         ({"encoder_path": "a"}, "needs task.encoder"),
+        ({"encoder": "resnet18", "search": {"width": 32}}, "must be above 32"),
         ({"search": {"epochs": 2}}, "inherited_epochs must be fewer"),
         ({"search": {"epoch": 2}}, "task.search.epoch"),
     ],
 )
 def test_bad_settings(settings, message):
+    rate = {"type": "float", "low": 0, "high": 1}
     with pytest.raises(InputError, match=message):
-        UnetSettings(space={"learning_rate": {"type": "float", "low": 0, "high": 1}}, **settings)
+        UnetSettings(space={"learning_rate": rate, "decoder_rate": rate}, **settings)
 
 
 @pytest.fixture
@@ -124,7 +126,7 @@ def test_each_rate_moves_its_own_part_and_none_the_first_stage(trainer):
         after = {name: weight.detach() for name, weight in network.named_parameters()}
         return {".".join(n.split(".")[:2]) for n in after if (after[n].numpy() != before[n]).any()}
 
-    assert moved(decoder_rate=0) == {"encoder.layer2", "encoder.layer3"}
+    assert moved(decoder_rate=0) == {"encoder.layer2", "encoder.layer3", "encoder.layer4"}
     assert {name.split(".")[0] for name in moved(encoder_rate=0)} == {"decoder", "head"}
 
 

@@ -98,7 +98,7 @@ def test_an_encoder_from_a_folder_is_tuned_and_saved_whole(study, swarm_command,
     write_encoder(project / "encoder")
     settings = ["task=unet", *SET, "task.encoder=resnet18", "task.encoder_path=encoder", "budget=9"]
     settings += ["task.width=48", "task.batch=4", "task.epochs=8", "task.members=2"]
-    settings += ["task.search={width:32,epochs:4,inherited_epochs:1,radius:0.5}"]
+    settings += ["task.search={width:40,epochs:4,inherited_epochs:1,radius:0.5}"]
     metrics = study(*settings)
     rates = {"encoder_rate", "decoder_rate"}
     assert set(metrics["best_params"]["network"]) == rates | {"augmentation", "jaccard_weight"}

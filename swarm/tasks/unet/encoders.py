@@ -11,7 +11,7 @@ _log = logging.getLogger(__name__)
 
 
 class PretrainedEncoder(NamedTuple):
-    """A ResNet on Hugging Face, at one commit, and how many `blocks` of each stage are used."""
+    """A ResNet on Hugging Face, at one commit, with the number of `blocks` in each stage."""
 
     repository: str
     revision: str
@@ -42,10 +42,9 @@ class PretrainedEncoder(NamedTuple):
         return Path(file)
 
 
-# The fourth stage takes half as long again, and gains less than more epochs do.
 ENCODERS = {
     "resnet18": PretrainedEncoder(
-        "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", (2, 2, 2)
+        "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", (2, 2, 2, 2)
     ),
 }
 

@@ -19,8 +19,8 @@ class Hyperparameters(NamedTuple):
 
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
-    encoder_rate: float = 3e-3
-    decoder_rate: float = 5e-3
+    encoder_rate: float = 1.5e-3
+    decoder_rate: float = 3e-3
     augmentation: float = 1.0
     jaccard_weight: float = 1.0
 
@@ -104,7 +104,8 @@ FROM_SCRATCH = Recipe(
     keeps_best_epoch=True,
     keeps_untuned=False,
 )
-# Chosen on a part of ISIC 2017's training images, for under 45 CPU-minutes with bfloat16.
+# Chosen on ISIC 2017's training images, for under 45 CPU-minutes with bfloat16. Whole runs of
+# image numbers were held out: a random fold rewards a network for recognising the clinic.
 FINE_TUNING = Recipe(
     tuned=("encoder_rate", "decoder_rate", "augmentation", "jaccard_weight"),
     search=ShortTrainingSettings(
@@ -113,11 +114,10 @@ FINE_TUNING = Recipe(
     width=192,
     channels=48,
     members=2,
-    # Colour and framing tell which clinic drew the mask, and so how tightly. Little is changed.
-    augmentation=Augmentation(geometry=0.5, colour=0.2, turned=0.5),
-    images_seen=50_000,
+    augmentation=Augmentation(geometry=0.75, colour=0.7, turned=0.5),
+    images_seen=40_000,
     fewest_epochs=5,
-    most_epochs=60,
+    most_epochs=120,
     cool_down=0.6,
     keeps_best_epoch=False,
     keeps_untuned=True,
@@ -158,7 +158,12 @@ class UnetSettings(SegmentationSettings):
                 isinstance(parameter, Float) and parameter.low >= 0,
                 f"{name} takes a range of floats from zero up",
             )
-        _ = self.short_training  # Reading it checks it.
+        # A ResNet shrinks an image 32 times, and a batch of one pixel cannot be normalised.
+        narrowest = min(self.working_width, self.short_training.width)
+        require(
+            narrowest > 32 or not self.encoder,
+            "with an encoder, task.width and task.search.width must be above 32",
+        )
 
     @property
     def recipe(self) -> Recipe:
