@@ -158,7 +158,9 @@ def main(folder: Path, tools: list[str]) -> None:
     table = pd.DataFrame(rows, columns=["suite", "tool", "case", "evaluations"])
     folder.mkdir(parents=True, exist_ok=True)
     wide = table.pivot_table("evaluations", ["suite", "case"], "tool", "first", sort=False)
-    wide.to_csv(folder / "evaluations.csv", float_format="%g")
+    if (file := folder / "evaluations.csv").exists():  # The other tools keep their columns.
+        wide = pd.read_csv(file, index_col=["suite", "case"]).assign(**wide)
+    wide.to_csv(file, float_format="%g")
 
 
 if __name__ == "__main__":
