@@ -3,7 +3,7 @@
 python -m benchmarks.lesions [--release PATH], with SWARM_DATA set
 
 PATH is the `swarm` command of release 0.3.0, installed elsewhere. Finished runs are kept in the
-cache. All of them together take about 95 minutes of CPU time.
+cache. All of them together take about an hour of CPU time.
 """
 
 import argparse
